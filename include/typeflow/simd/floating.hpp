@@ -1,0 +1,73 @@
+// The sign and class of floating-point lanes. All read the bits, so -ffast-math cannot assume the answer.
+#pragma once
+
+#include <concepts>
+#include <limits>
+
+#include <typeflow/simd/convert.hpp>
+#include <typeflow/simd/pack.hpp>
+
+namespace typeflow::detail::simd {
+inline namespace TYPEFLOW_SIMD_TARGET {
+
+template <std::floating_point T>
+struct Format {
+  using Bits = SignedOf<T>;
+  static constexpr int fraction_bits = std::numeric_limits<T>::digits - 1;
+  static constexpr Bits exponent_bias = std::numeric_limits<T>::max_exponent - 1;
+  static constexpr Bits sign_bit = std::numeric_limits<Bits>::min();
+  static constexpr Bits infinity_bits = (2 * exponent_bias + 1) << fraction_bits;
+  /// From here on, every number is an integer.
+  static constexpr T integer_threshold = static_cast<T>(Bits{1} << fraction_bits);
+};
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<SignedOf<T>> bits_of(Pack<T> x) {
+  return bit_cast<SignedOf<T>>(x);
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<SignedOf<T>> magnitude_bits(Pack<T> x) {
+  return bits_of(x) & ~Format<T>::sign_bit;
+}
+
+/// Negates the lanes of x where `signs` has its top bit set.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> flip_sign(Pack<T> x, Pack<SignedOf<T>> signs) {
+  return bit_cast<T>(bits_of(x) ^ (signs & Format<T>::sign_bit));
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> copysign(Pack<T> magnitude, Operand<T> sign) {
+  return flip_sign(bit_cast<T>(magnitude_bits(magnitude)), bits_of(sign));
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Mask<T> is_nan(Pack<T> x) {
+  return convert<T>(magnitude_bits(x) > Format<T>::infinity_bits);
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Mask<T> is_inf(Pack<T> x) {
+  return convert<T>(magnitude_bits(x) == Format<T>::infinity_bits);
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Mask<T> is_finite(Pack<T> x) {
+  return convert<T>(magnitude_bits(x) < Format<T>::infinity_bits);
+}
+
+/// Keeps -ffast-math from regrouping a sum whose rounding is the point.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> as_written(Pack<T> x) {
+  Vector<T> raw = x.raw();
+#if (defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)) && defined(__SSE2__)
+  __asm__("" : "+v"(raw));
+#elif defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
+  __asm__("" : "+w"(raw));
+#endif
+  return Pack<T>::from_raw(raw);
+}
+
+}  // namespace TYPEFLOW_SIMD_TARGET
+}  // namespace typeflow::detail::simd

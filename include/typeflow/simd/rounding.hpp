@@ -1,0 +1,51 @@
+// Rounding to whole numbers. All keep the sign of zero, and pass infinities and NaN through.
+#pragma once
+
+#include <concepts>
+
+#include <typeflow/simd/arithmetic.hpp>
+#include <typeflow/simd/batch.hpp>
+#include <typeflow/simd/convert.hpp>
+#include <typeflow/simd/floating.hpp>
+#include <typeflow/simd/pack.hpp>
+
+namespace typeflow::detail::simd {
+inline namespace TYPEFLOW_SIMD_TARGET {
+
+#if defined(__SSE4_1__) || defined(__aarch64__)
+
+/// Halves go to the even side.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> round(Pack<T> x) {
+  return to_pack(xsimd::nearbyint(to_batch(x)));
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> floor(Pack<T> x) {
+  return to_pack(xsimd::floor(to_batch(x)));
+}
+
+#else
+
+/// Halves go to the even side. SSE2 has no instruction for this, but a large enough sum has no room for a fraction.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> round(Pack<T> x) {
+  constexpr T large = Format<T>::integer_threshold;
+  return select(abs(x) < large, copysign(as_written(abs(x) + large) - large, x), x);
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> floor(Pack<T> x) {
+  const Pack<T> nearest = round(x);
+  return nearest - select(nearest > x, Pack<T>(1), 0);
+}
+
+#endif
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> ceil(Pack<T> x) {
+  return -floor(-x);
+}
+
+}  // namespace TYPEFLOW_SIMD_TARGET
+}  // namespace typeflow::detail::simd

@@ -1,0 +1,20 @@
+// The SIMD layer: the only part of typeflow that knows about instruction sets or xsimd.
+#pragma once
+
+#include <typeflow/simd/arithmetic.hpp>
+#include <typeflow/simd/batch.hpp>
+#include <typeflow/simd/convert.hpp>
+#include <typeflow/simd/floating.hpp>
+#include <typeflow/simd/fold.hpp>
+#include <typeflow/simd/mask.hpp>
+#include <typeflow/simd/mask_register.hpp>
+#include <typeflow/simd/memory.hpp>
+#include <typeflow/simd/pack.hpp>
+#include <typeflow/simd/power.hpp>
+#include <typeflow/simd/rounding.hpp>
+#include <typeflow/simd/target.hpp>
+#include <typeflow/simd/transcendental.hpp>
+#include <typeflow/simd/vector.hpp>
+#include <typeflow/simd/vector_convert.hpp>
+
+#undef TYPEFLOW_SIMD_TARGET

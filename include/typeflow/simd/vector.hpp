@@ -1,0 +1,68 @@
+// The compiler's vector types, which Pack and Mask wrap. Their operators are right for every element type on every
+// target, which those of xsimd 8 are not.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <typeflow/simd/target.hpp>
+
+namespace typeflow::detail::simd {
+inline namespace TYPEFLOW_SIMD_TARGET {
+
+template <class T, std::size_t Lanes>
+struct VectorOf {
+  using type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
+};
+
+template <class T>
+inline constexpr std::size_t lanes_of = register_bytes / sizeof(T);
+
+/// A whole register of T, unless told otherwise.
+template <class T, std::size_t Lanes = lanes_of<T>>
+using Vector = typename VectorOf<T, Lanes>::type;
+
+/// The signed integer as wide as T.
+template <class T>
+using SignedOf =
+    std::conditional_t<sizeof(T) == 1, std::int8_t, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;
+
+template <class T>
+using UnsignedOf = std::make_unsigned_t<SignedOf<T>>;
+
+/// The same bits as another vector or intrinsic type.
+template <class To, class From>
+[[gnu::always_inline]] inline To reinterpret(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+/// Lanes First + I... of `low` followed by `high`.
+template <std::size_t First, class V, std::size_t... I>
+[[gnu::always_inline]] inline auto pick_lanes(V low, V high, std::index_sequence<I...>) {
+  return __builtin_shufflevector(low, high, (First + I)...);
+}
+
+template <std::size_t First, std::size_t Count, class V>
+[[gnu::always_inline]] inline auto slice_lanes(V vector) {
+  return pick_lanes<First>(vector, vector, std::make_index_sequence<Count>{});
+}
+
+template <class V>
+[[gnu::always_inline]] inline auto join_lanes(V low, V high) {
+  return pick_lanes<0>(low, high, std::make_index_sequence<2 * sizeof(V) / sizeof(low[0])>{});
+}
+
+/// Fills a register with a shorter vector and zeros.
+template <class V>
+[[gnu::always_inline]] inline auto pad_lanes(V vector) {
+  if constexpr (sizeof(V) == register_bytes) {
+    return vector;
+  } else {
+    return pad_lanes(join_lanes(vector, V{}));
+  }
+}
+
+}  // namespace TYPEFLOW_SIMD_TARGET
+}  // namespace typeflow::detail::simd

@@ -1,0 +1,69 @@
+// Conversion between registers of different element types. Lane i goes to lane i, and lanes left over become zero.
+#pragma once
+
+#include <cstdint>
+
+#include <typeflow/simd/vector.hpp>
+
+namespace typeflow::detail::simd {
+inline namespace TYPEFLOW_SIMD_TARGET {
+
+/// Sign- or zero-extends the first bytes. GCC 12 would do the portable form a lane at a time.
+template <class Byte>
+[[gnu::always_inline]] inline Vector<std::int32_t> widen_bytes(Vector<Byte> bytes) {
+  using Result = Vector<std::int32_t>;
+#if defined(__SSE2__)
+  constexpr bool is_signed = std::is_signed_v<Byte>;
+  const auto low = reinterpret<__m128i>(slice_lanes<0, 2>(reinterpret<Vector<std::int64_t>>(bytes)));
+#endif
+#if defined(__AVX512F__)
+  return reinterpret<Result>(is_signed ? _mm512_maskz_cvtepi8_epi32(0xffff, low)
+                                       : _mm512_maskz_cvtepu8_epi32(0xffff, low));
+#elif defined(__AVX2__)
+  return reinterpret<Result>(is_signed ? _mm256_cvtepi8_epi32(low) : _mm256_cvtepu8_epi32(low));
+#elif defined(__SSE2__) && !defined(__AVX__)
+  const __m128i twice = _mm_unpacklo_epi8(low, low);
+  const __m128i four_times = _mm_unpacklo_epi16(twice, twice);
+  return reinterpret<Result>(is_signed ? _mm_srai_epi32(four_times, 24) : _mm_srli_epi32(four_times, 24));
+#else
+  return __builtin_convertvector(slice_lanes<0, lanes_of<std::int32_t>>(bytes), Result);
+#endif
+}
+
+/// Keeps the low byte of each lane.
+template <class Byte>
+[[gnu::always_inline]] inline Vector<Byte> narrow_to_bytes(Vector<std::int32_t> words) {
+#if defined(__AVX512F__)
+  return reinterpret<Vector<Byte>>(pad_lanes(_mm512_maskz_cvtepi32_epi8(0xffff, reinterpret<__m512i>(words))));
+#elif defined(__SSE2__)
+  const auto masked = reinterpret<Vector<long long>>(words & 0xff);
+  const __m128i zero{};
+#if defined(__AVX__)
+  const __m128i shorts = _mm_packs_epi32(slice_lanes<0, 2>(masked), slice_lanes<2, 2>(masked));
+#else
+  const __m128i shorts = _mm_packs_epi32(masked, zero);
+#endif
+  return reinterpret<Vector<Byte>>(pad_lanes(_mm_packus_epi16(shorts, zero)));
+#else
+  return pad_lanes(__builtin_convertvector(words, Vector<Byte, lanes_of<std::int32_t>>));
+#endif
+}
+
+/// As static_cast on each lane, so a float must be in the range of the integer it becomes.
+template <class To, class From>
+[[gnu::always_inline]] inline Vector<To> convert_vector(Vector<From> from) {
+  if constexpr (sizeof(To) == sizeof(From)) {
+    return __builtin_convertvector(from, Vector<To>);
+  } else if constexpr (sizeof(From) == 1) {
+    return convert_vector<To, std::int32_t>(widen_bytes<From>(from));
+  } else if constexpr (sizeof(To) == 1) {
+    return narrow_to_bytes<To>(convert_vector<std::int32_t, From>(from));
+  } else if constexpr (sizeof(To) < sizeof(From)) {
+    return pad_lanes(__builtin_convertvector(from, Vector<To, lanes_of<From>>));
+  } else {
+    return __builtin_convertvector(slice_lanes<0, lanes_of<To>>(from), Vector<To>);
+  }
+}
+
+}  // namespace TYPEFLOW_SIMD_TARGET
+}  // namespace typeflow::detail::simd
