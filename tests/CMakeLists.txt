@@ -1,0 +1,16 @@
+# Every test is found by its place and name, so adding one needs no edit here.
+find_package(Catch2 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+
+add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+
+include(cmake/catch.cmake)
+include(cmake/python.cmake)
+
+include(cmake/unit.cmake)
+include(cmake/examples.cmake)
+include(cmake/mistakes.cmake)
+include(cmake/compiler.cmake)
+add_subdirectory(packaging)
+add_subdirectory(recorded)

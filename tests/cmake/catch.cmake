@@ -1,0 +1,36 @@
+# What the Catch2 executables share: support code, a precompiled header, and the functions that add one.
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC typeflow::typeflow Catch2::Catch2 nlohmann_json::nlohmann_json)
+target_compile_definitions(test_support PUBLIC
+  TYPEFLOW_CATCH_VERSION=${Catch2_VERSION_MAJOR} TYPEFLOW_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
+
+# -O1 is the cheapest level at which kernels are inlined as they are in a user's build.
+set(test_optimization -O1)
+
+file(CONFIGURE OUTPUT empty.cpp CONTENT "")
+add_library(test_pch OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
+target_link_libraries(test_pch PRIVATE test_support)
+target_compile_options(test_pch PRIVATE ${test_optimization} ${TYPEFLOW_NATIVE})
+target_precompile_headers(test_pch PRIVATE support/catch.hpp <typeflow/typeflow.hpp>)
+
+# A precompiled header serves only the flags that it was built with, so the two go together.
+function(typeflow_use_pch target)
+  target_compile_options(${target} PRIVATE ${test_optimization} ${TYPEFLOW_NATIVE})
+  target_precompile_headers(${target} REUSE_FROM test_pch)
+endfunction()
+
+# typeflow_catch_test(NAME [MARCH cpu] SOURCES file...) adds the test unit.NAME and its executable NAME_test.
+function(typeflow_catch_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" MARCH SOURCES)
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE test_support)
+  if(arg_MARCH)
+    target_compile_options(${name}_test PRIVATE ${test_optimization} -march=${arg_MARCH})
+  else()
+    typeflow_use_pch(${name}_test)
+  endif()
+  add_test(NAME unit.${name} COMMAND ${name}_test)
+endfunction()

@@ -1,0 +1,7 @@
+# compiler/*_test.py: scripts that inspect the sources, or what the compiler makes of them.
+
+file(GLOB scripts CONFIGURE_DEPENDS compiler/*_test.py)
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE ".*/(.*)_test.py$" "\\1" name ${script})
+  typeflow_python_test(compiler.${name} ${script})
+endforeach()

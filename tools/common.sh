@@ -1,0 +1,68 @@
+# shellcheck shell=bash
+# Sourced by the scripts in tools/: installs what is missing, and drives CMake.
+#
+#   TYPEFLOW_BUILD_DIR   where to build (default: build/)
+#   TYPEFLOW_JOBS        how many programs to run at once (default: one for each core)
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=${TYPEFLOW_BUILD_DIR:-$root/build}
+[[ $build == /* ]] || build=$PWD/$build
+jobs=${TYPEFLOW_JOBS:-$(getconf _NPROCESSORS_ONLN)}
+
+have() { command -v "$1" >/dev/null; }
+
+heading() { printf '\n== %s\n' "$*"; }
+
+# install_packages DEBIAN_PACKAGE...
+install_packages() {
+  (($#)) || return 0
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  if have apt-get && have "${apt[0]}"; then
+    heading "Installing $*"
+    # Offline, the update fails, but the package cache may still hold what we need.
+    "${apt[@]}" update -qq || true
+    "${apt[@]}" install -y -qq --no-install-recommends "$@" && return
+  fi
+  echo "Please install these Debian packages, or your system's equivalents, and run this again: $*" >&2
+  echo "For libraries in a prefix of their own, set CMAKE_PREFIX_PATH." >&2
+  exit 1
+}
+
+# need_programs PROGRAM...   Each is in the Debian package of the same name, or is given as PROGRAM:PACKAGE.
+need_programs() {
+  local entry missing=()
+  for entry; do
+    have "${entry%:*}" || missing+=("${entry#*:}")
+  done
+  install_packages ${missing[@]+"${missing[@]}"}
+}
+
+# need_libraries "CMAKE_PACKAGE..." [CMAKE_ARGUMENT...]
+# CMake does the looking, with the user's arguments, so whatever the build would find counts as present.
+need_libraries() {
+  local libraries=$1 probe missing
+  shift
+  local programs=(cmake)
+  have make || programs+=(ninja:ninja-build)
+  [[ -n ${CXX:-} || $* == *CMAKE_CXX_COMPILER* ]] || programs+=(c++:g++)
+  need_programs "${programs[@]}"
+  if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+
+  probe=$(mktemp -d)
+  cmake -S "$root/tools/cmake/probe" -B "$probe" --no-warn-unused-cli -DLIBRARIES="$libraries" "$@" >/dev/null
+  missing=$(<"$probe/missing.txt")
+  rm -r "$probe"
+  # shellcheck disable=SC2086  # One package a word.
+  install_packages $missing
+}
+
+# configure [CMAKE_ARGUMENT...]
+# The scripts share a build tree, so that the examples compile once. Each turns on only the part that it needs.
+configure() {
+  cmake -S "$root" -B "$build" --log-level=WARNING \
+    -DTYPEFLOW_BUILD_EXAMPLES=OFF -DTYPEFLOW_BUILD_TESTS=OFF -DTYPEFLOW_BUILD_BENCHMARKS=OFF "$@"
+}
+
+# compile TARGET
+compile() { cmake --build "$build" --parallel "$jobs" --target "$1"; }
