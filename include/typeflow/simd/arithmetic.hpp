@@ -62,18 +62,22 @@ template <class T>
   return Pack<T>::from_raw(a > b ? a : b);
 }
 
+/// `source` where that is NaN, else `result`. No intrinsic is used, so a constant source (relu's zero) costs nothing.
+template <class T>
+[[gnu::always_inline]] inline Pack<T> keep_nan(Pack<T> source, Pack<T> result) {
+  return Pack<T>::from_raw(source.raw() != source.raw() ? source.raw() : result.raw());
+}
+
 /// A NaN on either side gives NaN.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> minimum(Pack<T> a, Operand<T> b) {
-  if constexpr (std::integral<T>) return at_most(a, b);
-  return select(b != b, b, at_most(a, b));
+  return keep_nan(b, at_most(a, b));
 }
 
 /// A NaN on either side gives NaN.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> maximum(Pack<T> a, Operand<T> b) {
-  if constexpr (std::integral<T>) return at_least(a, b);
-  return select(b != b, b, at_least(a, b));
+  return keep_nan(b, at_least(a, b));
 }
 
 /// The most negative integer stays as it is.

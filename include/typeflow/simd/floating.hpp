@@ -19,6 +19,8 @@ struct Format {
   static constexpr Bits infinity_bits = (2 * exponent_bias + 1) << fraction_bits;
   /// From here on, every number is an integer.
   static constexpr T integer_threshold = static_cast<T>(Bits{1} << fraction_bits);
+  /// Adding this rounds a much smaller number to an integer, and leaves that integer in the low bits of the sum.
+  static constexpr T shifter = integer_threshold + integer_threshold / 2;
 };
 
 template <std::floating_point T>

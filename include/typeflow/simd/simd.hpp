@@ -4,6 +4,8 @@
 #include <typeflow/simd/arithmetic.hpp>
 #include <typeflow/simd/batch.hpp>
 #include <typeflow/simd/convert.hpp>
+#include <typeflow/simd/erf.hpp>
+#include <typeflow/simd/exponential.hpp>
 #include <typeflow/simd/floating.hpp>
 #include <typeflow/simd/fold.hpp>
 #include <typeflow/simd/mask.hpp>
@@ -12,8 +14,10 @@
 #include <typeflow/simd/pack.hpp>
 #include <typeflow/simd/power.hpp>
 #include <typeflow/simd/rounding.hpp>
+#include <typeflow/simd/saturating.hpp>
 #include <typeflow/simd/target.hpp>
 #include <typeflow/simd/transcendental.hpp>
+#include <typeflow/simd/trigonometric.hpp>
 #include <typeflow/simd/vector.hpp>
 #include <typeflow/simd/vector_convert.hpp>
 

@@ -61,7 +61,11 @@ template <class To, class From>
   } else if constexpr (sizeof(To) < sizeof(From)) {
     return pad_lanes(__builtin_convertvector(from, Vector<To, lanes_of<From>>));
   } else {
-    return __builtin_convertvector(slice_lanes<0, lanes_of<To>>(from), Vector<To>);
+    // Widening all the lanes and dropping half is one instruction; GCC takes four to widen half of them.
+    const auto wide = __builtin_convertvector(from, Vector<To, lanes_of<From>>);
+    Vector<To> first_half;
+    __builtin_memcpy(&first_half, &wide, sizeof first_half);
+    return first_half;
   }
 }
 

@@ -1,0 +1,80 @@
+// exp and expm1. Those of xsimd overflow too early and have no subnormal results.
+#pragma once
+
+#include <concepts>
+
+#include <typeflow/simd/arithmetic.hpp>
+#include <typeflow/simd/convert.hpp>
+#include <typeflow/simd/floating.hpp>
+#include <typeflow/simd/pack.hpp>
+
+namespace typeflow::detail::simd {
+inline namespace TYPEFLOW_SIMD_TARGET {
+
+/// x = power * ln 2 + remainder, with a whole power and |remainder| <= ln 2 / 2.
+template <class T>
+struct LogTwoSplit {
+  Pack<T> power, remainder;
+};
+
+template <class T>
+[[gnu::always_inline]] inline LogTwoSplit<T> split_by_log_two(Pack<T> x) {
+  // ln 2 in two parts. The first is short enough for its product with the power to be exact.
+  constexpr double high = std::same_as<T, float> ? 0x1.62e4p-1 : 0x1.62e42fefa4p-1;
+  constexpr double low = std::same_as<T, float> ? 0x1.7f7d1cp-20 : -0x1.8432a1b0e2634p-43;
+  constexpr T shifter = Format<T>::shifter;
+  const Pack<T> power = as_written(as_written(fma(x, 1.4426950408889634, shifter)) - shifter);
+  return {power, fma(power, -low, as_written(fma(power, -high, x)))};
+}
+
+/// (e^r - 1 - r) / r^2 for a remainder r. Fitted by the Remez exchange for the least absolute error: 6e-8 and 1e-16.
+template <class T>
+[[gnu::always_inline]] inline Pack<T> exp_tail(Pack<T> r) {
+  if constexpr (std::same_as<T, float>) {
+    return polynomial(r, 0.5, 0.166665766, 0.0416663741, 0.00836323508, 0.00139412183);
+  } else {
+    return polynomial(r, 0.50000000000000011, 0.16666666666666674, 0.041666666666623817, 0.0083333333333221252,
+                      0.0013888888917368799, 0.00019841269886838796, 2.4801521055554926e-05, 2.7557242057037719e-06,
+                      2.762020255544038e-07, 2.5110155093092287e-08);
+  }
+}
+
+/// x * 2^power, for a whole power of up to twice the exponent range. It overflows and underflows as a product does.
+template <class T>
+[[gnu::always_inline]] inline Pack<T> scale_by_power_of_two(Pack<T> x, Pack<T> power) {
+#if defined(__AVX512F__)
+  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_maskz_scalef_ps(0xffff, x.raw(), power.raw()));
+  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_maskz_scalef_pd(0xff, x.raw(), power.raw()));
+#else
+  // 2^power itself may be out of range, so apply it as two factors, sharing out the sum of their exponent fields.
+  constexpr T offset = Format<T>::shifter + 2 * Format<T>::exponent_bias;
+  const auto both = reinterpret<Vector<UnsignedOf<T>>>((power + offset).raw());
+  const auto first = (both >> 1) << Format<T>::fraction_bits;
+  const auto second = (both << Format<T>::fraction_bits) - first;
+  return as_written(x * Pack<T>::from_raw(first)) * Pack<T>::from_raw(second);
+#endif
+}
+
+/// Arguments at which e^x has already become infinite, and zero.
+template <class T>
+inline constexpr T exp_overflow = std::same_as<T, float> ? 89 : 710;
+template <class T>
+inline constexpr T exp_underflow = std::same_as<T, float> ? -105 : -746;
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> exp(Pack<T> x) {
+  const auto [power, r] = split_by_log_two(at_most(at_least(x, exp_underflow<T>), exp_overflow<T>));
+  return scale_by_power_of_two(fma(fma(exp_tail(r), r, 1), r, 1), power);
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> expm1(Pack<T> x) {
+  const auto [power, r] = split_by_log_two(at_most(at_least(x, -40), exp_overflow<T>));
+  const Pack<T> near_zero = fma(exp_tail(r), r * r, r);
+  // 2^power * near_zero + (2^power - 1), computed at half size because 2^power overflows before the result does.
+  const Pack<T> half = scale_by_power_of_two(Pack<T>(0.5), power);
+  return select(power == 0, copysign(near_zero, x), 2 * as_written(fma(half, near_zero, as_written(half - 0.5))));
+}
+
+}  // namespace TYPEFLOW_SIMD_TARGET
+}  // namespace typeflow::detail::simd

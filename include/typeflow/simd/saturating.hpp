@@ -1,0 +1,51 @@
+// tanh and sigmoid, without branches: they sit in the inner loops of most networks.
+#pragma once
+
+#include <concepts>
+
+#include <typeflow/simd/arithmetic.hpp>
+#include <typeflow/simd/convert.hpp>
+#include <typeflow/simd/exponential.hpp>
+#include <typeflow/simd/floating.hpp>
+#include <typeflow/simd/pack.hpp>
+
+namespace typeflow::detail::simd {
+inline namespace TYPEFLOW_SIMD_TARGET {
+
+/// numerator / denominator held to [-1, 1], for a denominator that is positive or NaN.
+template <std::same_as<float> T>
+[[gnu::always_inline]] inline Pack<T> saturating_quotient(Pack<T> numerator, Pack<T> denominator) {
+#if defined(__AVX512DQ__)
+  constexpr int smaller_magnitude_with_first_sign = 0b0010;
+  return Pack<T>::from_raw(_mm512_range_ps(numerator.raw(), denominator.raw(), smaller_magnitude_with_first_sign)) /
+         denominator;
+#else
+  return at_most(at_least(numerator / denominator, -1), 1);
+#endif
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> tanh(Pack<T> x) {
+  if constexpr (std::same_as<T, float>) {
+    // x P(x^2) / Q(x^2), fitted by the Remez exchange for the least relative error, then tuned by a random search for
+    // the least error after rounding. Q is monic, so its first step is an addition and spares the busy multipliers.
+    // Past |x| = 8.55 only the factor x grows, which carries the quotient into saturation.
+    const Pack<T> square = at_most(x * x, 73.1269531);
+    const Pack<T> p = polynomial(square, 1203021.25, 161537.328, 4272.18945, 25.9134102, 0.0176706575);
+    const Pack<T> q = fma(fma(fma(square + 406.286346, square, 31384.2578), square, 562544.375), square, 1203021.25);
+    return saturating_quotient(x * p, q);
+  } else {
+    const Pack<T> grown = expm1(2 * at_most(abs(x), 20));
+    return copysign(grown / (grown + 2), x);
+  }
+}
+
+/// 1 / (1 + e^-x). The exponential is taken on the side where it is small, which keeps the negative tail accurate.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> sigmoid(Pack<T> x) {
+  const Pack<T> small = exp(copysign(x, -1));
+  return select(x < 0, small, 1) / (1 + small);
+}
+
+}  // namespace TYPEFLOW_SIMD_TARGET
+}  // namespace typeflow::detail::simd
