@@ -90,6 +90,9 @@ template <class T>
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> sqrt(Pack<T> x) {
+#if defined(__aarch64__)  // xsimd 8 only estimates it there.
+  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(vsqrtq_f32(x.raw()));
+#endif
   return to_pack(xsimd::sqrt(to_batch(x)));
 }
 

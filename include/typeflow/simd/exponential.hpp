@@ -11,6 +11,12 @@
 namespace typeflow::detail::simd {
 inline namespace TYPEFLOW_SIMD_TARGET {
 
+/// ln 2 in two parts. The first is short enough for its product with any exponent to be exact.
+template <class T>
+inline constexpr double log_two_high = std::same_as<T, float> ? 0x1.62e4p-1 : 0x1.62e42fefa4p-1;
+template <class T>
+inline constexpr double log_two_low = std::same_as<T, float> ? 0x1.7f7d1cp-20 : -0x1.8432a1b0e2634p-43;
+
 /// x = power * ln 2 + remainder, with a whole power and |remainder| <= ln 2 / 2.
 template <class T>
 struct LogTwoSplit {
@@ -19,12 +25,9 @@ struct LogTwoSplit {
 
 template <class T>
 [[gnu::always_inline]] inline LogTwoSplit<T> split_by_log_two(Pack<T> x) {
-  // ln 2 in two parts. The first is short enough for its product with the power to be exact.
-  constexpr double high = std::same_as<T, float> ? 0x1.62e4p-1 : 0x1.62e42fefa4p-1;
-  constexpr double low = std::same_as<T, float> ? 0x1.7f7d1cp-20 : -0x1.8432a1b0e2634p-43;
   constexpr T shifter = Format<T>::shifter;
   const Pack<T> power = as_written(as_written(fma(x, 1.4426950408889634, shifter)) - shifter);
-  return {power, fma(power, -low, as_written(fma(power, -high, x)))};
+  return {power, fma(power, -log_two_low<T>, as_written(fma(power, -log_two_high<T>, x)))};
 }
 
 /// (e^r - 1 - r) / r^2 for a remainder r. Fitted by the Remez exchange for the least absolute error: 6e-8 and 1e-16.

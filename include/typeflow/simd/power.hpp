@@ -9,10 +9,10 @@
 #include <typeflow/simd/convert.hpp>
 #include <typeflow/simd/exponential.hpp>
 #include <typeflow/simd/floating.hpp>
+#include <typeflow/simd/logarithm.hpp>
 #include <typeflow/simd/mask.hpp>
 #include <typeflow/simd/pack.hpp>
 #include <typeflow/simd/rounding.hpp>
-#include <typeflow/simd/transcendental.hpp>
 #include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
@@ -24,7 +24,7 @@ template <std::same_as<float> T>
   constexpr std::size_t half = Pack<T>::lanes / 2;
   const auto upper = [](Pack<T> x) { return Pack<T>::from_raw(pad_lanes(slice_lanes<half, half>(x.raw()))); };
   const auto lower_power = [](Pack<T> x, Pack<T> y) {
-    return slice_lanes<0, half>(convert<T>(exp(convert<double>(y) * log_of_normal(convert<double>(x)))).raw());
+    return slice_lanes<0, half>(convert<T>(exp(convert<double>(y) * log(convert<double>(x)))).raw());
   };
   return Pack<T>::from_raw(join_lanes(lower_power(base, exponent), lower_power(upper(base), upper(exponent))));
 }

@@ -22,7 +22,11 @@ template <std::floating_point T>
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> floor(Pack<T> x) {
+#if defined(__aarch64__)  // xsimd 8 loses the sign of zero there.
+  return copysign(to_pack(xsimd::floor(to_batch(x))), x);
+#else
   return to_pack(xsimd::floor(to_batch(x)));
+#endif
 }
 
 #else

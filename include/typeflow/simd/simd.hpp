@@ -8,6 +8,7 @@
 #include <typeflow/simd/exponential.hpp>
 #include <typeflow/simd/floating.hpp>
 #include <typeflow/simd/fold.hpp>
+#include <typeflow/simd/logarithm.hpp>
 #include <typeflow/simd/mask.hpp>
 #include <typeflow/simd/mask_register.hpp>
 #include <typeflow/simd/memory.hpp>
@@ -16,7 +17,6 @@
 #include <typeflow/simd/rounding.hpp>
 #include <typeflow/simd/saturating.hpp>
 #include <typeflow/simd/target.hpp>
-#include <typeflow/simd/transcendental.hpp>
 #include <typeflow/simd/trigonometric.hpp>
 #include <typeflow/simd/vector.hpp>
 #include <typeflow/simd/vector_convert.hpp>

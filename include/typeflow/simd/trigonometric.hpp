@@ -1,11 +1,12 @@
-// sin, cos and tan. xsimd chooses how to reduce the angle from all the lanes together, so there a result depends on its
-// neighbours, and so on where in a tensor an element lies.
+// sin, cos, tan and atan. The first three are not xsimd's, which choose how to reduce the angle from all the lanes
+// together: a result would depend on its neighbours, and so on where in a tensor an element lies.
 #pragma once
 
 #include <cmath>
 #include <concepts>
 
 #include <typeflow/simd/arithmetic.hpp>
+#include <typeflow/simd/batch.hpp>
 #include <typeflow/simd/convert.hpp>
 #include <typeflow/simd/floating.hpp>
 #include <typeflow/simd/mask.hpp>
@@ -85,6 +86,11 @@ inline Pack<T> tan(Pack<T> x) {
   const ReducedAngle<T> reduced(abs(x));
   const Pack<T> result = flip_sign(reduced.sine_after(0) / reduced.sine_after(1), bits_of(x));
   return mend_large_angles(result, x, [](T angle) { return std::tan(angle); });
+}
+
+template <std::floating_point T>
+inline Pack<T> atan(Pack<T> x) {
+  return to_pack(xsimd::atan(to_batch(x)));
 }
 
 }  // namespace TYPEFLOW_SIMD_TARGET

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include <typeflow/simd/vector.hpp>
 
@@ -13,8 +14,8 @@ template <class Byte>
 [[gnu::always_inline]] inline Vector<std::int32_t> widen_bytes(Vector<Byte> bytes) {
   using Result = Vector<std::int32_t>;
 #if defined(__SSE2__)
-  constexpr bool is_signed = std::is_signed_v<Byte>;
-  const auto low = reinterpret<__m128i>(slice_lanes<0, 2>(reinterpret<Vector<std::int64_t>>(bytes)));
+  [[maybe_unused]] constexpr bool is_signed = std::is_signed_v<Byte>;
+  [[maybe_unused]] const auto low = reinterpret<__m128i>(slice_lanes<0, 2>(reinterpret<Vector<std::int64_t>>(bytes)));
 #endif
 #if defined(__AVX512F__)
   return reinterpret<Result>(is_signed ? _mm512_maskz_cvtepi8_epi32(0xffff, low)
@@ -60,6 +61,11 @@ template <class To, class From>
     return narrow_to_bytes<To>(convert_vector<std::int32_t, From>(from));
   } else if constexpr (sizeof(To) < sizeof(From)) {
     return pad_lanes(__builtin_convertvector(from, Vector<To, lanes_of<From>>));
+#if defined(__AVX512F__)
+  } else if constexpr (std::is_same_v<From, std::int32_t> && std::is_same_v<To, double>) {
+    // The form below crashes GCC 12 at -O0.
+    return _mm512_maskz_cvtepi32_pd(0xff, reinterpret<__m256i>(slice_lanes<0, 8>(from)));
+#endif
   } else {
     // Widening all the lanes and dropping half is one instruction; GCC takes four to widen half of them.
     const auto wide = __builtin_convertvector(from, Vector<To, lanes_of<From>>);
