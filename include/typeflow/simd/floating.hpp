@@ -71,5 +71,17 @@ template <std::floating_point T>
   return Pack<T>::from_raw(raw);
 }
 
+/// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.
+template <class T>
+[[gnu::always_inline]] inline Pack<T> rounded(Pack<T> product) {
+  Vector<T> raw = product.raw();
+#if !defined(__clang__) && (defined(__FMA__) || defined(__AVX512F__))
+  if constexpr (std::floating_point<T>) __asm__("" : "+v"(raw));
+#elif !defined(__clang__) && defined(__aarch64__)
+  if constexpr (std::floating_point<T>) __asm__("" : "+w"(raw));
+#endif
+  return Pack<T>::from_raw(raw);
+}
+
 }  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

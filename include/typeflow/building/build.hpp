@@ -1,0 +1,60 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include <typeflow/core/origin.hpp>
+#include <typeflow/core/structure.hpp>
+#include <typeflow/graph/context.hpp>
+#include <typeflow/graph/definition.hpp>
+#include <typeflow/graph/make_node.hpp>
+#include <typeflow/lowering/recipes.hpp>
+
+namespace typeflow::detail {
+
+/// Has the `tf::function` being traced, if any, run `effect` on every call. No fetch may reach it, so it is compiled
+/// here.
+template <expression E>
+void keep_in_trace(const E& effect) {
+  if (!is_tracing()) return;
+  effect.node_->recipes = &recipes<TypeList<E>>;
+  Context::current()->effects->push_back(effect.node_);
+}
+
+/// Inside a `tf::function`, an effect that depends on an argument may be dropped.
+template <class Op, class E>
+concept traced_effect = Op::is_effect && is_droppable(DefinitionOf<E>::type.digest.low);
+
+/// A typed handle on a node of `Op` that was put together by hand.
+template <class Op, expression Result>
+Result adopt(NodePtr node) {
+  Result result{{{std::move(node)}}};
+  if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
+  return result;
+}
+
+/// A typed handle on a new node that applies `Op`. The caller may still add attributes, and inputs that the type omits.
+template <class Op, expression... Operands>
+auto build(Site site, const Operands&... operands) {
+  static_assert(has_linkage<Op>, "declare an operation at namespace scope, outside any unnamed namespace");
+  using Result = NodeOf<Op, Operands...>;
+  Result result{{{make_node(DefinitionOf<Result>::type, op_info<Op>, site, {&operands.node_...})}}};
+  if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
+  return result;
+}
+
+/// Gives a node that was just built its attributes.
+template <class Attributes>
+Attributes& attach(Node& node) {
+  auto* const attributes = new Attributes;
+  node.attributes.reset(attributes);
+  return *attributes;
+}
+
+/// A typed handle on a node that is known to have the type `E`.
+template <expression E>
+E handle_to(NodePtr node) {
+  return E{{{std::move(node)}}};
+}
+
+}  // namespace typeflow::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include <typeflow/building/view.hpp>
+#include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/array.hpp>
+#include <typeflow/core/origin.hpp>
+#include <typeflow/graph/context.hpp>
+#include <typeflow/graph/expression.hpp>
+#include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/region.hpp>
+#include <typeflow/lowering/recipes.hpp>
+
+namespace typeflow::detail {
+
+/// Runs `Op` on Arrays at once, with the kernel that a graph would use if it fused nothing.
+template <has_kernel Op, array... Arrays>
+auto run_eagerly(Site site, const Arrays&... operands) {
+  using S = decltype(Op::infer(SpecOf<Arrays>{}...));
+  ArrayOf<S> result{Uninitialized{}};
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    using Region = Fused<Op, S, Leaf<SpecOf<Arrays>, I>...>;
+    AlignedBytes scratch;
+    if constexpr (Op::template scratch_bytes<Region> != 0) scratch = AlignedBytes(Op::template scratch_bytes<Region>);
+    void* const cells[] = {const_cast<typename Arrays::dtype*>(operands.data())..., result.data()};
+    const Address addresses[] = {{&cells[I], 0}..., {&cells[sizeof...(I)], 0}, {scratch.cell(), 0}};
+    const Origin origin{Op::name, {}, blamed_site(site)};
+    Op::template kernel<Region>({.addresses = addresses, .origin = &origin});
+  }(std::index_sequence_for<Arrays...>{});
+  return result;
+}
+
+/// Arrays own their numbers, so what is a view in a graph is a copy here.
+template <view Op, array X>
+auto run_eagerly(Site, const X& operand) {
+  using Result = ArrayOf<decltype(Op::infer(SpecOf<X>{}))>;
+  return Result(std::span(operand.data() + Op::first_element, Result::size()));
+}
+
+}  // namespace typeflow::detail

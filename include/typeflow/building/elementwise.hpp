@@ -1,0 +1,87 @@
+#pragma once
+
+#include <concepts>
+#include <type_traits>
+
+#include <typeflow/building/inference.hpp>
+#include <typeflow/core/broadcast.hpp>
+#include <typeflow/core/dtype.hpp>
+#include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/lowering/recipes.hpp>
+#include <typeflow/plan/draft.hpp>
+
+namespace typeflow::detail {
+
+template <class... Shapes>
+struct shapes_do_not_broadcast;
+template <class... Dtypes>
+struct dtypes_differ_so_use_tf_cast;
+template <class Given>
+struct needs_float_or_double_not;
+template <class Given>
+struct needs_a_numeric_dtype_not;
+template <class Given>
+struct needs_an_integer_dtype_not;
+template <class Given>
+struct needs_bool_not;
+struct this_node_has_no_value;
+
+// The dtypes that an operation is defined on.
+template <class T>
+using Floats = Require<std::floating_point<T>, needs_float_or_double_not<T>>;
+template <class T>
+using Numbers = Require<dtype<T> && !std::same_as<T, bool>, needs_a_numeric_dtype_not<T>>;
+template <class T>
+using Integers = Require<std::integral<T> && !std::same_as<T, bool>, needs_an_integer_dtype_not<T>>;
+template <class T>
+using Bools = Require<std::same_as<T, bool>, needs_bool_not<T>>;
+template <class T>
+using AnyDtype = Require<dtype<T>, this_node_has_no_value>;
+
+template <class First, class... Rest>
+using SameDtype = Require<(std::same_as<typename First::dtype, typename Rest::dtype> && ...),
+                          dtypes_differ_so_use_tf_cast<typename First::dtype, typename Rest::dtype...>>;
+
+/// A `T` of the shape that all of `Shapes` broadcast to.
+template <class T, class... Shapes>
+constexpr auto broadcast_spec() {
+  if constexpr (broadcastable<Shapes...>) {
+    return to_spec<T, broadcast({dims_of<Shapes>...})>();
+  } else {
+    return Refusal<shapes_do_not_broadcast<Shapes...>>{};
+  }
+}
+
+/// What a division, or a function made of a polynomial, costs beside an addition.
+inline constexpr std::size_t division_cost = 4;
+inline constexpr std::size_t transcendental_cost = 16;
+
+/// An operation that maps each element through its `apply`, a function of Packs (Masks for bool), and so fuses.
+/// Its operands share a dtype that `Domain` accepts, and broadcast. Its dtype is theirs, unless `Result` is given.
+template <template <class> class Domain, class Result = void>
+struct Elementwise : Computed {
+  static constexpr Fusing fuses_as = Fusing::elementwise;
+  static constexpr Fusing fuses = Fusing::elementwise;
+
+  template <class First, class... Rest>
+  static constexpr auto infer(First, Rest...) {
+    using T = typename First::dtype;
+    return first_refusal(SameDtype<First, Rest...>{}, Domain<T>{},
+                         broadcast_spec<std::conditional_t<std::is_void_v<Result>, T, Result>, typename First::shape,
+                                        typename Rest::shape...>());
+  }
+
+  template <class Region>
+  static constexpr Kernel kernel = &elementwise_kernel<Region>;
+};
+
+/// An operation whose value is its operand's. It fuses, and where it has nothing to fuse it takes no step at all.
+struct PassThrough : Elementwise<AnyDtype> {
+  static constexpr std::size_t cost = 0;
+  static auto apply(auto x) { return x; }
+  static void plan(Draft& draft, Task& task) {
+    (task.recipe->region == unfused ? plan_alias : plan_kernel)(draft, task);
+  }
+};
+
+}  // namespace typeflow::detail

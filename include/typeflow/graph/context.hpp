@@ -1,0 +1,47 @@
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include <typeflow/core/origin.hpp>
+#include <typeflow/graph/node.hpp>
+
+namespace typeflow::detail {
+
+/// Where this thread is building nodes. A new Context starts as a copy of the one around it, and is current until it
+/// dies.
+class [[gnu::visibility("default")]] Context {
+ public:
+  Context() : outer_(std::exchange(innermost_, this)) {
+    if (outer_ == nullptr) return;
+    scope = outer_->scope;
+    site = outer_->site;
+    effects = outer_->effects;
+  }
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context() { innermost_ = outer_; }
+
+  /// Null outside every branch, function and composite operation.
+  static const Context* current() { return innermost_; }
+
+  ScopePtr scope;
+  /// The user's call, while the library builds nodes on its behalf.
+  Site site;
+  /// While a `tf::function` is traced: the effects that are to run on every call.
+  std::vector<NodePtr>* effects = nullptr;
+
+ private:
+  static inline thread_local const Context* innermost_ = nullptr;
+  const Context* outer_;
+};
+
+inline bool is_tracing() { return Context::current() != nullptr && Context::current()->effects != nullptr; }
+
+/// The line to blame for a node: the call that the library is working for, if any, and otherwise `own`.
+inline Site blamed_site(Site own) {
+  const Context* const context = Context::current();
+  return context != nullptr && context->site.line() != 0 ? context->site : own;
+}
+
+}  // namespace typeflow::detail

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+#include <utility>
+
+#include <typeflow/graph/digest.hpp>
+#include <typeflow/graph/expression.hpp>
+#include <typeflow/graph/fold.hpp>
+#include <typeflow/graph/node_type.hpp>
+
+namespace typeflow::detail {
+
+template <class Op>
+constexpr std::string_view spelling_of() {
+  return __PRETTY_FUNCTION__;
+}
+
+/// Two units may each have their own `Op` of one spelling. They would share a digest, and the linker would merge them.
+constexpr bool spells_linkage(std::string_view spelling) {
+  for (const std::string_view sign : {"{anonymous}", "(anonymous ", "<lambda(", "(lambda at ", ")::"}) {
+    if (spelling.find(sign) != std::string_view::npos) return false;
+  }
+  return true;
+}
+
+template <class Op>
+inline constexpr bool has_linkage = spells_linkage(spelling_of<Op>());
+
+template <class Op>
+inline constexpr Digest op_digest = digest_of(spelling_of<Op>());
+
+template <class T, class S, std::uint64_t High, std::uint64_t Low>
+typename fold::Bound<High, Low>::type definition_of(const Expression<T, S, High, Low>&);
+
+/// The `Definition` that an expression's digest stands for.
+template <class E>
+using DefinitionOf = decltype(detail::definition_of(std::declval<const E&>()));
+
+constexpr Digest type_digest(Digest op, std::initializer_list<Digest> operands, bool droppable) {
+  for (const Digest operand : operands) op = op.then(operand);
+  return {op.high, op.low << 1U | (droppable ? 1U : 0U)};
+}
+
+/// A graph type: `Op` applied to `Operands`, which are Expressions and so short, however deep their graphs are.
+template <class Op, class... Operands>
+struct Definition {
+  using spec = decltype(Op::infer(SpecOf<Operands>{}...));
+
+  static constexpr const NodeType* operands[] = {&DefinitionOf<Operands>::type..., nullptr};
+  static constexpr bool is_traced = !Op::ends_trace && (Op::starts_trace || ... || DefinitionOf<Operands>::is_traced);
+  static constexpr NodeType type{
+      type_digest(op_digest<Op>, {DefinitionOf<Operands>::type.digest...}, is_traced || Op::is_droppable),
+      &op_info<Op>,
+      &spec::layout,
+      operands,
+      sizeof...(Operands),
+      is_traced};
+
+  static_assert(sizeof(fold::Binding<type.digest.high, type.digest.low, Definition>) != 0);
+  using Result = Expression<typename spec::dtype, typename spec::shape, type.digest.high, type.digest.low>;
+};
+
+/// The type of a node that applies `Op` to nodes of types `Operands`.
+template <class Op, class... Operands>
+using NodeOf = typename Definition<Op, decltype(detail::expression_base(std::declval<const Operands&>()))...>::Result;
+
+template <class Op, class... Operands>
+Op op_of(const Definition<Op, Operands...>&);
+
+/// The last operation of an expression.
+template <class E>
+using OpOf = decltype(detail::op_of(DefinitionOf<E>{}));
+
+}  // namespace typeflow::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+#include <typeflow/core/spec.hpp>
+#include <typeflow/graph/node.hpp>
+
+namespace typeflow {
+namespace detail {
+
+/// What every expression holds: a share of its node.
+struct Handle {
+  NodePtr node_;
+
+  __attribute__((
+      unavailable("a node has no value until it runs; branch with tf::cond, and compare with tf::equal"))) explicit
+  operator bool() const;
+};
+
+/// The part of an expression that is the same for every graph of one dtype and shape.
+template <class T, class S>
+struct Typed : Handle {
+  using dtype = T;
+  using shape = S;
+};
+
+/// The lowest bit of a type's digest says that a node of that type may be dropped.
+constexpr bool is_droppable(std::uint64_t low) { return low % 2 != 0; }
+
+}  // namespace detail
+
+/// A node of dtype `T` and shape `S`. The two numbers are a digest of the whole graph above it, so write `auto`.
+template <class T, class S, std::uint64_t High, std::uint64_t Low>
+struct [[nodiscard(
+    "a node runs only if a fetch depends on it, so a dropped Print will not print; "
+    "use its result, fetch it, or pass it to tf::control_dependencies")]] Expression : detail::Typed<T, S> {
+  template <std::uint64_t OtherHigh, std::uint64_t OtherLow>
+  __attribute__((unavailable(
+      "each graph has its own type; to reassign, declare the variable as a tf::Tensor<dtype, dims...>"))) void
+  operator=(const Expression<T, S, OtherHigh, OtherLow>&);
+};
+
+/// A node inside a `tf::function`, which runs its effects even if they are dropped.
+template <class T, class S, std::uint64_t High, std::uint64_t Low>
+  requires(detail::is_droppable(Low))
+struct Expression<T, S, High, Low> : detail::Typed<T, S> {};
+
+namespace detail {
+
+/// Also takes a Tensor to the Expression that it derives from.
+template <class T, class S, std::uint64_t High, std::uint64_t Low>
+Expression<T, S, High, Low> expression_base(const Expression<T, S, High, Low>&);
+
+template <class X>
+concept expression = std::is_base_of_v<Handle, X>;
+
+template <class X>
+using SpecOf = Spec<typename X::dtype, typename X::shape>;
+
+}  // namespace detail
+}  // namespace typeflow

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <utility>
+#include <vector>
+
+#include <typeflow/core/origin.hpp>
+#include <typeflow/graph/node_type.hpp>
+
+namespace typeflow::detail {
+
+struct Node;
+struct Recipes;
+struct Scope;
+using NodePtr = std::shared_ptr<Node>;
+using ScopePtr = std::shared_ptr<Scope>;
+
+/// Whatever is owned without its type being known: a constant's numbers, a Print's options, a cached plan.
+struct Payload {
+  Payload() = default;
+  Payload(const Payload&) = delete;
+  Payload& operator=(const Payload&) = delete;
+  virtual ~Payload() = default;
+};
+
+/// A branch, or a part of a loop. Its nodes run only when `guard`, if it has one, equals `when`.
+struct Scope {
+  ScopePtr parent;
+  NodePtr guard;
+  bool when = true;
+};
+
+/// Whether nodes of `outer` can be used in `inner`. Null is the outermost scope.
+inline bool encloses(const Scope* outer, const Scope* inner) {
+  while (inner != nullptr && inner != outer) inner = inner->parent.get();
+  return inner == outer;
+}
+
+/// One node of a graph, whatever its C++ type. It owns its inputs, and does not change once it is built.
+struct Node : std::enable_shared_from_this<Node> {
+  const NodeType* type = nullptr;
+  /// The operation as the unit that built the node saw it. See `Demand::check_operation`.
+  const OpInfo* op = nullptr;
+  /// Its identity, and its place in the order of effects.
+  std::uint64_t serial = 0;
+  ScopePtr scope;
+  Origin origin;
+  /// The operands that its type names, then any that are known only at run time.
+  std::vector<NodePtr> inputs;
+  std::unique_ptr<Payload> attributes;
+  /// Where a type was erased: the kernels for this node and for everything above it.
+  const Recipes* recipes = nullptr;
+  Node* next_to_destroy = nullptr;
+
+  template <class Attributes>
+  Attributes& as() const {
+    return static_cast<Attributes&>(*attributes);
+  }
+};
+
+/// Visible, or each shared library would count on its own.
+[[gnu::visibility("default")]] inline std::atomic<std::uint64_t> last_serial{0};
+
+/// Destroys the nodes that die with `node` one after another, since recursion would overflow the stack on a long chain.
+[[gnu::cold]] inline void destroy_node(Node* node) {
+  thread_local Node* waiting = nullptr;
+  thread_local bool draining = false;
+  node->next_to_destroy = std::exchange(waiting, node);
+  if (std::exchange(draining, true)) return;
+  while (waiting != nullptr) delete std::exchange(waiting, waiting->next_to_destroy);
+  draining = false;
+}
+
+}  // namespace typeflow::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include <typeflow/core/spec.hpp>
+#include <typeflow/graph/digest.hpp>
+
+namespace typeflow::detail {
+
+/// The ways in which one operation can run inside the kernel of another.
+enum class Fusing : std::uint8_t {
+  none,
+  /// Element by element, as the kernel reads it.
+  elementwise,
+  /// By reading its operand with the last two axes exchanged.
+  transposition,
+};
+
+/// The base of every operation. Passes ask these questions and know no operation by name; an operation answers by
+/// hiding a default. It also gives `name` and `infer`, and `kernel`, `plan` or both: see docs/architecture.md.
+struct Operation {
+  /// It prints, assigns, reads a variable, draws random numbers or can fail, so it runs exactly once, in build order.
+  static constexpr bool is_effect = false;
+  /// How it can run inside the kernel of a node that uses it.
+  static constexpr Fusing fuses_as = Fusing::none;
+  /// Which operands its own kernel can take in.
+  static constexpr Fusing fuses = Fusing::none;
+  /// Roughly, the instructions that one vector takes.
+  static constexpr std::size_t cost = 1;
+  /// Operands from this one on are only made to run. Their values are not used.
+  static constexpr std::size_t first_control_operand = SIZE_MAX;
+  /// The name that it is fed by, for a placeholder.
+  static constexpr std::string_view feed_name{};
+  /// A run that reaches it cannot do without a feed.
+  static constexpr bool needs_feed = false;
+  /// It stands for an argument of a `tf::function`.
+  static constexpr bool starts_trace = false;
+  /// It hides such arguments from the nodes that use it.
+  static constexpr bool ends_trace = false;
+  /// Dropping it is no mistake, wherever it is built.
+  static constexpr bool is_droppable = false;
+  /// A plain number in this position takes the dtype that the other operands share.
+  static constexpr bool shares_dtype(std::size_t /*operand*/) { return true; }
+};
+
+/// An operation's answers as a value.
+struct OpInfo {
+  std::string_view name;
+  std::string_view feed_name;
+  std::size_t cost;
+  std::size_t first_control_operand;
+  bool is_effect;
+  Fusing fuses_as;
+  Fusing fuses;
+  bool needs_feed;
+
+  /// An effect must happen exactly once, so it never runs inside another node's kernel.
+  constexpr bool can_take_in(const OpInfo& operand) const {
+    return fuses != Fusing::none && fuses == operand.fuses_as && !operand.is_effect;
+  }
+};
+
+/// Its address identifies the operation, in shared libraries too.
+template <class Op>
+[[gnu::visibility("default")]] inline constexpr OpInfo op_info{
+    Op::name,      Op::feed_name, Op::cost,  Op::first_control_operand,
+    Op::is_effect, Op::fuses_as,  Op::fuses, Op::needs_feed};
+
+/// A graph type as a value that points to its operands' values, so that whole-graph analysis is `constexpr` code.
+struct NodeType {
+  Digest digest;
+  const OpInfo* op;
+  const Layout* layout;
+  const NodeType* const* operands;
+  std::size_t arity;
+  /// It depends on an argument of a `tf::function`.
+  bool is_traced;
+};
+
+}  // namespace typeflow::detail

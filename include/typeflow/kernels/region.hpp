@@ -1,0 +1,143 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#include <typeflow/core/broadcast.hpp>
+#include <typeflow/core/origin.hpp>
+#include <typeflow/core/shape.hpp>
+#include <typeflow/kernels/arguments.hpp>
+#include <typeflow/simd/simd.hpp>
+
+// A region is the part of a graph that one kernel computes: a tree of `Fused` operations over `Leaf` tensors in memory.
+// Its type names nothing above those leaves, so equal layers share one kernel.
+//
+// A kernel reads a region through `reader`, which is given the flat index at which a row starts and returns a function
+// from a column and a lane count to a Pack, or to a Mask for bools. The function holds its pointers and scalars by
+// value: vector stores may alias anything, so whatever it read through a reference would be loaded again after each
+// one.
+namespace typeflow::detail {
+
+/// The longest run of consecutive elements of `to` along which a tensor of shape `from` either always advances or
+/// stays.
+constexpr std::size_t longest_row(const Dims& from, const Dims& to) {
+  const Dims padded = padded_to(to.rank, from);
+  std::size_t row = 1;
+  std::size_t distinct = 1;
+  for (std::size_t axis = to.rank; axis-- > 0;) {
+    distinct *= padded[axis];
+    if (distinct != 1 && distinct != row * to[axis]) break;
+    row *= to[axis];
+  }
+  return row;
+}
+
+/// Whether a tensor of shape `from` advances along the rows of `to`.
+constexpr bool advances_along_rows(const Dims& from, const Dims& to) {
+  const Dims padded = padded_to(to.rank, from);
+  for (std::size_t axis = to.rank; axis-- > 0;) {
+    if (to[axis] != 1) return padded[axis] != 1;
+  }
+  return true;
+}
+
+/// The element of a tensor of shape `From` that is broadcast to element `index` of `To`.
+template <class From, class To>
+[[gnu::always_inline]] inline std::size_t broadcast_source(std::size_t index) {
+  if constexpr (From::size == To::size) {
+    return index;
+  } else {
+    return [index]<std::size_t... Axis>(std::index_sequence<Axis...>) {
+      constexpr std::size_t added = To::rank - From::rank;
+      return (std::size_t{0} + ... +
+              (index / std::integral_constant<std::size_t, dims_of<To>.stride(added + Axis)>::value %
+               dims_of<From>[Axis] * std::integral_constant<std::size_t, dims_of<From>.stride(Axis)>::value));
+    }(std::make_index_sequence<From::rank>{});
+  }
+}
+
+template <std::size_t Count>
+using Lanes = std::integral_constant<std::size_t, Count>;
+
+/// A loop that mixes dtypes advances by the lanes of its widest one, and holds bools in masks of that width.
+template <std::size_t Bytes>
+using IntegerOfWidth =
+    std::conditional_t<Bytes == 8, std::int64_t, std::conditional_t<Bytes == 4, std::int32_t, std::uint8_t>>;
+
+/// The kernel's operand number `Index`. Naming the instruction set keeps units built for different ones from sharing
+/// kernels.
+template <class S, std::size_t Index, class InstructionSet = simd::Architecture>
+struct Leaf {
+  using spec = S;
+  using dtype = typename S::dtype;
+  using shape = typename S::shape;
+
+  static constexpr std::size_t leaves = 1;
+  static constexpr std::size_t cost = 0;
+  static constexpr std::size_t widest = sizeof(dtype);
+  template <class To>
+  static constexpr std::size_t row = longest_row(dims_of<shape>, dims_of<To>);
+
+  [[gnu::always_inline]] static const dtype* data(const Arguments& arguments) {
+    return arguments.get<const dtype>(Index);
+  }
+
+  template <class To, std::size_t Width>
+  [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t start) {
+    using Carrier = IntegerOfWidth<Width>;
+    const dtype* const first = data(arguments) + broadcast_source<shape, To>(start);
+    if constexpr (advances_along_rows(dims_of<shape>, dims_of<To>)) {
+      return [first]<std::size_t Count>(std::size_t column, Lanes<Count>) __attribute__((always_inline)) {
+        if constexpr (std::same_as<dtype, bool>) {
+          return simd::load_mask<Carrier, Count>(first + column);
+        } else {
+          return simd::load<Count>(first + column);
+        }
+      };
+    } else {
+      using Repeated = std::conditional_t<std::same_as<dtype, bool>, simd::Mask<Carrier>, simd::Pack<dtype>>;
+      return [value = *first](std::size_t, auto) __attribute__((always_inline)) { return Repeated(value); };
+    }
+  }
+};
+
+/// An operation that rejects some values: `faults` marks their lanes, and `fault` is the message.
+template <class Op>
+concept fallible = requires { Op::fault; };
+
+/// `Op` applied to `Operands`, with a result of spec `S`.
+template <class Op, class S, class... Operands>
+struct Fused {
+  using spec = S;
+  using dtype = typename S::dtype;
+  using shape = typename S::shape;
+
+  static constexpr std::size_t leaves = (0 + ... + Operands::leaves);
+  static constexpr std::size_t cost = (Op::cost + ... + Operands::cost);
+  static constexpr std::size_t widest = std::max({sizeof(dtype), Operands::widest...});
+  template <class To>
+  static constexpr std::size_t row = std::min({To::size, Operands::template row<To>...});
+
+  template <class To, std::size_t Width>
+  [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t start) {
+    return [origin = arguments.origin, ... operands = Operands::template reader<To, Width>(arguments, start)](
+               std::size_t column, auto lanes)
+               __attribute__((always_inline)) { return apply(origin, lanes, operands(column, lanes)...); };
+  }
+
+ private:
+  template <std::size_t Count>
+  [[gnu::always_inline]] static auto apply([[maybe_unused]] const Origin* origin, Lanes<Count>, auto... values) {
+    if constexpr (fallible<Op>) {
+      if (simd::any<Count>(Op::faults(values...))) [[unlikely]]
+        fail_at(*origin, {Op::fault});
+    }
+    return Op::apply(values...);
+  }
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <typeflow/core/structure.hpp>
+#include <typeflow/graph/definition.hpp>
+#include <typeflow/graph/fold.hpp>
+#include <typeflow/kernels/arguments.hpp>
+#include <typeflow/lowering/fusion.hpp>
+#include <typeflow/lowering/region_type.hpp>
+#include <typeflow/plan/draft.hpp>
+#include <typeflow/plan/recipe.hpp>
+
+// The only place where a graph's kernels are instantiated, so a type that no root reaches costs no code.
+namespace typeflow::detail {
+
+/// An operation that is computed by a kernel, which it makes for a region with itself at the root.
+struct Computed : Operation {
+  template <class Region>
+  static constexpr std::size_t scratch_bytes = 0;
+  static constexpr auto plan = &plan_kernel;
+};
+
+template <class Op>
+concept has_kernel = std::is_base_of_v<Computed, Op>;
+
+template <class Op>
+concept has_demand = requires { Op::demand; };
+
+template <class D, RegionBits Bits>
+consteval Recipe recipe_for() {
+  using Op = decltype(op_of(D{}));
+  Recipe recipe{&D::type, Bits, D::type.arity, nullptr, 0, nullptr, Op::plan};
+  if constexpr (has_kernel<Op>) {
+    using Region = typename RegionType<D, Bits>::type;
+    recipe.leaves = Region::leaves;
+    recipe.kernel = Op::template kernel<Region>;
+    recipe.scratch_bytes = Op::template scratch_bytes<Region>;
+  }
+  if constexpr (has_demand<Op>) recipe.demand = Op::demand;
+  return recipe;
+}
+
+/// A pack expansion, since recursion would reach the compiler's depth limit on a deep graph.
+template <const auto& Fusion, std::size_t... I>
+consteval auto recipes_for(std::index_sequence<I...>) {
+  return std::array<Recipe, sizeof...(I)>{
+      recipe_for<typename fold::Bound<Fusion.stored[I].digest.high, Fusion.stored[I].digest.low>::type,
+                 Fusion.stored[I].region>()...};
+}
+
+template <class Roots, class Fed>
+inline constexpr auto recipe_table =
+    recipes_for<fusion<Roots, Fed>>(std::make_index_sequence<fusion<Roots, Fed>.size>{});
+
+/// The recipes for fetching nodes of the types `Roots` while nodes of the types `Fed` are fed.
+template <class Roots, class Fed = TypeList<>>
+inline constexpr Recipes recipes{recipe_table<Roots, Fed>};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <boost/hana/unpack.hpp>
+#include <concepts>
+#include <cstddef>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include <typeflow/building/build.hpp>
+#include <typeflow/building/literal.hpp>
+#include <typeflow/core/structure.hpp>
+#include <typeflow/plan/draft.hpp>
+
+// Effects run in the order they were built, so a dependency has only to make sure that a node runs at all.
+namespace typeflow {
+namespace detail {
+
+struct Group : Operation {
+  static constexpr std::string_view name = "group";
+  static constexpr std::size_t first_control_operand = 0;
+  static constexpr NoValue infer(auto... /*inputs*/) { return {}; }
+  static constexpr auto plan = &plan_nothing;
+};
+
+/// Its first operand, once the second has run.
+struct After : Operation {
+  static constexpr std::string_view name = "control_dependencies";
+  static constexpr std::size_t first_control_operand = 1;
+  static constexpr auto infer(auto value, auto /*dependency*/) { return value; }
+  static constexpr auto plan = &plan_alias;
+};
+
+template <class List>
+inline constexpr bool all_operands = false;
+template <operand... Xs>
+inline constexpr bool all_operands<TypeList<Xs...>> = true;
+
+/// An operand, or nested tuples of them.
+template <class X>
+concept operands = all_operands<LeafTypes<X>>;
+
+template <class Structure>
+auto build_group(Site site, const Structure& inputs) {
+  return hana::unpack(leaves(inputs), [&](const auto*... input) { return build<Group>(site, to_node(*input)...); });
+}
+
+/// Calls `body`, and makes each of its results wait for the node that `dependency()` then gives. With no result, that
+/// node is the result.
+template <class AfterOp>
+auto build_after(Site site, auto&& body, const auto& dependency) {
+  if constexpr (std::is_void_v<decltype(body())>) {
+    body();
+    return dependency();
+  } else {
+    const auto results = map_leaves(body(), [](const auto& result) { return to_node(result); });
+    const auto awaited = dependency();
+    return map_leaves(results, [&](const auto& result) { return build<AfterOp>(site, result, awaited); });
+  }
+}
+
+}  // namespace detail
+
+/// A node with no value that runs all of `inputs`: nodes, or tuples of them.
+template <detail::operands... Inputs>
+auto group(const Inputs&... inputs) {
+  return detail::build_group({}, std::tie(inputs...));
+}
+
+inline auto no_op(detail::Site site = detail::Site::current()) { return detail::build<detail::Group>(site); }
+
+/// Calls `body`, and returns its results, each of which now runs `control_inputs` first.
+template <detail::operands Inputs, std::invocable Body>
+auto control_dependencies(const Inputs& control_inputs, Body&& body, detail::Site site = detail::Site::current()) {
+  const auto inputs = detail::build_group(site, control_inputs);
+  return detail::build_after<detail::After>(site, body, [&] { return inputs; });
+}
+
+}  // namespace typeflow

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <boost/hana/for_each.hpp>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <typeflow/building/build.hpp>
+#include <typeflow/core/structure.hpp>
+#include <typeflow/ops/effects/variable.hpp>
+#include <typeflow/ops/effects/variable_registry.hpp>
+
+namespace typeflow {
+namespace detail {
+
+/// Its inputs are variables. Each is initialized at its own place in build order, so a chain of them just works.
+struct Initialize : Operation {
+  static constexpr std::string_view name = "initializer";
+  static constexpr bool is_effect = true;
+  static constexpr NoValue infer() { return {}; }
+
+  [[gnu::cold]] static void demand(Demand& demand, Task& task) {
+    demand.require_operands(task);
+    demand.initializing = true;
+    for (const NodePtr& variable : task.node->inputs) demand.require(*variable->as<VariableRecord>().initial_value);
+  }
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    for (Task* variable : task.operands) {
+      const Task& initial_value = *draft.task_of(*variable->node->as<VariableRecord>().initial_value);
+      VariableRecord::finish_write(draft, *variable, *variable,
+                                   draft.emit_copy(*variable, initial_value.value, variable->value));
+    }
+  }
+
+  static auto of(std::vector<NodePtr> variables, Site site) {
+    auto initializer = build<Initialize>(site);
+    initializer.node_->inputs = std::move(variables);
+    if (initializer.node_->scope) {
+      fail_at(initializer.node_->origin, {"it cannot be built inside a branch or a loop; use tf::assign there"});
+    }
+    return initializer;
+  }
+};
+
+template <class List>
+inline constexpr bool all_variables = false;
+template <variable... Xs>
+inline constexpr bool all_variables<TypeList<Xs...>> = true;
+
+/// A variable, or nested tuples of them.
+template <class X>
+concept variables = all_variables<LeafTypes<X>>;
+
+}  // namespace detail
+
+/// A node that gives these variables their initial values.
+template <detail::variables List>
+auto variables_initializer(const List& var_list, detail::Site site = detail::Site::current()) {
+  std::vector<detail::NodePtr> nodes;
+  detail::hana::for_each(detail::leaves(var_list),
+                         [&](const auto* variable) { nodes.push_back(detail::checked(memory_of(*variable).node_)); });
+  return detail::Initialize::of(std::move(nodes), site);
+}
+
+/// A node that initializes every variable that is alive now, on any thread.
+inline auto global_variables_initializer(detail::Site site = detail::Site::current()) {
+  return detail::Initialize::of(detail::VariableRegistry::instance().alive(), site);
+}
+
+}  // namespace typeflow

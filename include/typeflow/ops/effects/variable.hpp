@@ -1,0 +1,183 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <typeflow/building/build.hpp>
+#include <typeflow/building/operand.hpp>
+#include <typeflow/building/tensor.hpp>
+#include <typeflow/ops/effects/variable_registry.hpp>
+#include <typeflow/plan/borrowing.hpp>
+#include <typeflow/plan/demand.hpp>
+#include <typeflow/plan/draft.hpp>
+
+namespace typeflow {
+
+struct VariableOptions {
+  bool trainable = true;
+  std::string name = "Variable";
+};
+
+namespace detail {
+
+/// The attributes of a variable's own node, which stands for its memory in a Session.
+struct VariableRecord : Payload {
+  NodePtr initial_value;
+  bool trainable = true;
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    if (!draft.state.holds_variables) {
+      fail_at(task.node->origin, {"a tf::function has no Session to keep a variable in; use Session::make_callable"});
+    }
+    task.value = draft.external(state_of(draft, task).value.cell(), task.layout().bytes);
+  }
+
+  static NodeState& state_of(Draft& draft, const Task& variable) {
+    return draft.state.of(*variable.node, variable.layout().bytes);
+  }
+
+  /// Has `task` fail here unless `variable` is initialized.
+  [[gnu::cold]] static void emit_check(Draft& draft, Task& task, const Task& variable) {
+    constexpr Kernel check = [](const Arguments& arguments) {
+      if (*static_cast<const bool*>(arguments.context)) return;
+      fail_at(*arguments.origin, {"Attempting to use uninitialized value ", arguments.origin->name,
+                                  "; run tf::global_variables_initializer() in this Session first"});
+    };
+    emit_on_flag(draft, task, variable, check);
+  }
+
+  /// Records that `write`, the last step of `task`, gives `variable` a whole new value.
+  [[gnu::cold]] static void finish_write(Draft& draft, Task& task, const Task& variable, DraftStep& write) {
+    if (variable.feed != nullptr)
+      fail_at(variable.node->origin, {"it is both fed and assigned in one run; do one or the other"});
+    write.overwrites = variable.value.buffer;
+    emit_on_flag(draft, task, variable,
+                 [](const Arguments& arguments) { *static_cast<bool*>(arguments.context) = true; });
+  }
+
+ private:
+  static void emit_on_flag(Draft& draft, Task& task, const Task& variable, Kernel kernel) {
+    bool& initialized = state_of(draft, variable).initialized;
+    Step& step = draft.emit(task, kernel).step;
+    step.arguments.context = &initialized;
+    step.arguments.origin = &variable.node->origin;
+    step.idle_after = &initialized;
+  }
+};
+
+template <class S>
+struct VariableMemory : Operation {
+  static constexpr std::string_view name = "Variable";
+  static constexpr S infer() { return {}; }
+  static constexpr auto plan = &VariableRecord::plan;
+};
+
+/// A variable's value at one point of a run. On behalf of another variable's initializer, a variable that has no value
+/// yet gives its initial value, as in TensorFlow.
+struct Read : Operation {
+  static constexpr std::string_view name = "read";
+  static constexpr bool is_effect = true;
+  static constexpr auto infer(auto variable) { return variable; }
+
+  [[gnu::cold]] static void demand(Demand& demand, Task& task) {
+    demand.require_operands(task);
+    if (task.initializes) demand.require(initial_value(task));
+  }
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    const Task& variable = *task.operands[0];
+    if (variable.feed != nullptr) return plan_alias(draft, task);
+    if (!task.initializes) {
+      VariableRecord::emit_check(draft, task, variable);
+      task.value = borrow(draft, task, variable.value);
+      return;
+    }
+    task.value = draft.temporary(task);
+    Step& step = draft
+                     .emit(task, &copy_current_or_initial,
+                           {variable.value, draft.task_of(initial_value(task))->value, task.value})
+                     .step;
+    step.arguments.context = &VariableRecord::state_of(draft, variable).initialized;
+    step.arguments.bytes = task.value.bytes;
+  }
+
+ private:
+  static Node& initial_value(const Task& task) { return *task.node->inputs[0]->as<VariableRecord>().initial_value; }
+
+  static void copy_current_or_initial(const Arguments& arguments) {
+    const bool initialized = *static_cast<const bool*>(arguments.context);
+    std::memcpy(arguments.get<void>(2), arguments.get<const void>(initialized ? 0 : 1), arguments.bytes);
+  }
+};
+
+/// Added to a serial number, puts a node after all others.
+inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
+
+[[gnu::noinline]] inline void define_variable(const NodePtr& node, NodePtr initial_value, VariableOptions options) {
+  node->origin.name = std::move(options.name);
+  if (is_tracing())
+    fail_at(node->origin, {"a tf::function has no Session to keep a variable in; use Session::make_callable"});
+  if (node->scope)
+    fail_at(node->origin, {"a variable cannot be made inside a branch or a loop; make it before, and use it there"});
+  auto& record = attach<VariableRecord>(*node);
+  record.initial_value = std::move(initial_value);
+  record.trainable = options.trainable;
+  VariableRegistry::instance().add(node);
+}
+
+}  // namespace detail
+
+/// A tensor that keeps its value from run to run. Each Session has its own value. Copies are the same variable.
+/// It is read where it is used as an operand, and that read keeps its value whatever is assigned later.
+template <dtype T, std::size_t... Extents>
+class Variable : detail::VariableBase {
+  using Spec = detail::Spec<T, Shape<Extents...>>;
+  using Memory = detail::NodeOf<detail::VariableMemory<Spec>>;
+
+ public:
+  using dtype = T;
+  using shape = Shape<Extents...>;
+
+  /// `initial_value` is computed each time the variable's initializer runs, and only then.
+  template <detail::operand_of<Spec> X>
+  explicit Variable(const X& initial_value, VariableOptions options = {}, detail::Site site = detail::Site::current())
+      : Variable(Tensor<T, Extents...>(initial_value).node_, std::move(options), site) {}
+
+  auto read_value(detail::Site site = detail::Site::current()) const {
+    return detail::build<detail::Read>(site, memory_);
+  }
+
+  const std::string& name() const { return detail::checked(memory_.node_)->origin.name; }
+  bool trainable() const { return detail::checked(memory_.node_)->template as<detail::VariableRecord>().trainable; }
+
+  /// For the library: the node that assignments and feeds name, and the read that a fetch stands for.
+  friend const Memory& memory_of(const Variable& variable) { return variable.memory_; }
+  friend const auto& final_read_of(const Variable& variable) { return variable.final_read_; }
+
+ private:
+  Variable(detail::NodePtr initial_value, VariableOptions options, detail::Site site)
+      : memory_(detail::build<detail::VariableMemory<Spec>>(site)),
+        final_read_(detail::build<detail::Read>(site, memory_)) {
+    memory_.node_->recipes = &detail::recipes<detail::TypeList<Memory>>;
+    final_read_.node_->serial += detail::after_the_run;
+    detail::define_variable(memory_.node_, std::move(initial_value), std::move(options));
+  }
+
+  Memory memory_;
+  detail::NodeOf<detail::Read, Memory> final_read_;
+};
+
+template <class T, std::size_t... Extents>
+Variable(const detail::Typed<T, Shape<Extents...>>&, VariableOptions = {}) -> Variable<T, Extents...>;
+template <class T, std::size_t... Extents>
+Variable(const Array<T, Extents...>&, VariableOptions = {}) -> Variable<T, Extents...>;
+template <class T, std::size_t... Extents>
+Variable(const Variable<T, Extents...>&, VariableOptions) -> Variable<T, Extents...>;
+template <detail::number N>
+Variable(N, VariableOptions = {}) -> Variable<detail::NaturalDtype<N>>;
+
+}  // namespace typeflow

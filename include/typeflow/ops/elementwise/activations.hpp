@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/ops/elementwise/arithmetic.hpp>
+#include <typeflow/ops/elementwise/transcendental.hpp>
+#include <typeflow/simd/simd.hpp>
+
+// NaN passes through each of these.
+namespace typeflow {
+namespace detail {
+
+struct Relu : Elementwise<Numbers> {
+  static constexpr std::string_view name = "relu";
+  static auto apply(auto x) { return simd::maximum(x, 0); }
+};
+
+struct Relu6 : Elementwise<Numbers> {
+  static constexpr std::string_view name = "relu6";
+  static constexpr std::size_t cost = 2;
+  static auto apply(auto x) { return simd::minimum(Relu::apply(x), 6); }
+};
+
+struct LeakyRelu : Elementwise<Floats> {
+  static constexpr std::string_view name = "leaky_relu";
+  static constexpr std::size_t cost = 3;
+  static auto apply(auto x, auto alpha) { return select(x > 0, x, x * alpha); }
+};
+
+struct Elu : Transcendental {
+  static constexpr std::string_view name = "elu";
+  static auto apply(auto x) { return select(x < 0, simd::expm1(x), x); }
+};
+
+struct Selu : Transcendental {
+  static constexpr std::string_view name = "selu";
+  static constexpr double scale = 1.0507009873554804934;
+  static constexpr double alpha = 1.6732632423543772848;
+  static auto apply(auto x) { return select(x < 0, scale * alpha * simd::expm1(x), scale * x); }
+};
+
+/// log(1 + exp(x)), in a form that neither overflows nor loses the negative tail.
+struct Softplus : Transcendental {
+  static constexpr std::string_view name = "softplus";
+  static auto apply(auto x) { return Relu::apply(x) + simd::log1p(simd::exp(-simd::abs(x))); }
+};
+
+struct Softsign : Elementwise<Floats> {
+  static constexpr std::string_view name = "softsign";
+  static constexpr std::size_t cost = division_cost + 2;
+  static auto apply(auto x) { return x / (1 + simd::abs(x)); }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+TYPEFLOW_UNARY_FUNCTION(relu, detail::Relu);
+TYPEFLOW_UNARY_FUNCTION(relu6, detail::Relu6);
+TYPEFLOW_UNARY_FUNCTION(elu, detail::Elu);
+TYPEFLOW_UNARY_FUNCTION(selu, detail::Selu);
+TYPEFLOW_UNARY_FUNCTION(softplus, detail::Softplus);
+TYPEFLOW_UNARY_FUNCTION(softsign, detail::Softsign);
+using typeflow::sigmoid;
+using typeflow::tanh;
+
+struct LeakyReluOptions {
+  double alpha = 0.2;
+};
+
+template <class X>
+  requires detail::accepts<detail::LeakyRelu, X, X>
+auto leaky_relu(const X& x, LeakyReluOptions options = {}, detail::Site site = detail::Site::current()) {
+  using T = typename detail::SpecAlone<X>::dtype;
+  return detail::make<detail::LeakyRelu>(site, x, static_cast<T>(options.alpha));
+}
+template <class X>
+auto leaky_relu(const X&, LeakyReluOptions = {}) -> detail::Mistake<detail::LeakyRelu, X, X>;
+
+}  // namespace nn
+}  // namespace typeflow

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <concepts>
+#include <string_view>
+#include <tuple>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/simd/simd.hpp>
+
+// Integers wrap on overflow.
+namespace typeflow {
+namespace detail {
+
+struct Add : Elementwise<Numbers> {
+  static constexpr std::string_view name = "add";
+  static auto apply(auto x, auto y) { return x + y; }
+};
+
+struct Subtract : Elementwise<Numbers> {
+  static constexpr std::string_view name = "subtract";
+  static auto apply(auto x, auto y) { return x - y; }
+};
+
+/// The product is rounded even where a sum follows, so that a value does not depend on what it was fused with.
+struct Multiply : Elementwise<Numbers> {
+  static constexpr std::string_view name = "multiply";
+  static auto apply(auto x, auto y) { return simd::rounded(x * y); }
+};
+
+struct Negative : Elementwise<Numbers> {
+  static constexpr std::string_view name = "negative";
+  static auto apply(auto x) { return -x; }
+};
+
+struct Square : Elementwise<Numbers> {
+  static constexpr std::string_view name = "square";
+  static auto apply(auto x) { return Multiply::apply(x, x); }
+};
+
+struct SquaredDifference : Elementwise<Numbers> {
+  static constexpr std::string_view name = "squared_difference";
+  static constexpr std::size_t cost = 2;
+  static auto apply(auto x, auto y) { return Square::apply(x - y); }
+};
+
+/// -1, 0 or 1, and NaN for NaN.
+struct Sign : Elementwise<Numbers> {
+  static constexpr std::string_view name = "sign";
+  static constexpr std::size_t cost = 4;
+  template <class P>
+  static auto apply(P x) {
+    return select(x > 0, P(1), select(x < 0, P(-1), select(x == 0, P(0), x)));
+  }
+};
+
+struct Abs : Elementwise<Numbers> {
+  static constexpr std::string_view name = "abs";
+  static auto apply(auto x) { return simd::abs(x); }
+};
+
+template <class... Shapes>
+struct add_n_needs_equal_shapes;
+
+struct AddN : Composite {
+  template <class First, class... Rest>
+  static constexpr auto infer(First first, Rest... rest) {
+    return first_refusal(Require<(std::same_as<typename First::shape, typename Rest::shape> && ...),
+                                 add_n_needs_equal_shapes<typename First::shape, typename Rest::shape...>>{},
+                         Add::infer(first, rest...));
+  }
+  static auto compose(const auto&... terms) { return (... + terms); }
+};
+
+}  // namespace detail
+
+TYPEFLOW_BINARY_FUNCTION(add, detail::Add);
+TYPEFLOW_BINARY_FUNCTION(subtract, detail::Subtract);
+TYPEFLOW_BINARY_FUNCTION(multiply, detail::Multiply);
+TYPEFLOW_BINARY_FUNCTION(squared_difference, detail::SquaredDifference);
+TYPEFLOW_UNARY_FUNCTION(negative, detail::Negative);
+TYPEFLOW_UNARY_FUNCTION(square, detail::Square);
+TYPEFLOW_UNARY_FUNCTION(sign, detail::Sign);
+TYPEFLOW_UNARY_FUNCTION(abs, detail::Abs);
+
+TYPEFLOW_BINARY_OPERATOR(+, detail::Add);
+TYPEFLOW_BINARY_OPERATOR(-, detail::Subtract);
+TYPEFLOW_BINARY_OPERATOR(*, detail::Multiply);
+TYPEFLOW_UNARY_OPERATOR(-, detail::Negative);
+
+/// The sum of tensors of one shape.
+template <class... Xs>
+  requires detail::accepts<detail::AddN, Xs...>
+auto add_n(const std::tuple<Xs...>& inputs, detail::Site site = detail::Site::current()) {
+  return std::apply([&](const auto&... terms) { return detail::make<detail::AddN>(site, terms...); }, inputs);
+}
+template <class... Xs>
+auto add_n(const std::tuple<Xs...>&) -> detail::Mistake<detail::AddN, Xs...>;
+
+}  // namespace typeflow

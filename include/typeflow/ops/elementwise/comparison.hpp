@@ -1,0 +1,98 @@
+#pragma once
+
+#include <concepts>
+#include <string_view>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/simd/simd.hpp>
+
+// NaN is unequal to everything, and neither less nor greater.
+namespace typeflow {
+namespace detail {
+
+struct NotEqual : Elementwise<AnyDtype, bool> {
+  static constexpr std::string_view name = "not_equal";
+  template <class X>
+  static auto apply(X x, auto y) {
+    if constexpr (std::same_as<typename X::value_type, bool>) {
+      return x ^ y;
+    } else {
+      return x != y;
+    }
+  }
+};
+
+struct Equal : Elementwise<AnyDtype, bool> {
+  static constexpr std::string_view name = "equal";
+  static auto apply(auto x, auto y) { return !NotEqual::apply(x, y); }
+};
+
+struct Less : Elementwise<Numbers, bool> {
+  static constexpr std::string_view name = "less";
+  static auto apply(auto x, auto y) { return x < y; }
+};
+
+struct LessEqual : Elementwise<Numbers, bool> {
+  static constexpr std::string_view name = "less_equal";
+  static auto apply(auto x, auto y) { return x <= y; }
+};
+
+struct Greater : Elementwise<Numbers, bool> {
+  static constexpr std::string_view name = "greater";
+  static auto apply(auto x, auto y) { return x > y; }
+};
+
+struct GreaterEqual : Elementwise<Numbers, bool> {
+  static constexpr std::string_view name = "greater_equal";
+  static auto apply(auto x, auto y) { return x >= y; }
+};
+
+struct IsNan : Elementwise<Floats, bool> {
+  static constexpr std::string_view name = "is_nan";
+  static auto apply(auto x) { return simd::is_nan(x); }
+};
+
+struct IsInf : Elementwise<Floats, bool> {
+  static constexpr std::string_view name = "is_inf";
+  static auto apply(auto x) { return simd::is_inf(x); }
+};
+
+struct IsFinite : Elementwise<Floats, bool> {
+  static constexpr std::string_view name = "is_finite";
+  static auto apply(auto x) { return simd::is_finite(x); }
+};
+
+template <class X, class Y>
+concept compared_with_node = operand<X> && operand<Y> && (node_like<X> || node_like<Y>);
+
+}  // namespace detail
+
+TYPEFLOW_BINARY_FUNCTION(equal, detail::Equal);
+TYPEFLOW_BINARY_FUNCTION(not_equal, detail::NotEqual);
+TYPEFLOW_BINARY_FUNCTION(less, detail::Less);
+TYPEFLOW_BINARY_FUNCTION(less_equal, detail::LessEqual);
+TYPEFLOW_BINARY_FUNCTION(greater, detail::Greater);
+TYPEFLOW_BINARY_FUNCTION(greater_equal, detail::GreaterEqual);
+TYPEFLOW_UNARY_FUNCTION(is_nan, detail::IsNan);
+TYPEFLOW_UNARY_FUNCTION(is_inf, detail::IsInf);
+TYPEFLOW_UNARY_FUNCTION(is_finite, detail::IsFinite);
+
+TYPEFLOW_BINARY_OPERATOR(<, detail::Less);
+TYPEFLOW_BINARY_OPERATOR(<=, detail::LessEqual);
+TYPEFLOW_BINARY_OPERATOR(>, detail::Greater);
+TYPEFLOW_BINARY_OPERATOR(>=, detail::GreaterEqual);
+
+// In TensorFlow 1 these compare identity, silently.
+template <class X, class Y>
+  requires detail::compared_with_node<X, Y>
+__attribute__((unavailable("nodes have no values yet; compare with tf::equal, and branch with tf::cond"))) bool
+operator==(const X&, const Y&);
+
+template <class X, class Y>
+  requires detail::compared_with_node<X, Y>
+__attribute__((
+    unavailable("nodes have no values yet; compare with tf::not_equal or tf::equal, and branch with tf::cond"))) bool
+operator!=(const X&, const Y&);
+
+}  // namespace typeflow

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/building/elementwise.hpp>
+
+namespace typeflow {
+namespace detail {
+
+struct Identity : PassThrough {
+  static constexpr std::string_view name = "identity";
+};
+
+struct StopGradient : PassThrough {
+  static constexpr std::string_view name = "stop_gradient";
+};
+
+}  // namespace detail
+
+TYPEFLOW_UNARY_FUNCTION(identity, detail::Identity);
+TYPEFLOW_UNARY_FUNCTION(stop_gradient, detail::StopGradient);
+
+}  // namespace typeflow

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/ops/elementwise/division.hpp>
+#include <typeflow/simd/simd.hpp>
+
+namespace typeflow {
+namespace detail {
+
+struct Sqrt : Elementwise<Floats> {
+  static constexpr std::string_view name = "sqrt";
+  static constexpr std::size_t cost = division_cost;
+  static auto apply(auto x) { return simd::sqrt(x); }
+};
+
+struct Rsqrt : Elementwise<Floats> {
+  static constexpr std::string_view name = "rsqrt";
+  static constexpr std::size_t cost = 2 * division_cost;
+  static auto apply(auto x) { return 1 / simd::sqrt(x); }
+};
+
+/// 0^0 is 1, and a negative base with a fractional exponent gives NaN.
+struct Pow : Elementwise<Numbers> {
+  static constexpr std::string_view name = "pow";
+  static constexpr std::size_t cost = 2 * transcendental_cost;
+  static auto apply(auto x, auto y) { return simd::pow(x, y); }
+};
+
+struct IntegerPow : Pow {
+  static constexpr bool is_effect = true;
+  static constexpr std::string_view fault = "Integers to negative integer powers are not allowed";
+  static auto faults(auto /*x*/, auto y) { return y < 0; }
+};
+
+using PowByDtype = ByDtype<Pow, IntegerPow>;
+
+}  // namespace detail
+
+TYPEFLOW_UNARY_FUNCTION(sqrt, detail::Sqrt);
+TYPEFLOW_UNARY_FUNCTION(rsqrt, detail::Rsqrt);
+TYPEFLOW_BINARY_FUNCTION(pow, detail::PowByDtype);
+
+}  // namespace typeflow

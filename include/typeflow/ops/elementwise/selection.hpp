@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/simd/simd.hpp>
+
+namespace typeflow {
+namespace detail {
+
+/// All three operands broadcast, and both sides are evaluated.
+struct Where : Elementwise<AnyDtype> {
+  static constexpr std::string_view name = "where";
+  static constexpr bool shares_dtype(std::size_t operand) { return operand != 0; }
+
+  template <class Condition, class X, class Y>
+  static constexpr auto infer(Condition, X, Y) {
+    return first_refusal(
+        Bools<typename Condition::dtype>{}, SameDtype<X, Y>{}, AnyDtype<typename X::dtype>{},
+        broadcast_spec<typename X::dtype, typename Condition::shape, typename X::shape, typename Y::shape>());
+  }
+  static auto apply(auto condition, auto x, auto y) { return simd::select(condition, x, y); }
+};
+
+/// A NaN on either side gives NaN.
+struct Maximum : Elementwise<Numbers> {
+  static constexpr std::string_view name = "maximum";
+  static constexpr std::size_t cost = 2;
+  static auto apply(auto x, auto y) { return simd::maximum(x, y); }
+};
+
+/// A NaN on either side gives NaN.
+struct Minimum : Elementwise<Numbers> {
+  static constexpr std::string_view name = "minimum";
+  static constexpr std::size_t cost = 2;
+  static auto apply(auto x, auto y) { return simd::minimum(x, y); }
+};
+
+struct ClipByValue : Elementwise<Numbers> {
+  static constexpr std::string_view name = "clip_by_value";
+  static constexpr std::size_t cost = 4;
+  static auto apply(auto x, auto low, auto high) { return simd::maximum(simd::minimum(x, high), low); }
+};
+
+}  // namespace detail
+
+TYPEFLOW_TERNARY_FUNCTION(where, detail::Where);
+TYPEFLOW_TERNARY_FUNCTION(where_v2, detail::Where);
+TYPEFLOW_BINARY_FUNCTION(maximum, detail::Maximum);
+TYPEFLOW_BINARY_FUNCTION(minimum, detail::Minimum);
+TYPEFLOW_TERNARY_FUNCTION(clip_by_value, detail::ClipByValue);
+
+}  // namespace typeflow

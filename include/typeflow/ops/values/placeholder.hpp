@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <typeflow/building/build.hpp>
+#include <typeflow/core/fixed_string.hpp>
+#include <typeflow/plan/draft.hpp>
+
+namespace typeflow {
+namespace detail {
+
+/// A fed node is not planned. One that gets here was hidden from the compiler's check by an erased type.
+[[gnu::cold]] inline void plan_missing_feed(Draft&, Task& task) {
+  fail_at(task.node->origin, {"missing feed; the run needs it, so pass tf::feed(placeholder, value) with a value of ",
+                              describe(task.layout())});
+}
+
+template <FixedString Name, class S>
+struct Placeholder : Operation {
+  static constexpr std::string_view name = "placeholder";
+  static constexpr std::string_view feed_name = Name.view();
+  static constexpr bool needs_feed = true;
+  static constexpr S infer() { return {}; }
+  static constexpr auto plan = &plan_missing_feed;
+};
+
+}  // namespace detail
+
+/// An input. Its name is its identity: all placeholders of one name are one input, wherever they are built.
+template <detail::FixedString Name, dtype T, std::size_t... Extents>
+  requires(!Name.view().empty())
+auto placeholder(detail::Site site = detail::Site::current()) {
+  auto input = detail::build<detail::Placeholder<Name, detail::Spec<T, Shape<Extents...>>>>(site);
+  input.node_->origin.name = Name.view();
+  input.node_->scope = nullptr;
+  return input;
+}
+
+}  // namespace typeflow

@@ -1,0 +1,136 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <utility>
+
+#include <typeflow/core/origin.hpp>
+#include <typeflow/core/spec.hpp>
+#include <typeflow/graph/node.hpp>
+#include <typeflow/plan/draft.hpp>
+#include <typeflow/plan/index.hpp>
+#include <typeflow/plan/recipe.hpp>
+
+namespace typeflow::detail {
+
+/// A node, and the memory that stands in for its value.
+struct FedNode {
+  const Node* node;
+  Value value;
+};
+
+/// The first pass: finds the nodes that a run needs, and gives each one task, however many others use it.
+class Demand {
+ public:
+  Demand(Draft& draft, std::span<const FedNode> feeds) : draft_(draft), feeds_(feeds) {}
+
+  /// A recipe is good for any node of its type, so those of all erased types go into one index. The first one wins.
+  [[gnu::cold, gnu::noinline]] void learn(const Recipes& recipes) {
+    const Digest identity{0, reinterpret_cast<std::uintptr_t>(&recipes)};
+    if (learned_.find(identity) != nullptr) return;
+    learned_.set(identity, &recipes);
+    for (const Recipe& recipe : recipes.entries) {
+      if (recipes_.find(recipe.type->digest) == nullptr) recipes_.set(recipe.type->digest, &recipe);
+    }
+  }
+
+  /// The task of `node`. `for_effect` makes it run even if it is fed.
+  [[gnu::cold, gnu::noinline]] Task& require(Node& node, bool for_effect = false) {
+    Task* task = draft_.task_of(node);
+    if (task == nullptr) {
+      task = &draft_.records.make<Task>();
+      task->node = &node;
+      task->feed = feed_for(node);
+      task->initializes = initializing;
+      draft_.tasks.set({0, node.serial}, task);
+    }
+    if (!task->runs && (task->feed == nullptr || (for_effect && node.op->feed_name.empty()))) {
+      task->runs = true;
+      task->next_pending = std::exchange(pending_, task);
+    }
+    return *task;
+  }
+
+  /// Requires the leaves of the task's region, and the inputs that its type does not name.
+  [[gnu::cold, gnu::noinline]] void require_operands(Task& task) {
+    const Node& node = *task.node;
+    task.operands = draft_.records.zeroed<Task*>(task.recipe->leaves + node.inputs.size() - node.type->arity);
+    RegionBits region = task.recipe->region;
+    Task** next = task.operands.data();
+    walk_region(node, *task.recipe->type, region, next);
+  }
+
+  /// Follows every requirement, without recursion.
+  [[gnu::cold]] void complete() {
+    while (pending_ != nullptr) {
+      Task& task = *std::exchange(pending_, pending_->next_pending);
+      const Node& node = *task.node;
+      if (node.recipes != nullptr) learn(*node.recipes);
+      task.recipe = recipes_.find(node.type->digest);
+      if (task.recipe == nullptr) {
+        fail_at(node.origin,
+                {"a dropped effect depends on this node, but no fetch does; return the effect from its branch"});
+      }
+      initializing = task.initializes;
+      for (const Scope* scope = task.scope(); scope != nullptr; scope = scope->parent.get()) {
+        if (scope->guard) require(*scope->guard);
+      }
+      if (task.recipe->demand == nullptr) {
+        require_operands(task);
+      } else {
+        task.recipe->demand(*this, task);
+      }
+    }
+  }
+
+  /// Passed on to the tasks that are required next.
+  bool initializing = false;
+
+ private:
+  /// Recurses only as deep as a region, whose size is capped.
+  [[gnu::cold]] void walk_region(const Node& node, const NodeType& expected, RegionBits& region, Task**& next) {
+    check_operation(node, expected);
+    region >>= 1U;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      Node& input = *node.inputs[i];
+      if (region % 2 == 0) {
+        region >>= 1U;
+        *next++ = &require(input, i >= node.op->first_control_operand);
+      } else if (feed_for(input) == nullptr) {
+        walk_region(input, *expected.operands[i], region, next);
+      } else {
+        fail_at(input.origin, {"it cannot be fed, since it was fused into a Tensor's kernel; make it a Tensor itself"});
+      }
+    }
+  }
+
+  /// Two operations of one spelling in two units have one digest, and would silently share a kernel.
+  static void check_operation(const Node& node, const NodeType& expected) {
+    if (node.op == expected.op) return;
+    fail_at(node.origin, {"two different operations have this C++ name; give each its own, with external linkage"});
+  }
+
+  /// Placeholders go by name, and every other node by identity.
+  [[gnu::cold, gnu::noinline]] const Value* feed_for(const Node& node) const {
+    const Value* found = nullptr;
+    for (const FedNode& feed : feeds_) {
+      if (node.op->feed_name.empty() ? feed.node != &node : feed.node->op->feed_name != node.op->feed_name) continue;
+      if (found != nullptr) fail_at(node.origin, {"it is fed twice in one run"});
+      if (const std::string fed = describe(*feed.node->type->layout); fed != describe(*node.type->layout)) {
+        fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", fed});
+      }
+      found = &feed.value;
+    }
+    return found;
+  }
+
+  Draft& draft_;
+  std::span<const FedNode> feeds_;
+  Index<const Recipe> recipes_;
+  Index<const Recipes> learned_;
+  Task* pending_ = nullptr;
+};
+
+}  // namespace typeflow::detail

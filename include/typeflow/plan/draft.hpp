@@ -1,0 +1,188 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <span>
+#include <utility>
+
+#include <typeflow/graph/node.hpp>
+#include <typeflow/kernels/arguments.hpp>
+#include <typeflow/plan/index.hpp>
+#include <typeflow/plan/plan.hpp>
+#include <typeflow/plan/pool.hpp>
+#include <typeflow/plan/recipe.hpp>
+#include <typeflow/plan/state.hpp>
+
+// A plan in the making. Operations add buffers and steps to it; the passes in this folder order and place them.
+namespace typeflow::detail {
+
+struct DraftStep;
+
+/// Memory for one tensor. It has no address until the arena is laid out, unless it lies outside the arena.
+struct Buffer {
+  std::size_t bytes = 0;
+  Address address{};
+  /// The scope in which it is written.
+  const Scope* scope = nullptr;
+  /// Set once it turns out to be the same memory as another buffer.
+  Buffer* merged_into = nullptr;
+  /// The variable that it borrows, and for a variable, the buffers that borrow it at the step being looked at.
+  Buffer* lender = nullptr;
+  Buffer* borrowers = nullptr;
+  DraftStep* first_use = nullptr;
+  DraftStep* last_use = nullptr;
+  /// Its neighbour in whichever list a pass has put it in.
+  Buffer* next = nullptr;
+
+  bool is_placed() const { return address.cell != nullptr; }
+
+  Buffer& resolved() {
+    Buffer* buffer = this;
+    while (buffer->merged_into != nullptr) buffer = buffer->merged_into;
+    return *buffer;
+  }
+};
+
+/// A node's result: a part of a buffer, usually all of it.
+struct Value {
+  Buffer* buffer;
+  std::size_t offset;
+  std::size_t bytes;
+};
+
+struct DraftStep {
+  enum class Kind { call, test, label };
+
+  /// A label does nothing, but can be jumped to, and keeps its operands alive.
+  Kind kind = Kind::label;
+  Step step{};
+  std::span<Value> operands;
+  const Scope* scope = nullptr;
+  /// Where a test jumps to.
+  DraftStep* target = nullptr;
+  /// On the label that starts a loop: the test that jumps back to it, and the label of the loop around it.
+  DraftStep* loop_end = nullptr;
+  DraftStep* outer_loop = nullptr;
+  /// The variable that it writes, element by element.
+  Buffer* overwrites = nullptr;
+  /// The buffers that nothing uses after it.
+  Buffer* dying = nullptr;
+  std::size_t position = 0;
+  DraftStep* next = nullptr;
+};
+
+/// A node that the run needs.
+struct Task {
+  Node* node = nullptr;
+  const Recipe* recipe = nullptr;
+  /// The leaves of its region, then the inputs that its type does not name.
+  std::span<Task*> operands;
+  Value value{};
+  /// The feed that stands in for its value, if any.
+  const Value* feed = nullptr;
+  /// False for a fed node, unless a control dependency wants its effect.
+  bool runs = false;
+  /// It was first reached on behalf of a variable's initial value.
+  bool initializes = false;
+  /// Steps run in the order of their tasks' serial numbers, whichever task's plan added them.
+  DraftStep* first_step = nullptr;
+  DraftStep* last_step = nullptr;
+  Task* next_pending = nullptr;
+
+  const Layout& layout() const { return *node->type->layout; }
+  const Scope* scope() const { return node->scope.get(); }
+};
+
+class Draft {
+ public:
+  Draft(Plan& made, State& session) : plan(made), state(session) {}
+
+  Task* task_of(const Node& node) const { return tasks.find({0, node.serial}); }
+
+  /// A buffer in the arena.
+  [[gnu::noinline]] Value temporary(std::size_t bytes, const Scope* scope) {
+    auto& buffer = records.make<Buffer>();
+    buffer.bytes = bytes;
+    buffer.scope = scope;
+    return {&buffer, 0, bytes};
+  }
+  Value temporary(const Task& task) { return temporary(task.layout().bytes, task.scope()); }
+
+  /// Memory outside the arena, whose address is in `cell` at run time.
+  [[gnu::noinline]] Value external(void* const* cell, std::size_t bytes) {
+    const Value value = temporary(bytes, nullptr);
+    value.buffer->address.cell = cell;
+    return value;
+  }
+
+  /// A step that belongs to no task yet. It calls `kernel`, or is a label if that is null.
+  [[gnu::noinline, gnu::cold]] DraftStep& make_step(Kernel kernel, std::initializer_list<Value> operands) {
+    auto& step = records.make<DraftStep>();
+    step.kind = kernel == nullptr ? DraftStep::Kind::label : DraftStep::Kind::call;
+    step.step.kernel = kernel;
+    step.operands = records.zeroed<Value>(operands.size());
+    for (std::size_t i = 0; i < operands.size(); ++i) step.operands[i] = operands.begin()[i];
+    return step;
+  }
+
+  /// Adds a step after those that `task` has, in its scope.
+  [[gnu::noinline, gnu::cold]] DraftStep& emit(Task& task, Kernel kernel, std::initializer_list<Value> operands = {}) {
+    DraftStep& step = make_step(kernel, operands);
+    step.scope = task.scope();
+    step.step.arguments.origin = &task.node->origin;
+    (task.last_step == nullptr ? task.first_step : task.last_step->next) = &step;
+    return *(task.last_step = &step);
+  }
+
+  /// Adds a step that takes the task's operands from number `first` on, and then `more`.
+  [[gnu::noinline, gnu::cold]] DraftStep& emit_on_operands(Task& task, Kernel kernel, std::size_t first,
+                                                           std::initializer_list<Value> more = {}) {
+    DraftStep& step = emit(task, kernel);
+    step.operands = records.zeroed<Value>(task.operands.size() - first + more.size());
+    Value* next = step.operands.data();
+    for (const Task* operand : task.operands.subspan(first)) *next++ = operand->value;
+    for (const Value& value : more) *next++ = value;
+    return step;
+  }
+
+  [[gnu::noinline]] DraftStep& emit_copy(Task& task, Value from, Value to) {
+    DraftStep& step = emit(task, &copy_kernel, {from, to});
+    step.step.arguments.bytes = to.bytes;
+    return step;
+  }
+
+  /// Gets `from` into the whole buffer `to`, in `scope`. Where it can, it has `from` computed there in the first place.
+  [[gnu::cold]] void move(Task& task, Value from, Value to, const Scope* scope) {
+    if (to.bytes == 0) return;
+    Buffer& source = *from.buffer;
+    const bool is_free = !source.is_placed() && source.merged_into == nullptr && source.lender == nullptr;
+    if (is_free && source.scope == scope && source.bytes == to.bytes) {
+      source.merged_into = to.buffer;
+    } else {
+      emit_copy(task, from, to).scope = scope;
+    }
+  }
+
+  Plan& plan;
+  State& state;
+  Pool records;
+  /// By serial number.
+  Index<Task> tasks;
+  /// Set by the first step that borrows a variable, so that a program with no variables does not compile the pass.
+  void (*settle_borrowing)(DraftStep* first) = nullptr;
+};
+
+/// The plan of an operation with a kernel: one step, into a buffer of its own.
+[[gnu::cold]] inline void plan_kernel(Draft& draft, Task& task) {
+  task.value = draft.temporary(task);
+  draft.emit_on_operands(task, task.recipe->kernel, 0,
+                         {task.value, draft.temporary(task.recipe->scratch_bytes, task.scope())});
+}
+
+/// The plan of an operation whose value is its first operand's memory.
+inline void plan_alias(Draft&, Task& task) { task.value = task.operands[0]->value; }
+
+/// The plan of an operation that has no value, and only makes its operands run.
+inline void plan_nothing(Draft&, Task&) {}
+
+}  // namespace typeflow::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+
+#include <typeflow/graph/make_node.hpp>
+#include <typeflow/graph/node.hpp>
+#include <typeflow/plan/arena.hpp>
+#include <typeflow/plan/demand.hpp>
+#include <typeflow/plan/draft.hpp>
+#include <typeflow/plan/lifetimes.hpp>
+#include <typeflow/plan/plan.hpp>
+#include <typeflow/plan/recipe.hpp>
+#include <typeflow/plan/schedule.hpp>
+#include <typeflow/plan/state.hpp>
+
+namespace typeflow::detail {
+
+/// What a plan is made from. The plan points into the fetches' graphs, and must not run once one of them has died.
+struct Request {
+  std::span<const NodePtr> fetches;
+  std::span<const NodePtr> feeds;
+  const Recipes* recipes;
+};
+
+/// Writes the scheduled steps, less the labels, into the plan.
+[[gnu::cold]] inline void link_steps(Plan& plan, DraftStep* first) {
+  std::size_t count = 0;
+  for (DraftStep* draft = first; draft != nullptr; draft = draft->next) {
+    draft->position = count;
+    if (draft->kind != DraftStep::Kind::label) ++count;
+  }
+  const std::span<Step> steps = plan.records.zeroed<Step>(count);
+  for (const DraftStep* draft = first; draft != nullptr; draft = draft->next) {
+    if (draft->kind == DraftStep::Kind::label) continue;
+    Step& step = steps[draft->position] = draft->step;
+    if (draft->target != nullptr) step.target = steps.data() + draft->target->position;
+    Address* address = plan.records.zeroed<Address>(draft->operands.size()).data();
+    step.arguments.addresses = address;
+    for (const Value& operand : draft->operands) {
+      const Address start = operand.buffer->resolved().address;
+      *address++ = {start.cell, start.offset + operand.offset};
+    }
+  }
+  plan.set_steps(steps);
+}
+
+/// Finds what `request` needs, and has each needed node add its steps.
+[[gnu::cold]] inline void draft_steps(Draft& draft, const Request& request) {
+  Plan& plan = draft.plan;
+  plan.feeds = plan.records.zeroed<void*>(request.feeds.size());
+  plan.outputs = plan.records.zeroed<void*>(request.fetches.size());
+
+  const std::span<FedNode> feeds = draft.records.zeroed<FedNode>(request.feeds.size());
+  for (std::size_t i = 0; i < feeds.size(); ++i) {
+    check_visible(*request.feeds[i], nullptr);
+    feeds[i] = {request.feeds[i].get(), draft.external(&plan.feeds[i], request.feeds[i]->type->layout->bytes)};
+  }
+
+  Demand demand(draft, feeds);
+  demand.learn(*request.recipes);
+  for (const NodePtr& fetch : request.fetches) {
+    check_visible(*fetch, nullptr);
+    demand.require(*fetch);
+  }
+  demand.complete();
+
+  const Value nothing = draft.temporary(0, nullptr);
+  draft.tasks.for_each([&](Task& task) {
+    if (task.runs) task.recipe->plan(draft, task);
+    if (task.value.buffer == nullptr) task.value = nothing;
+    if (task.feed != nullptr) task.value = *task.feed;
+  });
+  for (std::size_t i = 0; i < request.fetches.size(); ++i) {
+    Task& task = *draft.task_of(*request.fetches[i]);
+    draft.move(task, task.value, draft.external(&plan.outputs[i], task.layout().bytes), nullptr);
+  }
+}
+
+/// Fills an empty plan. None of this is a template: types chose the kernels, and identity now chooses what runs.
+[[gnu::cold, gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
+  Draft draft(plan, state);
+  draft_steps(draft, request);
+  DraftStep* const first = Schedule::of(draft);
+  find_lifetimes(first);
+  if (draft.settle_borrowing != nullptr) draft.settle_borrowing(first);
+  lay_out_arena(plan, first);
+  link_steps(plan, first);
+}
+
+}  // namespace typeflow::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstddef>
+#include <cstring>
+#include <new>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+namespace typeflow::detail {
+
+/// Owns records that point at each other and die together.
+///
+/// The planner keeps its records here, in intrusive lists, rather than in a standard container for each: every program
+/// compiles the planner, and those containers were most of its compile time.
+class Pool {
+ public:
+  Pool() = default;
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  [[gnu::noinline]] ~Pool() {
+    while (newest_ != nullptr) {
+      if (newest_->destroy != nullptr) newest_->destroy(newest_ + 1);
+      ::operator delete(std::exchange(newest_, newest_->older));
+    }
+  }
+
+  template <class T>
+  T& make() {
+    T* const object = new (allocate(sizeof(T))) T{};
+    if constexpr (!std::is_trivially_destructible_v<T>)
+      newest_->destroy = [](void* memory) { static_cast<T*>(memory)->~T(); };
+    return *object;
+  }
+
+  /// `count` plain records with every bit zero.
+  template <class T>
+    requires std::is_trivially_copyable_v<T>
+  std::span<T> zeroed(std::size_t count) {
+    return {static_cast<T*>(allocate(count * sizeof(T))), count};
+  }
+
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  struct alignas(std::max_align_t) Header {
+    Header* older;
+    void (*destroy)(void*);
+  };
+
+  [[gnu::noinline]] void* allocate(std::size_t bytes) {
+    newest_ = new (::operator new(sizeof(Header) + bytes)) Header{newest_, nullptr};
+    bytes_ += sizeof(Header) + bytes;
+    return std::memset(static_cast<void*>(newest_ + 1), 0, bytes);
+  }
+
+  Header* newest_ = nullptr;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <array>
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <memory>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include <typeflow/building/inference.hpp>
+#include <typeflow/plan/planner.hpp>
+#include <typeflow/session/feed.hpp>
+#include <typeflow/session/fetch.hpp>
+
+namespace typeflow {
+namespace detail {
+
+template <std::size_t Index>
+struct Input;
+template <std::size_t Wanted, std::size_t Given>
+struct callable_takes_first_number_of_inputs_not_second;
+
+/// All that a callable needs to plan itself, and keeps alive.
+struct Preparation {
+  std::shared_ptr<State> state;
+  std::vector<NodePtr> fetches;
+  std::vector<NodePtr> inputs;
+  const Recipes* recipes;
+};
+
+template <class... Inputs, class... Given>
+constexpr auto call_verdict(TypeList<Inputs...>, TypeList<Given...>) {
+  if constexpr (sizeof...(Inputs) != sizeof...(Given)) {
+    return Refusal<callable_takes_first_number_of_inputs_not_second<sizeof...(Inputs), sizeof...(Given)>>{};
+  } else {
+    return []<std::size_t... I>(std::index_sequence<I...>) {
+      return first_refusal(feed_verdict<Input<I>, SpecOf<Inputs>, Given>()..., Accepted{});
+    }(std::index_sequence_for<Inputs...>{});
+  }
+}
+
+/// Whether a tensor of type `In` at `data` lies inside `result`.
+template <class In, class R>
+bool lies_in(const void* data, const R& result) {
+  if constexpr (array<R>) {
+    if constexpr (std::same_as<typename In::dtype, typename R::dtype> && In::size() <= R::size()) {
+      const auto distance = reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(result.data());
+      return distance < SpecOf<R>::layout.bytes;
+    }
+  }
+  return false;
+}
+
+}  // namespace detail
+
+template <class Signature>
+class Callable;
+
+/// A prepared run, from `Session::make_callable`. Its type names only Arrays, so it can be a member:
+/// `tf::Callable<tf::Array<float, 4>(tf::Array<float, 2>)>`. It shares its Session's variables, and may outlive it.
+/// A copy has its own working memory and results.
+template <class Result, detail::array... Inputs>
+class Callable<Result(Inputs...)> {
+  template <class... Given>
+  using Verdict = decltype(detail::call_verdict(detail::TypeList<Inputs...>{}, detail::TypeList<Given...>{}));
+
+ public:
+  explicit Callable(detail::Preparation preparation) : prepared_(std::make_unique<Prepared>(std::move(preparation))) {}
+  Callable(const Callable& other) : Callable(other.prepared_->preparation) {}
+  Callable(Callable&&) noexcept = default;
+  Callable& operator=(Callable other) noexcept {
+    prepared_ = std::move(other.prepared_);
+    return *this;
+  }
+  ~Callable() = default;
+
+  /// Reads the inputs in place and allocates nothing. The result is valid until the next call.
+  template <class... Given>
+    requires(!detail::refusal<Verdict<Given...>>)
+  const Result& operator()(const Given&... values) const {
+    Prepared& prepared = *prepared_;
+    [&]<std::size_t... I>(std::index_sequence<I...>) {
+      [[maybe_unused]] void** const feeds = prepared.plan.feeds.data();
+      ((feeds[I] = const_cast<void*>(prepared.template locate<I>(values))), ...);
+    }(std::index_sequence_for<Given...>{});
+    prepared.plan.run();
+    return prepared.results;
+  }
+  template <class... Given>
+  auto operator()(const Given&...) const -> typename Verdict<Given...>::message;
+
+ private:
+  struct Prepared {
+    explicit Prepared(detail::Preparation from) : preparation(std::move(from)) {
+      detail::make_plan(plan, *preparation.state, {preparation.fetches, preparation.inputs, preparation.recipes});
+      detail::point_outputs_at(plan, results);
+    }
+
+    /// Where input `I` is to be read: where it is, unless it is not flat memory or the run would overwrite it.
+    template <std::size_t I, class Given>
+    const void* locate(const Given& value) {
+      auto& copy = std::get<I>(copies);
+      using In = std::remove_reference_t<decltype(copy)>;
+      if constexpr (detail::number<Given>) {
+        copy[0] = detail::convert_number<typename In::dtype>(value);
+      } else {
+        if (std::size(value) != In::size()) detail::fail_feed_length(*preparation.inputs[I], std::size(value));
+        if constexpr (std::contiguous_iterator<decltype(std::begin(value))>) {
+          const void* const data = std::to_address(std::begin(value));
+          const auto is_a_result = [data](const auto*... result) {
+            return (detail::lies_in<In>(data, *result) || ...);
+          };
+          if (!detail::hana::unpack(detail::leaves(results), is_a_result)) [[likely]]
+            return data;
+        }
+        auto* next = copy.data();
+        for (const typename In::dtype element : value) *next++ = element;
+      }
+      return copy.data();
+    }
+
+    detail::Preparation preparation;
+    detail::Plan plan;
+    alignas(detail::buffer_alignment) Result results = detail::blank_results<Result>();
+    std::tuple<Inputs...> copies = detail::blank_results<std::tuple<Inputs...>>();
+  };
+
+  std::unique_ptr<Prepared> prepared_;
+};
+
+}  // namespace typeflow

@@ -1,0 +1,168 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <typeflow/building/build.hpp>
+#include <typeflow/building/inference.hpp>
+#include <typeflow/graph/context.hpp>
+#include <typeflow/ops/control/dependencies.hpp>
+#include <typeflow/plan/planner.hpp>
+#include <typeflow/session/feed_check.hpp>
+#include <typeflow/session/fetch.hpp>
+#include <typeflow/session/questions.hpp>
+
+namespace typeflow {
+namespace detail {
+
+struct a_function_cannot_use_a_Variable_so_use_Session_make_callable;
+
+/// What the body is traced on. The index keeps arguments of one spec apart as types.
+template <std::size_t Index, class S>
+struct Argument : Operation {
+  static constexpr std::string_view name = "argument";
+  static constexpr bool starts_trace = true;
+  static constexpr S infer() { return {}; }
+  static void plan(Draft&, Task& task) {
+    fail_at(task.node->origin, {"it has escaped from its tf::function; return the value instead"});
+  }
+};
+
+/// The same, when the function is called on nodes.
+struct PassedArgument : Operation {
+  static constexpr std::string_view name = "argument";
+  static constexpr bool starts_trace = true;
+  static constexpr auto infer(auto value) { return value; }
+  static constexpr auto plan = &plan_alias;
+};
+
+/// A result of such a call, which runs the call's effects.
+struct CallResult : After {
+  static constexpr bool ends_trace = true;
+};
+
+/// Calls `body`, gathering the effects that it builds. Each result runs them all.
+auto trace(auto&& body) {
+  std::vector<NodePtr> effects;
+  Context context;
+  context.effects = &effects;
+  return build_after<CallResult>(Site{}, body, [&] {
+    auto all = build<Group>(Site{});
+    all.node_->inputs = std::move(effects);
+    return all;
+  });
+}
+
+/// One traced signature of a function.
+struct Trace {
+  const void* signature = nullptr;
+  std::vector<NodePtr> results;
+  Plan plan;
+  std::unique_ptr<Trace> older;
+};
+
+template <class Body, class Indices, class... Specs>
+struct Signature;
+
+template <class Body, std::size_t... I, class... Specs>
+struct Signature<Body, std::index_sequence<I...>, Specs...> {
+  using Returned = std::remove_cvref_t<std::invoke_result_t<Body&, const NodeOf<Argument<I, Specs>>&...>>;
+  using Values = std::conditional_t<std::is_void_v<Returned>, NodeOf<Group>, Returned>;
+  using verdict = decltype(first_refusal(
+      Require<!holds_op<Values, "Variable">, a_function_cannot_use_a_Variable_so_use_Session_make_callable>{},
+      FeedsVerdict<FetchedTypes<Values>, TypeList<>>{}));
+
+  static constexpr char identity = 0;
+
+  static void prepare(Trace& made, State& state, Body& body) {
+    Context outermost;
+    outermost.scope = nullptr;
+    const std::tuple arguments{build<Argument<I, Specs>>(Site{})...};
+    const auto results = trace([&] { return body(std::get<I>(arguments)...); });
+    const auto nodes = fetched_nodes(results);
+    made.results.assign(nodes.begin(), nodes.end());
+    const std::array<NodePtr, sizeof...(I)> fed{std::get<I>(arguments).node_...};
+    make_plan(made.plan, state, {made.results, fed, &recipes<FetchedTypes<std::remove_const_t<decltype(results)>>>});
+  }
+};
+
+template <class Body, class... Xs>
+using SignatureFor = Signature<Body, std::index_sequence_for<Xs...>, SpecAlone<Xs>...>;
+
+template <class X>
+concept eager_operand = array<X> || number<X>;
+
+/// What `tf::function` returns. A copy traces anew, so copies can be called on different threads.
+template <class Body>
+class Function {
+ public:
+  explicit Function(Body body) : body_(std::move(body)) { state_.holds_variables = false; }
+  Function(const Function& other) : Function(other.body_) {}
+  Function& operator=(const Function&) = delete;
+  ~Function() = default;
+
+  /// On Arrays and numbers: runs now, and gives Arrays.
+  template <eager_operand... Xs>
+    requires(!refusal<typename SignatureFor<Body, Xs...>::verdict>)
+  auto operator()(const Xs&... arguments) const {
+    return call<SignatureFor<Body, Xs...>>(as_tensor<typename SpecAlone<Xs>::dtype>(arguments)...);
+  }
+  template <eager_operand... Xs>
+  auto operator()(const Xs&...) const -> typename SignatureFor<Body, Xs...>::verdict::message;
+
+  /// On nodes: becomes part of their graph.
+  template <operand... Xs>
+    requires(node_like<Xs> || ...)
+  auto operator()(const Xs&... arguments) const {
+    const std::tuple passed{build<PassedArgument>(Site{}, to_node(arguments))...};
+    if constexpr ((DefinitionOf<NodeFor<Xs>>::is_traced || ...)) {
+      return std::apply(body_, passed);
+    } else {
+      return trace([&] { return std::apply(body_, passed); });
+    }
+  }
+
+ private:
+  template <class Called>
+  auto call(const auto&... arguments) const {
+    Trace* found = traces_.get();
+    while (found != nullptr && found->signature != &Called::identity) found = found->older.get();
+    if (found == nullptr) {
+      auto made = std::make_unique<Trace>();
+      made->signature = &Called::identity;
+      Called::prepare(*made, state_, body_);
+      made->older = std::move(traces_);
+      traces_ = std::move(made);
+      found = traces_.get();
+    }
+    [[maybe_unused]] void** cell = found->plan.feeds.data();
+    ((*cell++ = const_cast<void*>(static_cast<const void*>(arguments.data()))), ...);
+    if constexpr (std::is_void_v<typename Called::Returned>) {
+      found->plan.run();
+    } else {
+      return run_into<Results<typename Called::Returned>>(found->plan);
+    }
+  }
+
+  mutable Body body_;
+  mutable State state_;
+  mutable std::unique_ptr<Trace> traces_;
+};
+
+}  // namespace detail
+
+/// Traces `body` once for each signature of dtypes and shapes, and runs it fused, with no Session. The effects that it
+/// builds on its arguments run on every call, even if they are dropped.
+template <class Body>
+auto function(Body body) {
+  return detail::Function<Body>(std::move(body));
+}
+
+}  // namespace typeflow

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cerrno>
+#include <cstdint>
+#include <cstdio>
+#include <cstring>
+#include <ctime>
+#include <iostream>
+#include <string>
+#include <string_view>
+
+#include <typeflow/core/decimal.hpp>
+#include <typeflow/core/error.hpp>
+#include <typeflow/core/origin.hpp>
+
+namespace typeflow::detail {
+
+/// Writes `line` in one piece, so that lines from several threads do not mix.
+inline void write_line(std::ostream& stream, std::string_view line) {
+  stream.write(line.data(), static_cast<std::streamsize>(line.size())).flush();
+}
+
+/// Where `tf::print` writes: one of TensorFlow's stream names, or a `std::ostream` that outlives the node.
+class OutputStream {
+ public:
+  OutputStream(std::ostream& stream) : stream_(&stream) {}
+  OutputStream(const char* name) : OutputStream(std::string_view(name)) {}
+  OutputStream(const std::string& name) : OutputStream(std::string_view(name)) {}
+
+  OutputStream(std::string_view name) {
+    constexpr std::string_view file_scheme = "file://";
+    if (name == "stdout") {
+      stream_ = &std::cout;
+    } else if (name == "log(info)") {
+      severity_ = "I";
+    } else if (name == "log(warning)") {
+      severity_ = "W";
+    } else if (name == "log(error)") {
+      severity_ = "E";
+    } else if (name.starts_with(file_scheme)) {
+      stream_ = nullptr;
+      path_ = name.substr(file_scheme.size());
+    } else if (name != "stderr") {
+      fail(
+          {"print: unknown output_stream \"", name,
+           R"text("; use "stdout", "stderr", "log(info)", "log(warning)", "log(error)", "file://PATH" or a std::ostream)text"});
+    }
+  }
+
+  void write(std::string_view line, const Origin& origin) const {
+    if (stream_ == nullptr) return append_to_file(line, origin);
+    if (severity_.empty()) return write_line(*stream_, line);
+    write_line(*stream_,
+               join({timestamp(), ": ", severity_, " ", origin.site.line() == 0 ? "typeflow" : origin.site.file_name(),
+                     ":", Decimal(origin.site.line()), "] ", line, "\n"}));
+  }
+
+ private:
+  /// Opened for each line, as TensorFlow does, so the file may be moved or removed between runs.
+  void append_to_file(std::string_view line, const Origin& origin) const {
+    std::FILE* const file = std::fopen(path_.c_str(), "ab");
+    if (file == nullptr) fail_at(origin, {"cannot open \"", path_, "\" to append: ", std::strerror(errno)});
+    std::setvbuf(file, nullptr, _IONBF, 0);
+    const bool written = std::fwrite(line.data(), 1, line.size(), file) == line.size();
+    if (std::fclose(file) != 0 || !written)
+      fail_at(origin, {"cannot write to \"", path_, "\": ", std::strerror(errno)});
+  }
+
+  /// `2026-12-25 16:00:00.123456`, in local time.
+  static std::string timestamp() {
+    std::timespec now{};
+    std::timespec_get(&now, TIME_UTC);
+    std::tm local{};
+    localtime_r(&now.tv_sec, &local);
+    std::array<char, 32> seconds{};
+    std::strftime(seconds.data(), seconds.size(), "%Y-%m-%d %H:%M:%S", &local);
+    const Decimal padded_microseconds(1'000'000 + now.tv_nsec / 1000);
+    return join({seconds.data(), ".", std::string_view(padded_microseconds).substr(1)});
+  }
+
+  std::ostream* stream_ = &std::cerr;
+  std::string_view severity_;
+  std::string path_;
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,39 @@
+// typeflow: a TensorFlow-style dataflow graph as a C++ type.
+#pragma once
+
+#include <typeflow/building/tensor.hpp>
+#include <typeflow/core/array.hpp>
+#include <typeflow/ops/control/cond.hpp>
+#include <typeflow/ops/control/dependencies.hpp>
+#include <typeflow/ops/control/repeat.hpp>
+#include <typeflow/ops/effects/assign.hpp>
+#include <typeflow/ops/effects/initializer.hpp>
+#include <typeflow/ops/effects/print.hpp>
+#include <typeflow/ops/effects/print_through.hpp>
+#include <typeflow/ops/effects/variable.hpp>
+#include <typeflow/ops/elementwise/activations.hpp>
+#include <typeflow/ops/elementwise/arithmetic.hpp>
+#include <typeflow/ops/elementwise/cast.hpp>
+#include <typeflow/ops/elementwise/comparison.hpp>
+#include <typeflow/ops/elementwise/compound_assignment.hpp>
+#include <typeflow/ops/elementwise/division.hpp>
+#include <typeflow/ops/elementwise/identity.hpp>
+#include <typeflow/ops/elementwise/logic.hpp>
+#include <typeflow/ops/elementwise/power.hpp>
+#include <typeflow/ops/elementwise/rounding.hpp>
+#include <typeflow/ops/elementwise/selection.hpp>
+#include <typeflow/ops/elementwise/transcendental.hpp>
+#include <typeflow/ops/values/constant.hpp>
+#include <typeflow/ops/values/fill.hpp>
+#include <typeflow/ops/values/placeholder.hpp>
+#include <typeflow/ops/values/shape.hpp>
+#include <typeflow/session/function.hpp>
+#include <typeflow/session/questions.hpp>
+#include <typeflow/session/session.hpp>
+#include <typeflow/text/tensor_text.hpp>
+
+#undef TYPEFLOW_UNARY_FUNCTION
+#undef TYPEFLOW_BINARY_FUNCTION
+#undef TYPEFLOW_TERNARY_FUNCTION
+#undef TYPEFLOW_UNARY_OPERATOR
+#undef TYPEFLOW_BINARY_OPERATOR
