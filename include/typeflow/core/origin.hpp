@@ -20,7 +20,7 @@ struct Origin {
 };
 
 /// `Print "y" (model.cpp:12)`, less whatever is unknown.
-[[gnu::cold]] inline std::string describe(const Origin& origin) {
+[[gnu::noinline]] inline std::string describe(const Origin& origin) {
   std::string text = join({origin.op});
   if (!origin.name.empty()) append(text, {" \"", origin.name, "\""});
   if (origin.site.line() != 0) append(text, {" (", origin.site.file_name(), ":", Decimal(origin.site.line()), ")"});

@@ -37,7 +37,7 @@ constexpr auto to_spec() {
 using NoValue = Spec<void, Shape<>>;
 
 /// `float32 [2,3]`
-[[gnu::cold]] inline std::string describe(const Layout& layout) {
+[[gnu::noinline]] inline std::string describe(const Layout& layout) {
   std::string text = join({name_of(layout.dtype), " ["});
   for (std::size_t axis = 0; axis < layout.rank; ++axis)
     append(text, {axis == 0 ? "" : ",", Decimal(layout.extents[axis])});

@@ -1,9 +1,6 @@
 #pragma once
 
 #include <boost/hana/basic_tuple.hpp>
-#include <boost/hana/concat.hpp>
-#include <boost/hana/flatten.hpp>
-#include <boost/hana/tuple.hpp>
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <tuple>
@@ -23,13 +20,32 @@ inline constexpr bool is_tuple<std::tuple<Xs...>> = true;
 template <class X>
 concept tuple = is_tuple<X>;
 
+constexpr auto joined() { return hana::basic_tuple<>{}; }
+
+template <class... Pointers>
+constexpr auto joined(const hana::basic_tuple<Pointers...>& first, const auto&... rest) {
+  return hana::unpack(joined(rest...), [&](auto*... later) {
+    return hana::unpack(first, [&](auto*... earlier) { return hana::make_basic_tuple(earlier..., later...); });
+  });
+}
+
 /// Pointers to the leaves, depth first, in a flat Hana tuple.
 template <class X>
 constexpr auto leaves(X& structure) {
   if constexpr (tuple<std::remove_const_t<X>>) {
-    return std::apply([](auto&... parts) { return hana::flatten(hana::make_tuple(leaves(parts)...)); }, structure);
+    return std::apply([](auto&... parts) { return joined(leaves(parts)...); }, structure);
   } else {
-    return hana::make_tuple(&structure);
+    return hana::make_basic_tuple(&structure);
+  }
+}
+
+/// Calls `visit` on each leaf, depth first.
+template <class X>
+void for_each_leaf(X& structure, const auto& visit) {
+  if constexpr (tuple<std::remove_const_t<X>>) {
+    std::apply([&](auto&... parts) { (for_each_leaf(parts, visit), ...); }, structure);
+  } else {
+    visit(structure);
   }
 }
 

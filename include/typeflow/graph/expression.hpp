@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #include <typeflow/core/spec.hpp>
 #include <typeflow/graph/node.hpp>
@@ -9,8 +10,16 @@
 namespace typeflow {
 namespace detail {
 
-/// What every expression holds: a share of its node.
+/// What every expression holds: a share of its node. Copying and dropping one are kept out of line, or they would be
+/// most of the code that building a graph compiles to.
 struct Handle {
+  Handle(NodePtr&& node) : node_(std::move(node)) {}
+  [[gnu::noinline]] Handle(const Handle&) = default;
+  Handle(Handle&&) noexcept = default;
+  [[gnu::noinline]] Handle& operator=(const Handle&) = default;
+  [[gnu::noinline]] Handle& operator=(Handle&&) noexcept = default;
+  [[gnu::noinline]] ~Handle() = default;
+
   NodePtr node_;
 
   __attribute__((

@@ -64,7 +64,7 @@ struct Node : std::enable_shared_from_this<Node> {
 [[gnu::visibility("default")]] inline std::atomic<std::uint64_t> last_serial{0};
 
 /// Destroys the nodes that die with `node` one after another, since recursion would overflow the stack on a long chain.
-[[gnu::cold]] inline void destroy_node(Node* node) {
+[[gnu::noinline]] inline void destroy_node(Node* node) {
   thread_local Node* waiting = nullptr;
   thread_local bool draining = false;
   node->next_to_destroy = std::exchange(waiting, node);

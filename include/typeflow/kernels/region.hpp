@@ -68,6 +68,13 @@ template <std::size_t Bytes>
 using IntegerOfWidth =
     std::conditional_t<Bytes == 8, std::int64_t, std::conditional_t<Bytes == 4, std::int32_t, std::uint8_t>>;
 
+/// The reader of a tensor that has one value along the whole row.
+template <class T, class Repeated = simd::Pack<T>>
+struct Uniform {
+  T value;
+  [[gnu::always_inline]] Repeated operator()(std::size_t /*column*/, auto /*lanes*/) const { return Repeated(value); }
+};
+
 /// The kernel's operand number `Index`. Naming the instruction set keeps units built for different ones from sharing
 /// kernels.
 template <class S, std::size_t Index, class InstructionSet = simd::Architecture>
@@ -100,7 +107,7 @@ struct Leaf {
       };
     } else {
       using Repeated = std::conditional_t<std::same_as<dtype, bool>, simd::Mask<Carrier>, simd::Pack<dtype>>;
-      return [value = *first](std::size_t, auto) __attribute__((always_inline)) { return Repeated(value); };
+      return Uniform<dtype, Repeated>{*first};
     }
   }
 };
@@ -124,12 +131,20 @@ struct Fused {
 
   template <class To, std::size_t Width>
   [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t start) {
-    return [origin = arguments.origin, ... operands = Operands::template reader<To, Width>(arguments, start)](
-               std::size_t column, auto lanes)
-               __attribute__((always_inline)) { return apply(origin, lanes, operands(column, lanes)...); };
+    return combine(arguments.origin, Operands::template reader<To, Width>(arguments, start)...);
   }
 
  private:
+  /// An operation may have a `reader` of its own, for operands that let it do part of its work once a row.
+  [[gnu::always_inline]] static auto combine([[maybe_unused]] const Origin* origin, auto... operands) {
+    if constexpr (requires { Op::reader(operands...); }) {
+      return Op::reader(operands...);
+    } else {
+      return [=](std::size_t column, auto lanes)
+                 __attribute__((always_inline)) { return apply(origin, lanes, operands(column, lanes)...); };
+    }
+  }
+
   template <std::size_t Count>
   [[gnu::always_inline]] static auto apply([[maybe_unused]] const Origin* origin, Lanes<Count>, auto... values) {
     if constexpr (fallible<Op>) {

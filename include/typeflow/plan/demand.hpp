@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <utility>
 
 #include <typeflow/core/origin.hpp>
+#include <typeflow/core/span.hpp>
 #include <typeflow/core/spec.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/plan/draft.hpp>
@@ -24,7 +24,7 @@ struct FedNode {
 /// The first pass: finds the nodes that a run needs, and gives each one task, however many others use it.
 class Demand {
  public:
-  Demand(Draft& draft, std::span<const FedNode> feeds) : draft_(draft), feeds_(feeds) {}
+  Demand(Draft& draft, Span<const FedNode> feeds) : draft_(draft), feeds_(feeds) {}
 
   /// A recipe is good for any node of its type, so those of all erased types go into one index. The first one wins.
   [[gnu::cold, gnu::noinline]] void learn(const Recipes& recipes) {
@@ -127,7 +127,7 @@ class Demand {
   }
 
   Draft& draft_;
-  std::span<const FedNode> feeds_;
+  Span<const FedNode> feeds_;
   Index<const Recipe> recipes_;
   Index<const Recipes> learned_;
   Task* pending_ = nullptr;

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <initializer_list>
-#include <span>
 #include <utility>
 
+#include <typeflow/core/span.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/plan/index.hpp>
@@ -56,7 +56,7 @@ struct DraftStep {
   /// A label does nothing, but can be jumped to, and keeps its operands alive.
   Kind kind = Kind::label;
   Step step{};
-  std::span<Value> operands;
+  Span<Value> operands;
   const Scope* scope = nullptr;
   /// Where a test jumps to.
   DraftStep* target = nullptr;
@@ -76,7 +76,7 @@ struct Task {
   Node* node = nullptr;
   const Recipe* recipe = nullptr;
   /// The leaves of its region, then the inputs that its type does not name.
-  std::span<Task*> operands;
+  Span<Task*> operands;
   Value value{};
   /// The feed that stands in for its value, if any.
   const Value* feed = nullptr;
@@ -140,7 +140,7 @@ class Draft {
     DraftStep& step = emit(task, kernel);
     step.operands = records.zeroed<Value>(task.operands.size() - first + more.size());
     Value* next = step.operands.data();
-    for (const Task* operand : task.operands.subspan(first)) *next++ = operand->value;
+    for (const Task* operand : task.operands.from(first)) *next++ = operand->value;
     for (const Value& value : more) *next++ = value;
     return step;
   }

@@ -2,9 +2,9 @@
 
 #include <cstddef>
 #include <memory>
-#include <span>
 #include <utility>
 
+#include <typeflow/core/span.hpp>
 #include <typeflow/graph/digest.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/plan/index.hpp>
@@ -17,15 +17,14 @@ class NodeCache {
   NodeCache() = default;
   NodeCache(const NodeCache&) = delete;
   NodeCache& operator=(const NodeCache&) = delete;
-  [[gnu::cold]] ~NodeCache() {
+  [[gnu::noinline]] ~NodeCache() {
     while (newest_ != nullptr) delete std::exchange(newest_, newest_->older);
   }
 
   Payload* find(Digest key) const { return index_.find(key); }
 
   /// Keeps `payload`, which weighs about `bytes`, until one of `owners` dies. There is at least one.
-  [[gnu::cold]] void keep(Digest key, std::span<const NodePtr> owners, std::unique_ptr<Payload> payload,
-                          std::size_t bytes) {
+  [[gnu::cold]] void keep(Digest key, Span<const NodePtr> owners, std::unique_ptr<Payload> payload, std::size_t bytes) {
     // Sweeping each time the weight has doubled bounds both the dead weight and the time spent.
     if (bytes_ + bytes > 2 * bytes_after_sweep_) sweep();
     for (const NodePtr& owner : owners) newest_ = new Claim{key, owner, newest_};

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
 #include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/span.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/plan/pool.hpp>
@@ -26,8 +26,8 @@ struct Step {
 class Plan : public Payload {
  public:
   /// Before a run, the caller points these at each feed, and at room for each fetch.
-  std::span<void*> feeds;
-  std::span<void*> outputs;
+  Span<void*> feeds;
+  Span<void*> outputs;
 
   void run() {
     if (has_idle_steps_) [[unlikely]]
@@ -43,12 +43,12 @@ class Plan : public Payload {
     }
   }
 
-  void set_steps(std::span<Step> steps) {
+  void set_steps(Span<Step> steps) {
     begin_ = steps.data();
     end_ = steps.data() + steps.size();
   }
 
-  std::span<const Step> steps() const { return {begin_, end_}; }
+  Span<const Step> steps() const { return {begin_, static_cast<std::size_t>(end_ - begin_)}; }
 
   Pool records;
   AlignedBytes arena;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 
+#include <typeflow/core/span.hpp>
 #include <typeflow/graph/make_node.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/plan/arena.hpp>
@@ -18,8 +18,8 @@ namespace typeflow::detail {
 
 /// What a plan is made from. The plan points into the fetches' graphs, and must not run once one of them has died.
 struct Request {
-  std::span<const NodePtr> fetches;
-  std::span<const NodePtr> feeds;
+  Span<const NodePtr> fetches;
+  Span<const NodePtr> feeds;
   const Recipes* recipes;
 };
 
@@ -30,7 +30,7 @@ struct Request {
     draft->position = count;
     if (draft->kind != DraftStep::Kind::label) ++count;
   }
-  const std::span<Step> steps = plan.records.zeroed<Step>(count);
+  const Span<Step> steps = plan.records.zeroed<Step>(count);
   for (const DraftStep* draft = first; draft != nullptr; draft = draft->next) {
     if (draft->kind == DraftStep::Kind::label) continue;
     Step& step = steps[draft->position] = draft->step;
@@ -51,7 +51,7 @@ struct Request {
   plan.feeds = plan.records.zeroed<void*>(request.feeds.size());
   plan.outputs = plan.records.zeroed<void*>(request.fetches.size());
 
-  const std::span<FedNode> feeds = draft.records.zeroed<FedNode>(request.feeds.size());
+  const Span<FedNode> feeds = draft.records.zeroed<FedNode>(request.feeds.size());
   for (std::size_t i = 0; i < feeds.size(); ++i) {
     check_visible(*request.feeds[i], nullptr);
     feeds[i] = {request.feeds[i].get(), draft.external(&plan.feeds[i], request.feeds[i]->type->layout->bytes)};
@@ -78,7 +78,9 @@ struct Request {
 }
 
 /// Fills an empty plan. None of this is a template: types chose the kernels, and identity now chooses what runs.
-[[gnu::cold, gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
+/// The passes are marked cold, which makes them quicker to compile. This is not, or g++ would take the user's code
+/// after it for cold too.
+[[gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
   Draft draft(plan, state);
   draft_steps(draft, request);
   DraftStep* const first = Schedule::of(draft);

@@ -3,9 +3,10 @@
 #include <cstddef>
 #include <cstring>
 #include <new>
-#include <span>
 #include <type_traits>
 #include <utility>
+
+#include <typeflow/core/span.hpp>
 
 namespace typeflow::detail {
 
@@ -35,8 +36,7 @@ class Pool {
 
   /// `count` plain records with every bit zero.
   template <class T>
-    requires std::is_trivially_copyable_v<T>
-  std::span<T> zeroed(std::size_t count) {
+  Span<T> zeroed(std::size_t count) {
     return {static_cast<T*>(allocate(count * sizeof(T))), count};
   }
 

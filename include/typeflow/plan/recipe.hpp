@@ -2,8 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 
+#include <typeflow/core/span.hpp>
 #include <typeflow/graph/node_type.hpp>
 #include <typeflow/kernels/arguments.hpp>
 
@@ -35,7 +35,7 @@ struct Recipe {
 
 /// The recipes for one set of fetches, or for one erased type.
 struct Recipes {
-  std::span<const Recipe> entries;
+  Span<const Recipe> entries;
 };
 
 }  // namespace typeflow::detail

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <string_view>
 #include <utility>
@@ -22,11 +21,16 @@ struct NodeState : Payload {
   std::uint64_t count = 0;
 };
 
+/// Where a session's prints are redirected to. It is not a `std::function`, whose header is slow to compile.
+struct PrintSink : Payload {
+  virtual void take(std::string_view text) = 0;
+};
+
 /// All that a session shares with its callables.
 class State {
  public:
   /// Made on first use, with room for a value of `bytes`. It stays where it is while the node lives.
-  [[gnu::cold]] NodeState& of(Node& node, std::size_t bytes = 0) {
+  [[gnu::noinline]] NodeState& of(Node& node, std::size_t bytes = 0) {
     const Digest key{0, node.serial};
     if (Payload* known = nodes_.find(key)) return static_cast<NodeState&>(*known);
     auto* const made = new NodeState;
@@ -40,7 +44,7 @@ class State {
   /// The plans of `Session::run`, by fetches and feeds.
   NodeCache plans;
   /// If set, takes the text of every Print and print in place of its stream.
-  std::function<void(std::string_view)> on_print;
+  std::shared_ptr<PrintSink> print_sink;
   /// False for a `tf::function`, which has no Session to keep values in.
   bool holds_variables = true;
 

@@ -3,7 +3,6 @@
 #include <array>
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
-#include <span>
 #include <type_traits>
 
 #include <typeflow/building/literal.hpp>
@@ -81,8 +80,8 @@ void* room_in(R& result) {
 /// Has the plan write its fetches straight into `results`.
 template <class R>
 void point_outputs_at(Plan& plan, R& results) {
-  hana::unpack(leaves(results),
-               [output = plan.outputs.data()](auto*... result) mutable { ((*output++ = room_in(*result)), ...); });
+  void** next = plan.outputs.data();
+  for_each_leaf(results, [&](auto& result) { *next++ = room_in(result); });
 }
 
 /// Runs a plan whose feeds are set, into new Arrays.

@@ -1,10 +1,7 @@
 #pragma once
 
-#include <array>
-#include <boost/hana/filter.hpp>
-#include <boost/hana/tuple.hpp>
-#include <boost/hana/unpack.hpp>
-#include <functional>
+#include <concepts>
+#include <cstddef>
 #include <memory>
 #include <string_view>
 #include <tuple>
@@ -28,11 +25,13 @@ concept run_argument = is_feed<X> || operands<X>;
 
 template <class X>
 struct RunArgument {
+  using results = TypeList<Results<X>>;
   using fetched = FetchedTypes<X>;
   using fed = TypeList<>;
 };
 template <class E, class Values>
 struct RunArgument<Feed<E, Values>> {
+  using results = TypeList<>;
   using fetched = TypeList<>;
   using fed = TypeList<E>;
 };
@@ -48,12 +47,51 @@ using RunVerdict = FeedsVerdict<FetchedBy<Arguments...>, FedBy<Arguments...>>;
 template <operands Fetches, node_like... Inputs>
 using CallableVerdict = FeedsVerdict<FetchedTypes<Fetches>, TypeList<FedType<Inputs>...>>;
 
-/// Pointers to those of `arguments` that are feeds, or to those that are not.
-template <bool Feeds, class... Arguments>
-auto pick(const Arguments&... arguments) {
-  return hana::filter(hana::make_tuple(&arguments...),
-                      []<class X>(const X*) { return hana::bool_c < is_feed<X> == Feeds > ; });
-}
+template <class R>
+R one_or_tuple(TypeList<R>);
+template <class... Rs>
+std::tuple<Rs...> one_or_tuple(TypeList<Rs...>);
+
+template <class... Arguments>
+using RunResult = decltype(detail::one_or_tuple((TypeList<>{} + ... + typename RunArgument<Arguments>::results{})));
+
+/// The arguments of one run, sorted into fetches and feeds.
+template <std::size_t Fetches, std::size_t Feeds>
+class SortedArguments {
+ public:
+  template <class X>
+  void add(const X& argument) {
+    if constexpr (is_feed<X>) {
+      values_[feed_count_] = argument.values.data();
+      nodes_[Fetches + feed_count_++] = argument.node;
+    } else if constexpr (tuple<X>) {
+      for_each_leaf(argument, [this](const auto& fetch) { add(fetch); });
+    } else if constexpr (expression<X>) {
+      nodes_[fetch_count_++] = checked(argument.node_);
+    } else {
+      add(fetched_node(argument));
+    }
+  }
+
+  Request request(const Recipes& recipes) const { return {{nodes_, Fetches}, {nodes_ + Fetches, Feeds}, &recipes}; }
+
+  void feed(Plan& plan) const {
+    for (std::size_t i = 0; i != Feeds; ++i) plan.feeds[i] = const_cast<void*>(values_[i]);
+  }
+
+ private:
+  NodePtr nodes_[Fetches + Feeds];
+  const void* values_[Feeds + 1]{};
+  std::size_t fetch_count_ = 0;
+  std::size_t feed_count_ = 0;
+};
+
+template <class Callback>
+struct CallbackSink : PrintSink {
+  explicit CallbackSink(Callback given) : callback(std::move(given)) {}
+  void take(std::string_view text) override { callback(text); }
+  Callback callback;
+};
 
 }  // namespace detail
 
@@ -71,23 +109,13 @@ class Session {
   template <detail::run_argument... Arguments>
     requires(detail::FetchedBy<Arguments...>::size != 0 && !detail::refusal<detail::RunVerdict<Arguments...>>)
   auto run(const Arguments&... arguments) {
-    const auto fetches = detail::hana::unpack(detail::pick<false>(arguments...),
-                                              [](const auto*... fetch) { return std::tie(*fetch...); });
-    const auto nodes = detail::fetched_nodes(fetches);
-    detail::Plan& plan = *detail::hana::unpack(detail::pick<true>(arguments...), [&](const auto*... feed) {
-      const std::array<detail::NodePtr, sizeof...(feed)> fed{feed->node...};
-      detail::Plan& cached =
-          plan_for({nodes, fed, &detail::recipes<detail::FetchedBy<Arguments...>, detail::FedBy<Arguments...>>});
-      [[maybe_unused]] void** cell = cached.feeds.data();
-      ((*cell++ = const_cast<void*>(static_cast<const void*>(feed->values.data()))), ...);
-      return &cached;
-    });
-    using All = detail::Results<std::remove_const_t<decltype(fetches)>>;
-    if constexpr (std::tuple_size_v<All> == 1) {
-      return detail::run_into<std::tuple_element_t<0, All>>(plan);
-    } else {
-      return detail::run_into<All>(plan);
-    }
+    using Fetched = detail::FetchedBy<Arguments...>;
+    using Fed = detail::FedBy<Arguments...>;
+    detail::SortedArguments<Fetched::size, Fed::size> sorted;
+    (sorted.add(arguments), ...);
+    detail::Plan& plan = plan_for(sorted.request(detail::recipes<Fetched, Fed>));
+    sorted.feed(plan);
+    return detail::run_into<detail::RunResult<Arguments...>>(plan);
   }
   template <class... Arguments>
   auto run(const Arguments&...) -> typename detail::RunVerdict<Arguments...>::message;
@@ -107,20 +135,26 @@ class Session {
   auto make_callable(const Fetches&, const Inputs&...) -> typename detail::CallableVerdict<Fetches, Inputs...>::message;
 
   /// From now on the text of every Print and print in this Session, and in its callables, goes to `callback` instead of
-  /// to its stream: one call for each, with no log prefix. An empty callback restores the streams.
-  void redirect_prints(std::function<void(std::string_view)> callback) { state()->on_print = std::move(callback); }
+  /// to its stream: one call for each, with no log prefix.
+  template <std::invocable<std::string_view> Callback>
+  void redirect_prints(Callback callback) {
+    state()->print_sink = std::make_shared<detail::CallbackSink<Callback>>(std::move(callback));
+  }
+
+  /// Restores the streams.
+  void redirect_prints(std::nullptr_t) { state()->print_sink = nullptr; }
 
   /// For the library.
   friend detail::State& state_of(Session& session) { return *session.state(); }
 
  private:
   /// Made on first use, so a Session that was moved from is a new one.
-  [[gnu::cold, gnu::noinline]] const std::shared_ptr<detail::State>& state() {
+  [[gnu::noinline]] const std::shared_ptr<detail::State>& state() {
     if (!state_) state_.reset(new detail::State);
     return state_;
   }
 
-  [[gnu::cold, gnu::noinline]] detail::Plan& plan_for(const detail::Request& request) {
+  [[gnu::noinline]] detail::Plan& plan_for(const detail::Request& request) {
     detail::Digest key{request.fetches.size(), request.feeds.size()};
     for (const detail::NodePtr& fetch : request.fetches) key = key.then(fetch->serial);
     for (const detail::NodePtr& fed : request.feeds)

@@ -43,7 +43,7 @@ inline void append_element(std::string& text, Dtype dtype, const void* data, std
 }
 
 /// Text as an element of a string tensor: C escapes, with bytes from 0x80 up left alone so that UTF-8 stays readable.
-[[gnu::cold]] inline std::string escaped(std::string_view raw) {
+[[gnu::noinline]] inline std::string escaped(std::string_view raw) {
   constexpr std::string_view special = "\n\r\t\"'\\";
   constexpr std::string_view letters = "nrt\"'\\";
   constexpr std::string_view octal = "01234567";

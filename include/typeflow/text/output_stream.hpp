@@ -40,7 +40,7 @@ class OutputStream {
       severity_ = "E";
     } else if (name.starts_with(file_scheme)) {
       stream_ = nullptr;
-      path_ = name.substr(file_scheme.size());
+      append(path_, {name.substr(file_scheme.size())});
     } else if (name != "stderr") {
       fail(
           {"print: unknown output_stream \"", name,

@@ -33,7 +33,7 @@ class LeadingText {
   LeadingText(std::string& text, const Layout& layout, const void* data, std::size_t kept)
       : text_(text), layout_(layout), data_(data), kept_(kept) {}
 
-  [[gnu::cold]] void write_axis(std::size_t axis) {
+  [[gnu::noinline]] void write_axis(std::size_t axis) {
     const bool innermost = axis + 1 >= layout_.rank;
     const std::size_t extent = layout_.rank == 0 ? 1 : layout_.extents[axis];
     std::size_t entry = 0;
@@ -86,7 +86,7 @@ class EdgesText {
     return LeadingText::shown(layout, summarize);
   }
 
-  [[gnu::cold]] void write_block(std::size_t axis, std::size_t first, std::size_t size) const {
+  [[gnu::noinline]] void write_block(std::size_t axis, std::size_t first, std::size_t size) const {
     if (axis == layout_.rank) return append_element(text_, layout_.dtype, data_, first);
     const std::size_t extent = layout_.extents[axis];
     append(text_, {"["});

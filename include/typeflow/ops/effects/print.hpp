@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include <typeflow/building/build.hpp>
+#include <typeflow/core/span.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 #include <typeflow/text/element.hpp>
 #include <typeflow/text/output_stream.hpp>
@@ -37,7 +37,7 @@ struct JoinedFormat : Payload {
   std::size_t shown(const Layout& layout) const { return EdgesText::shown(layout, options.summarize); }
   std::size_t fixed_length(std::size_t items) const { return items * options.sep.size() + options.end.size(); }
 
-  [[gnu::cold]] void compose(std::string& line, std::span<const PrintItem> items) const {
+  [[gnu::noinline]] void compose(std::string& line, Span<const PrintItem> items) const {
     for (const PrintItem& item : items) {
       append(line, {&item == items.data() ? std::string_view() : options.sep, item.text});
       if (item.layout != nullptr) EdgesText::write(line, *item.layout, item.data, options.summarize);

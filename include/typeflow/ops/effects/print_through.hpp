@@ -3,13 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <iostream>
-#include <span>
 #include <string>
 #include <string_view>
 #include <tuple>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
+#include <typeflow/core/span.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 #include <typeflow/text/element.hpp>
 #include <typeflow/text/output_stream.hpp>
@@ -38,7 +38,7 @@ struct BracketedFormat : Payload {
   std::size_t shown(const Layout& layout) const { return LeadingText::shown(layout, options.summarize); }
   std::size_t fixed_length(std::size_t items) const { return options.message.size() + items * sizeof("[...]") + 1; }
 
-  [[gnu::cold]] void compose(std::string& line, std::span<const PrintItem> items) const {
+  [[gnu::noinline]] void compose(std::string& line, Span<const PrintItem> items) const {
     append(line, {options.message});
     for (const PrintItem& item : items) {
       if (item.layout == nullptr) {

@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
 #include <string>
 #include <string_view>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
+#include <typeflow/core/span.hpp>
 #include <typeflow/plan/draft.hpp>
 #include <typeflow/text/element.hpp>
 
@@ -83,15 +83,15 @@ class Printer {
   }
 
  private:
-  [[gnu::cold]] static void run(const Arguments& arguments) {
+  [[gnu::noinline]] static void run(const Arguments& arguments) {
     Printer& printer = *static_cast<Printer*>(arguments.context);
     if (printer.format_->is_silent_after(*printer.printed_)) return;
     ++*printer.printed_;
     for (std::size_t i = 0; i < printer.items_.size(); ++i) printer.items_[i].data = arguments.get<const void>(i);
     printer.line_.clear();
     printer.format_->compose(printer.line_, printer.items_);
-    if (printer.state_->on_print) {
-      printer.state_->on_print(printer.line_);
+    if (printer.state_->print_sink != nullptr) {
+      printer.state_->print_sink->take(printer.line_);
     } else {
       printer.format_->write(printer.line_, *arguments.origin);
     }
@@ -100,7 +100,7 @@ class Printer {
   const Format* format_ = nullptr;
   const State* state_ = nullptr;
   std::uint64_t* printed_ = nullptr;
-  std::span<PrintItem> items_;
+  Span<PrintItem> items_;
   std::string line_;
 };
 
@@ -109,7 +109,7 @@ template <class Format>
 void print_now(const Format& format, const Origin& origin, std::initializer_list<PrintItem> items) {
   if (format.is_silent_after(0)) return;
   std::string line;
-  format.compose(line, items);
+  format.compose(line, {items.begin(), items.size()});
   format.write(line, origin);
 }
 

@@ -18,7 +18,7 @@ class [[gnu::visibility("default")]] VariableRegistry {
     return registry;
   }
 
-  [[gnu::cold]] void add(const NodePtr& variable) {
+  [[gnu::noinline]] void add(const NodePtr& variable) {
     const std::lock_guard lock(mutex_);
     if (variables_.size() >= 2 * size_after_sweep_) {
       std::erase_if(variables_, [](const std::weak_ptr<Node>& known) { return known.expired(); });
@@ -27,7 +27,7 @@ class [[gnu::visibility("default")]] VariableRegistry {
     variables_.emplace_back(variable);
   }
 
-  [[gnu::cold]] std::vector<NodePtr> alive() {
+  [[gnu::noinline]] std::vector<NodePtr> alive() {
     const std::lock_guard lock(mutex_);
     std::vector<NodePtr> snapshot;
     for (const std::weak_ptr<Node>& known : variables_) {

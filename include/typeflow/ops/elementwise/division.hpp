@@ -1,6 +1,9 @@
 #pragma once
 
+#include <bit>
 #include <concepts>
+#include <cstddef>
+#include <limits>
 #include <string_view>
 #include <type_traits>
 
@@ -10,6 +13,16 @@
 
 namespace typeflow {
 namespace detail {
+
+/// 1 / `value` if both are normal, positive powers of two, and otherwise zero. Their exponents mirror each other.
+template <std::floating_point T>
+[[gnu::always_inline]] inline T exact_reciprocal(T value) {
+  using Bits = simd::UnsignedOf<T>;
+  constexpr auto smallest = std::bit_cast<Bits>(std::numeric_limits<T>::min());
+  constexpr auto mirror = 2 * std::bit_cast<Bits>(T{1});
+  const auto bits = std::bit_cast<Bits>(value);
+  return bits % smallest == 0 && bits - smallest < mirror - smallest ? std::bit_cast<T>(mirror - bits) : T{0};
+}
 
 /// Integers are divided as floats: bytes as float, and wider ones as double.
 struct TrueDiv : Elementwise<Numbers> {
@@ -27,6 +40,17 @@ struct TrueDiv : Elementwise<Numbers> {
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     return simd::convert<Quotient<T>>(x) / simd::convert<Quotient<T>>(y);
+  }
+
+  /// Dividing by a power of two is exactly multiplying by its reciprocal, which is several times faster.
+  template <std::floating_point T>
+  [[gnu::always_inline]] static auto reader(auto x, Uniform<T> y) {
+    return [x, y, reciprocal = exact_reciprocal(y.value)](std::size_t column, auto lanes)
+               __attribute__((always_inline)) {
+                 const auto dividend = x(column, lanes);
+                 return std::bit_cast<simd::UnsignedOf<T>>(reciprocal) == 0 ? dividend / y.value
+                                                                            : simd::rounded(dividend * reciprocal);
+               };
   }
 };
 

@@ -32,7 +32,7 @@ template <detail::FixedString Name, dtype T, std::size_t... Extents>
   requires(!Name.view().empty())
 auto placeholder(detail::Site site = detail::Site::current()) {
   auto input = detail::build<detail::Placeholder<Name, detail::Spec<T, Shape<Extents...>>>>(site);
-  input.node_->origin.name = Name.view();
+  detail::append(input.node_->origin.name, {Name.view()});
   input.node_->scope = nullptr;
   return input;
 }
