@@ -25,8 +25,7 @@ auto run_eagerly(Site site, const Arrays&... operands) {
     using Region = Fused<Op, S, Leaf<SpecOf<Arrays>, I>...>;
     AlignedBytes scratch;
     if constexpr (Op::template scratch_bytes<Region> != 0) scratch = AlignedBytes(Op::template scratch_bytes<Region>);
-    void* const cells[] = {const_cast<typename Arrays::dtype*>(operands.data())..., result.data()};
-    const Address addresses[] = {{&cells[I], 0}..., {&cells[sizeof...(I)], 0}, {scratch.cell(), 0}};
+    void* const addresses[] = {const_cast<typename Arrays::dtype*>(operands.data())..., result.data(), scratch.data()};
     const Origin origin{Op::name, {}, blamed_site(site)};
     Op::template kernel<Region>({.addresses = addresses, .origin = &origin});
   }(std::index_sequence_for<Arrays...>{});

@@ -17,12 +17,20 @@ constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
   return (count + multiple - 1) / multiple * multiple;
 }
 
-/// Uninitialized heap memory that starts on a cache line.
+/// Buffers of a page or more start on one. A processor takes a load for dependent on an earlier store whose address is
+/// equal modulo a page, which slows a loop by up to a third when its output starts a few cache lines past an input.
+constexpr std::size_t alignment_for(std::size_t bytes) {
+  constexpr std::size_t page = 4096;
+  return bytes < page ? buffer_alignment : page;
+}
+
+/// Uninitialized heap memory, aligned for its size.
 class AlignedBytes {
  public:
   AlignedBytes() = default;
 
-  [[gnu::noinline]] explicit AlignedBytes(std::size_t bytes) : data_(::operator new(bytes, alignment, std::nothrow)) {
+  [[gnu::noinline]] explicit AlignedBytes(std::size_t bytes)
+      : alignment_(std::align_val_t{alignment_for(bytes)}), data_(::operator new(bytes, alignment_, std::nothrow)) {
     if (data_ == nullptr) fail({"out of memory: cannot allocate ", Decimal(bytes), " bytes for tensors"});
   }
 
@@ -30,20 +38,22 @@ class AlignedBytes {
     if (bytes != 0) std::memcpy(data_, source, bytes);
   }
 
-  AlignedBytes(AlignedBytes&& other) noexcept : data_(std::exchange(other.data_, nullptr)) {}
+  AlignedBytes(AlignedBytes&& other) noexcept
+      : alignment_(other.alignment_), data_(std::exchange(other.data_, nullptr)) {}
   AlignedBytes& operator=(AlignedBytes&& other) noexcept {
+    std::swap(alignment_, other.alignment_);
     std::swap(data_, other.data_);
     return *this;
   }
-  ~AlignedBytes() { ::operator delete(data_, alignment); }
+  ~AlignedBytes() { ::operator delete(data_, alignment_); }
 
   void* data() const { return data_; }
 
-  /// Where the address is kept, which is how a step refers to memory.
+  /// Where the address is kept, so that a plan can refer to memory before it is allocated.
   void* const* cell() const { return &data_; }
 
  private:
-  static constexpr std::align_val_t alignment{buffer_alignment};
+  std::align_val_t alignment_{buffer_alignment};
   void* data_ = nullptr;
 };
 

@@ -7,15 +7,9 @@
 
 namespace typeflow::detail {
 
-/// Where a tensor lies: `offset` bytes past the address kept in `cell`. Feeding a call is one store to a cell.
-struct Address {
-  void* const* cell;
-  std::size_t offset;
-};
-
 /// All that a kernel is given. Its operands come first, then its output, then any scratch memory.
 struct Arguments {
-  const Address* addresses = nullptr;
+  void* const* addresses = nullptr;
   /// For kernels that are not templates: whatever their operation prepared, and a byte count.
   void* context = nullptr;
   std::size_t bytes = 0;
@@ -23,8 +17,7 @@ struct Arguments {
 
   template <class T>
   [[gnu::always_inline]] T* get(std::size_t index) const {
-    return static_cast<T*>(
-        static_cast<void*>(static_cast<std::byte*>(*addresses[index].cell) + addresses[index].offset));
+    return static_cast<T*>(addresses[index]);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 #include <typeflow/core/aligned_bytes.hpp>
@@ -22,8 +23,9 @@ namespace typeflow::detail {
         buffer.address = previous->address;
         vacated.set(size_class(buffer), previous->next);
       } else {
-        buffer.address = {plan.arena.cell(), plan.arena_bytes};
-        if (__builtin_add_overflow(plan.arena_bytes, size_class(buffer).low, &plan.arena_bytes)) {
+        buffer.address = {plan.arena.cell(), round_up(plan.arena_bytes, alignment_for(buffer.bytes))};
+        plan.arena_bytes = buffer.address.offset + size_class(buffer).low;
+        if (plan.arena_bytes > PTRDIFF_MAX) {
           fail({"out of memory: this run's tensors need more bytes than can be addressed"});
         }
       }

@@ -18,10 +18,18 @@ namespace typeflow::detail {
 
 struct DraftStep;
 
+/// `offset` bytes past the address that `cell` will hold when the plan is linked.
+struct Address {
+  void* const* cell;
+  std::size_t offset;
+};
+
 /// Memory for one tensor. It has no address until the arena is laid out, unless it lies outside the arena.
 struct Buffer {
   std::size_t bytes = 0;
   Address address{};
+  /// Set if the caller provides it.
+  Port* port = nullptr;
   /// The scope in which it is written.
   const Scope* scope = nullptr;
   /// Set once it turns out to be the same memory as another buffer.
@@ -108,10 +116,16 @@ class Draft {
   }
   Value temporary(const Task& task) { return temporary(task.layout().bytes, task.scope()); }
 
-  /// Memory outside the arena, whose address is in `cell` at run time.
+  /// Memory outside the arena, whose address is in `cell`.
   [[gnu::noinline]] Value external(void* const* cell, std::size_t bytes) {
     const Value value = temporary(bytes, nullptr);
     value.buffer->address.cell = cell;
+    return value;
+  }
+
+  Value external(Port& port, std::size_t bytes) {
+    const Value value = external(&port.address, bytes);
+    value.buffer->port = &port;
     return value;
   }
 

@@ -22,12 +22,32 @@ struct Step {
   Step* moves_to;
 };
 
+/// Memory that the caller provides. Steps hold its address, so that kernels load nothing else to find it, and they are
+/// rewritten only when it moves.
+struct Port {
+  struct Use {
+    void** slot;
+    std::size_t offset;
+    const Use* next;
+  };
+
+  void point_at(const void* memory) {
+    if (memory == address) return;
+    address = const_cast<void*>(memory);
+    for (const Use* use = uses; use != nullptr; use = use->next)
+      *use->slot = static_cast<std::byte*>(address) + use->offset;
+  }
+
+  void* address;
+  const Use* uses;
+};
+
 /// A flat list of steps, and the memory they work in. Running it allocates nothing.
 class Plan : public Payload {
  public:
   /// Before a run, the caller points these at each feed, and at room for each fetch.
-  Span<void*> feeds;
-  Span<void*> outputs;
+  Span<Port> feeds;
+  Span<Port> outputs;
 
   void run() {
     if (has_idle_steps_) [[unlikely]]

@@ -35,11 +35,15 @@ struct Request {
     if (draft->kind == DraftStep::Kind::label) continue;
     Step& step = steps[draft->position] = draft->step;
     if (draft->target != nullptr) step.target = steps.data() + draft->target->position;
-    Address* address = plan.records.zeroed<Address>(draft->operands.size()).data();
-    step.arguments.addresses = address;
+    void** slot = plan.records.zeroed<void*>(draft->operands.size()).data();
+    step.arguments.addresses = slot;
     for (const Value& operand : draft->operands) {
-      const Address start = operand.buffer->resolved().address;
-      *address++ = {start.cell, start.offset + operand.offset};
+      const Buffer& buffer = operand.buffer->resolved();
+      if (buffer.port == nullptr) {
+        *slot++ = static_cast<std::byte*>(*buffer.address.cell) + buffer.address.offset + operand.offset;
+      } else {
+        buffer.port->uses = &(plan.records.make<Port::Use>() = {slot++, operand.offset, buffer.port->uses});
+      }
     }
   }
   plan.set_steps(steps);
@@ -48,13 +52,13 @@ struct Request {
 /// Finds what `request` needs, and has each needed node add its steps.
 [[gnu::cold]] inline void draft_steps(Draft& draft, const Request& request) {
   Plan& plan = draft.plan;
-  plan.feeds = plan.records.zeroed<void*>(request.feeds.size());
-  plan.outputs = plan.records.zeroed<void*>(request.fetches.size());
+  plan.feeds = plan.records.zeroed<Port>(request.feeds.size());
+  plan.outputs = plan.records.zeroed<Port>(request.fetches.size());
 
   const Span<FedNode> feeds = draft.records.zeroed<FedNode>(request.feeds.size());
   for (std::size_t i = 0; i < feeds.size(); ++i) {
     check_visible(*request.feeds[i], nullptr);
-    feeds[i] = {request.feeds[i].get(), draft.external(&plan.feeds[i], request.feeds[i]->type->layout->bytes)};
+    feeds[i] = {request.feeds[i].get(), draft.external(plan.feeds[i], request.feeds[i]->type->layout->bytes)};
   }
 
   Demand demand(draft, feeds);
@@ -73,7 +77,7 @@ struct Request {
   });
   for (std::size_t i = 0; i < request.fetches.size(); ++i) {
     Task& task = *draft.task_of(*request.fetches[i]);
-    draft.move(task, task.value, draft.external(&plan.outputs[i], task.layout().bytes), nullptr);
+    draft.move(task, task.value, draft.external(plan.outputs[i], task.layout().bytes), nullptr);
   }
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <array>
-#include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -83,8 +81,7 @@ class Callable<Result(Inputs...)> {
   const Result& operator()(const Given&... values) const {
     Prepared& prepared = *prepared_;
     [&]<std::size_t... I>(std::index_sequence<I...>) {
-      [[maybe_unused]] void** const feeds = prepared.plan.feeds.data();
-      ((feeds[I] = const_cast<void*>(prepared.template locate<I>(values))), ...);
+      (prepared.template feed<I>(values), ...);
     }(std::index_sequence_for<Given...>{});
     prepared.plan.run();
     return prepared.results;
@@ -99,27 +96,32 @@ class Callable<Result(Inputs...)> {
       detail::point_outputs_at(plan, results);
     }
 
-    /// Where input `I` is to be read: where it is, unless it is not flat memory or the run would overwrite it.
+    /// Input `I` is read where it is, unless it is not flat memory or the run would overwrite it.
     template <std::size_t I, class Given>
-    const void* locate(const Given& value) {
+    [[gnu::always_inline]] void feed(const Given& value) {
       auto& copy = std::get<I>(copies);
       using In = std::remove_reference_t<decltype(copy)>;
+      detail::Port& port = plan.feeds[I];
       if constexpr (detail::number<Given>) {
         copy[0] = detail::convert_number<typename In::dtype>(value);
       } else {
         if (std::size(value) != In::size()) detail::fail_feed_length(*preparation.inputs[I], std::size(value));
         if constexpr (std::contiguous_iterator<decltype(std::begin(value))>) {
           const void* const data = std::to_address(std::begin(value));
-          const auto is_a_result = [data](const auto*... result) {
-            return (detail::lies_in<In>(data, *result) || ...);
-          };
-          if (!detail::hana::unpack(detail::leaves(results), is_a_result)) [[likely]]
-            return data;
+          if (data == port.address) [[likely]]
+            return;
+          bool is_a_result = false;
+          detail::for_each_leaf(results, [&](const auto& result) { is_a_result |= detail::lies_in<In>(data, result); });
+          if (!is_a_result) return port.point_at(data);
         }
-        auto* next = copy.data();
-        for (const typename In::dtype element : value) *next++ = element;
+        copy_elements(value, copy.data());
       }
-      return copy.data();
+      port.point_at(copy.data());
+    }
+
+    template <class T>
+    [[gnu::noinline]] static void copy_elements(const auto& range, T* next) {
+      for (const T element : range) *next++ = element;
     }
 
     detail::Preparation preparation;

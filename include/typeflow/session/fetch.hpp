@@ -80,8 +80,8 @@ void* room_in(R& result) {
 /// Has the plan write its fetches straight into `results`.
 template <class R>
 void point_outputs_at(Plan& plan, R& results) {
-  void** next = plan.outputs.data();
-  for_each_leaf(results, [&](auto& result) { *next++ = room_in(result); });
+  Port* next = plan.outputs.data();
+  for_each_leaf(results, [&](auto& result) { next++->point_at(room_in(result)); });
 }
 
 /// Runs a plan whose feeds are set, into new Arrays.

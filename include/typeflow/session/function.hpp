@@ -142,8 +142,8 @@ class Function {
       traces_ = std::move(made);
       found = traces_.get();
     }
-    [[maybe_unused]] void** cell = found->plan.feeds.data();
-    ((*cell++ = const_cast<void*>(static_cast<const void*>(arguments.data()))), ...);
+    [[maybe_unused]] Port* port = found->plan.feeds.data();
+    (port++->point_at(arguments.data()), ...);
     if constexpr (std::is_void_v<typename Called::Returned>) {
       found->plan.run();
     } else {

@@ -76,7 +76,7 @@ class SortedArguments {
   Request request(const Recipes& recipes) const { return {{nodes_, Fetches}, {nodes_ + Fetches, Feeds}, &recipes}; }
 
   void feed(Plan& plan) const {
-    for (std::size_t i = 0; i != Feeds; ++i) plan.feeds[i] = const_cast<void*>(values_[i]);
+    for (std::size_t i = 0; i != Feeds; ++i) plan.feeds[i].point_at(values_[i]);
   }
 
  private:
