@@ -23,6 +23,11 @@
 #include <typeflow/ops/elementwise/rounding.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
+#include <typeflow/ops/nn/softmax.hpp>
+#include <typeflow/ops/reductions/extremes.hpp>
+#include <typeflow/ops/reductions/sum.hpp>
+#include <typeflow/ops/reductions/sum_to.hpp>
+#include <typeflow/ops/shapes/reshape.hpp>
 #include <typeflow/ops/values/constant.hpp>
 #include <typeflow/ops/values/fill.hpp>
 #include <typeflow/ops/values/placeholder.hpp>
@@ -37,3 +42,4 @@
 #undef TYPEFLOW_TERNARY_FUNCTION
 #undef TYPEFLOW_UNARY_OPERATOR
 #undef TYPEFLOW_BINARY_OPERATOR
+#undef TYPEFLOW_REDUCTION

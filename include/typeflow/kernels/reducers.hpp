@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <string_view>
+
+#include <typeflow/simd/simd.hpp>
+
+// The ways to make one number of many. Each has an `identity`, and a `combine` of two Packs.
+namespace typeflow::detail {
+
+struct Reducer {
+  /// Rounding errors pile up along a chain of `combine`, so chains are kept short.
+  static constexpr bool drifts = false;
+  /// The result, from what `Terms` numbers combined to.
+  template <std::size_t Terms>
+  static auto finish(auto total) {
+    return total;
+  }
+};
+
+struct Summing : Reducer {
+  static constexpr std::string_view name = "reduce_sum";
+  static constexpr bool drifts = true;
+  template <class T>
+  static constexpr T identity = 0;
+  static auto combine(auto total, auto x) { return total + x; }
+};
+
+struct Averaging : Summing {
+  static constexpr std::string_view name = "reduce_mean";
+  template <std::size_t Terms>
+  static auto finish(auto total) {
+    return total / Terms;
+  }
+};
+
+struct Multiplying : Reducer {
+  static constexpr std::string_view name = "reduce_prod";
+  template <class T>
+  static constexpr T identity = 1;
+  static auto combine(auto total, auto x) { return total * x; }
+};
+
+struct Maximizing : Reducer {
+  static constexpr std::string_view name = "reduce_max";
+  template <class T, class Limits = std::numeric_limits<T>>
+  static constexpr T identity = Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::min();
+  static auto combine(auto total, auto x) { return simd::maximum(total, x); }
+};
+
+struct Minimizing : Reducer {
+  static constexpr std::string_view name = "reduce_min";
+  template <class T, class Limits = std::numeric_limits<T>>
+  static constexpr T identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  static auto combine(auto total, auto x) { return simd::minimum(total, x); }
+};
+
+/// These two skip NaN, provided that `total` began as the identity.
+struct MaximizingNumbers : Maximizing {
+  static auto combine(auto total, auto x) { return simd::at_least(total, x); }
+};
+
+struct MinimizingNumbers : Minimizing {
+  static auto combine(auto total, auto x) { return simd::at_most(total, x); }
+};
+
+}  // namespace typeflow::detail

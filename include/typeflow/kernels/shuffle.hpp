@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include <typeflow/simd/simd.hpp>
+
+namespace typeflow::detail {
+
+/// Lane `i` of the result is lane `First + i * Step` of `low` followed by `high`.
+template <int First, int Step, class T>
+[[gnu::always_inline]] inline simd::Pack<T> strided_lanes(simd::Pack<T> low, simd::Pack<T> high) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+    return simd::Pack<T>::from_raw(__builtin_shufflevector(low.raw(), high.raw(), (First + I * Step)...));
+  }(std::make_integer_sequence<int, simd::Pack<T>::lanes>{});
+}
+
+/// Calls `body(0)` to `body(Count - 1)` with no loop, so that arrays indexed by the argument stay in registers.
+template <std::size_t Count>
+[[gnu::always_inline]] inline void for_each_register(auto body) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+    (body(std::integral_constant<std::size_t, I>{}), ...);
+  }(std::make_index_sequence<Count>{});
+}
+
+}  // namespace typeflow::detail
