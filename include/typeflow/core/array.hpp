@@ -61,7 +61,9 @@ class Array {
     for (const T element : range) *next++ = element;
   }
 
-  explicit Array(detail::Uninitialized) {}
+  explicit Array(detail::Uninitialized) {
+    if constexpr (shape::size == 0) *data() = T{};  // No kernel writes the spare element, but a copy reads it.
+  }
 
   static constexpr std::size_t size() { return shape::size; }
   constexpr T* data() { return storage_.data(); }

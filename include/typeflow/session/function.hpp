@@ -30,8 +30,18 @@ struct Argument : Operation {
   static constexpr std::string_view name = "argument";
   static constexpr bool starts_trace = true;
   static constexpr S infer() { return {}; }
-  static void plan(Draft&, Task& task) {
+  static void plan(Draft& draft, Task& task) {
+    if (!task.operands.empty()) return plan_alias(draft, task);
     fail_at(task.node->origin, {"it has escaped from its tf::function; return the value instead"});
+  }
+
+  /// One that needs no feed.
+  static auto bound_to(const ArrayOf<S>& value) {
+    const auto constant = to_node(value);
+    constant.node_->recipes = &recipes<TypeList<NodeOf<Constant<S>>>>;
+    auto argument = build<Argument>(Site{});
+    argument.node_->inputs.push_back(constant.node_);
+    return argument;
   }
 };
 
@@ -91,10 +101,20 @@ struct Signature<Body, std::index_sequence<I...>, Specs...> {
     const std::array<NodePtr, sizeof...(I)> fed{std::get<I>(arguments).node_...};
     make_plan(made.plan, state, {made.results, fed, &recipes<FetchedTypes<std::remove_const_t<decltype(results)>>>});
   }
+
+  /// Hands the body's effects to the function that is being traced.
+  static void build_effects(Body& body, const ArrayOf<Specs>&... values) {
+    const std::tuple arguments{Argument<I, Specs>::bound_to(values)...};
+    static_cast<void>(body(std::get<I>(arguments)...));
+  }
 };
 
 template <class Body, class... Xs>
 using SignatureFor = Signature<Body, std::index_sequence_for<Xs...>, SpecAlone<Xs>...>;
+
+struct Silence : PrintSink {
+  void take(std::string_view /*text*/) override {}
+};
 
 template <class X>
 concept eager_operand = array<X> || number<X>;
@@ -141,6 +161,12 @@ class Function {
       made->older = std::move(traces_);
       traces_ = std::move(made);
       found = traces_.get();
+    }
+    // Inside another function the result is needed now, but the prints belong to each call of that function.
+    state_.print_sink.reset();
+    if (is_tracing()) [[unlikely]] {
+      Called::build_effects(body_, arguments...);
+      state_.print_sink.reset(new Silence);
     }
     [[maybe_unused]] Port* port = found->plan.feeds.data();
     (port++->point_at(arguments.data()), ...);

@@ -1,0 +1,102 @@
+// Replaces the global operator new, to count what the library allocates and what it keeps.
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+#include <string_view>
+#include <tuple>
+#include <typeflow/typeflow.hpp>
+#include <vector>
+
+#include "support/catch.hpp"
+
+namespace tf = typeflow;
+
+namespace {
+
+long allocations = 0;
+long alive = 0;
+
+[[gnu::noinline]] void* allocate(std::size_t bytes, std::align_val_t alignment = std::align_val_t{16}) {
+  ++allocations;
+  ++alive;
+  const auto unit = static_cast<std::size_t>(alignment);
+  return std::aligned_alloc(unit, (bytes / unit + 1) * unit);
+}
+
+[[gnu::noinline]] void release(void* memory) {
+  if (memory != nullptr) --alive;
+  std::free(memory);
+}
+
+long allocations_in(const auto& action) {
+  const long before = allocations;
+  action();
+  return allocations - before;
+}
+
+}  // namespace
+
+void* operator new(std::size_t bytes) { return allocate(bytes); }
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return allocate(bytes); }
+void* operator new(std::size_t bytes, std::align_val_t alignment) { return allocate(bytes, alignment); }
+void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t&) noexcept {
+  return allocate(bytes, alignment);
+}
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t) noexcept { release(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { release(memory); }
+
+namespace {
+
+TEST_CASE("a prepared call never allocates, not even the first") {
+  const auto x = tf::placeholder<"x", float, 1000>();
+  const auto flag = tf::placeholder<"flag", int>();
+  const auto total = tf::Variable(tf::zeros<float, 1000>());
+  const auto before = total.read_value();
+  const auto updated = tf::cond(
+      tf::equal(flag, 1), [&] { return tf::assign_add(total, x / 3); },
+      [&] { return tf::Print(x, std::tuple{"all of x", x / 7}, {.summarize = -1}); });
+  const auto report = tf::print({.summarize = -1}, "total:", total, flag);
+
+  tf::Session sess;
+  int lines = 0;
+  sess.redirect_prints([&](std::string_view) { ++lines; });
+  sess.run(tf::variables_initializer(total));
+  const auto step = sess.make_callable(std::tuple{updated - before, report}, x, flag);
+  const std::vector<float> input(1000, -1e-20f);
+  tf::Array<float, 1000> kept;
+
+  CHECK(allocations_in([&] {
+          step(input, 1);
+          kept = std::get<0>(step(std::get<0>(step(input, 0)), 1));
+        }) == 0);
+  CHECK(lines == 4);
+  CHECK(allocations_in([] { tf::Array<float, 1000>(); }) == 1);
+}
+
+TEST_CASE("a plan is made once") {
+  const auto x = tf::placeholder<"x", float, 4>();
+  const auto y = x * x;
+  tf::Session sess;
+  const auto run = [&] { sess.run(y, tf::feed(x, tf::Array<float, 4>())); };
+  CHECK(allocations_in(run) > 0);
+  CHECK(allocations_in(run) == 0);
+}
+
+TEST_CASE("a Session forgets the plans, counts and variables of dead nodes") {
+  const auto x = tf::constant({1.f, 2.f});
+  tf::Session sess;
+  const auto alive_after = [&](int runs) {
+    for (int run = 0; run < runs; ++run) {
+      const auto v = tf::Variable(x);
+      sess.run(tf::global_variables_initializer());
+      sess.run(x, tf::Print(v * 2, std::tuple{x}, {.first_n = 0}));
+    }
+    return alive;
+  };
+  const long early = alive_after(100);
+  CHECK(alive_after(10'000) - early < 500);
+}
+
+}  // namespace
