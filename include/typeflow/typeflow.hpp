@@ -23,6 +23,8 @@
 #include <typeflow/ops/elementwise/rounding.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
+#include <typeflow/ops/linalg/matmul.hpp>
+#include <typeflow/ops/linalg/matrix_transpose.hpp>
 #include <typeflow/ops/nn/softmax.hpp>
 #include <typeflow/ops/reductions/extremes.hpp>
 #include <typeflow/ops/reductions/sum.hpp>

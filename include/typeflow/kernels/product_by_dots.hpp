@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/kernels/matrix_transpose.hpp>
+#include <typeflow/kernels/product_shape.hpp>
+#include <typeflow/kernels/product_tile.hpp>
+#include <typeflow/simd/simd.hpp>
+
+namespace typeflow::detail {
+
+/// Lane i is the sum of all the lanes of `packs[i]`, for i below `Count`. The packs are overwritten.
+template <std::size_t Count, class P, std::size_t Distance = 1>
+[[gnu::always_inline]] inline P sum_each(P* packs) {
+  if constexpr (Distance == P::lanes) {
+    return packs[0];
+  } else {
+#pragma GCC unroll 16
+    for (std::size_t i = 0; i < Count; i += 2 * Distance) {
+      P other = packs[i + Distance < Count ? i + Distance : i];
+      exchange_lanes<Distance>(packs[i], other, std::make_index_sequence<P::lanes>{});
+      packs[i] += other;
+    }
+    return sum_each<Count, P, 2 * Distance>(packs);
+  }
+}
+
+/// A matrix product with vectors along the depth, for a result too narrow to fill a vector, or with too few rows to pay
+/// for transposing the right operand. The left operand lies along the depth.
+///
+/// One vector of consecutive results is worked out at a time: part of a row, or several whole rows.
+template <class P, ProductShape S>
+class ProductByDots {
+  using T = typename P::value_type;
+  static constexpr std::size_t tile_columns = std::min(S.columns, P::lanes);
+  static constexpr std::size_t tile_rows = P::lanes / tile_columns;
+
+ public:
+  static constexpr std::size_t scratch_size = S.b_lies_along_depth() ? 0 : S.depth * S.columns;
+
+  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch) {
+    if constexpr (scratch_size != 0) {
+      transpose_matrix<P, S.depth, S.columns>(b, S.columns, scratch, S.depth);
+      b = scratch;
+    }
+    for_each_vector<S.columns, tile_columns>([=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
+      for_each_vector<S.rows, tile_rows>([=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+        dots<Rows, Columns>(a + row * S.depth, b + column * S.depth, result + row * S.columns + column);
+      });
+    });
+  }
+
+ private:
+  template <std::size_t Rows, std::size_t Columns>
+  static void dots(const T* a, const T* b, T* result) {
+    constexpr std::size_t count = Rows * Columns;
+    // A few sums would wait for themselves, so copies of them take the terms in turn.
+    constexpr std::size_t copies = std::max<std::size_t>(std::min(sums_in_flight / count, S.depth / P::lanes / 4), 1);
+    P sums[copies * count];
+#pragma GCC unroll 16
+    for (P& sum : sums) sum = P(0);
+
+    const auto add_terms = [&]<std::size_t Count>(std::size_t k, Lanes<Count>, std::size_t copy = 0)
+                               __attribute__((always_inline)) {
+#pragma GCC unroll 16
+                                 for (std::size_t i = 0; i < count; ++i) {
+                                   P& sum = sums[copy * count + i];
+                                   sum = simd::fma(simd::load<Count>(a + i / Columns * S.depth + k),
+                                                   simd::load<Count>(b + i % Columns * S.depth + k), sum);
+                                 }
+                               };
+    constexpr std::size_t round = copies * P::lanes;
+    constexpr std::size_t shared = S.depth / round * round;
+#pragma GCC unroll 1
+    for (std::size_t k = 0; k != shared; k += round) {
+#pragma GCC unroll 8
+      for (std::size_t copy = 0; copy < copies; ++copy) add_terms(k + copy * P::lanes, Lanes<P::lanes>{}, copy);
+    }
+    for_each_vector<S.depth - shared, P::lanes>([&](std::size_t k, auto lanes)
+                                                    __attribute__((always_inline)) { add_terms(shared + k, lanes); });
+#pragma GCC unroll 8
+    for (std::size_t i = count; i < copies * count; ++i) sums[i % count] += sums[i];
+    simd::store<count>(result, sum_each<count>(sums));
+  }
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,140 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+#include <typeflow/kernels/region.hpp>
+#include <typeflow/simd/simd.hpp>
+
+// The innermost loop of matrix products and convolutions: a block of the result that is summed in registers.
+namespace typeflow::detail {
+
+/// An epilogue maps each finished value of a product, once, on its way to memory. It is given `Count` neighbours in one
+/// row of the result, and the place of the first. The lanes past them hold anything.
+struct NoEpilogue {
+  template <std::size_t Count, class P>
+  [[gnu::always_inline]] P operator()(std::size_t /*row*/, std::size_t /*column*/, Lanes<Count>, P values) const {
+    return values;
+  }
+};
+
+/// This many independent sums keep two multiply-add units busy through a latency of four cycles.
+inline constexpr std::size_t sums_in_flight = 8;
+
+/// How many pieces of at most `piece` make up `whole`.
+constexpr std::size_t pieces_of(std::size_t whole, std::size_t piece) { return (whole + piece - 1) / piece; }
+
+/// The smallest piece that cuts `whole` into as few pieces as `largest` does, so that the last one is not a sliver.
+constexpr std::size_t even_piece(std::size_t whole, std::size_t largest) {
+  return whole == 0 ? 1 : pieces_of(whole, pieces_of(whole, largest));
+}
+
+struct TileShape {
+  std::size_t rows;
+  std::size_t columns;
+};
+
+/// The tile that covers a result of `rows` by `columns` with the fewest loads.
+template <class P>
+consteval TileShape best_tile(std::size_t rows, std::size_t columns) {
+  // Each row is a stream of loads, and the first-level cache may have only eight ways for them.
+  constexpr std::size_t most_rows = 8;
+  const std::size_t vectors = pieces_of(columns, P::lanes);
+  TileShape best{1, P::lanes};
+  std::size_t fewest = ~std::size_t{0};
+  for (std::size_t width = 1; width <= vectors && width <= simd::register_count / 2; ++width) {
+    // Beside the sums, registers hold a row of the right operand, an element of the left one, and a product.
+    const std::size_t fitting = (simd::register_count - 2 - width) / width;
+    const std::size_t height = even_piece(rows, std::clamp<std::size_t>(fitting, 1, most_rows));
+    const std::size_t loads = pieces_of(rows, height) * vectors + pieces_of(vectors, width) * rows;
+    if (loads < fewest) {
+      fewest = loads;
+      best = {height, width * P::lanes};
+    }
+  }
+  return best;
+}
+
+/// `Rows` by `Columns` sums. Every loop over them is unrolled, so that they are registers.
+template <class P, std::size_t Rows, std::size_t Columns>
+class Tile {
+  using T = typename P::value_type;
+  static constexpr std::size_t vectors = pieces_of(Columns, P::lanes);
+  static constexpr std::size_t last = vectors - 1;
+  static constexpr std::size_t last_lanes = Columns - last * P::lanes;
+
+ public:
+  [[gnu::always_inline]] Tile() {
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * vectors; ++i) sums_[i] = P(0);
+  }
+
+  /// Adds (Rows,Depth) x (Depth,Columns). The left element (row, k) is `a[row * ARow + k * AStep]`, and the right
+  /// element (k, column) is `b[k * BStep + column]`.
+  template <std::size_t Depth, std::size_t ARow, std::size_t AStep, std::size_t BStep>
+  [[gnu::always_inline]] void add_product(const T* a, const T* b) {
+    // A small tile would wait for its own sums, so copies of it take the terms in turn.
+    constexpr std::size_t copies = std::min(sums_in_flight / (Rows * vectors), Depth / 4);
+    constexpr std::size_t shared = copies > 1 ? Depth / copies * copies : 0;
+    if constexpr (shared != 0) {
+      Tile partial[copies];
+      for (std::size_t k = 0; k != shared; k += copies) {
+#pragma GCC unroll 8
+        for (std::size_t i = 0; i < copies; ++i)
+          partial[i].template add_term<ARow>(a + (k + i) * AStep, b + (k + i) * BStep);
+      }
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < copies * Rows * vectors; ++i)
+        sums_[i / copies] += partial[i % copies].sums_[i / copies];
+    }
+#pragma GCC unroll 1
+    for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
+  }
+
+  /// Adds sums that `store` left in a matrix whose rows are `Stride` apart.
+  template <std::size_t Stride>
+  [[gnu::always_inline]] void add_stored(const T* source) {
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * vectors; ++i) sums_[i] += load(source + i / vectors * Stride, i % vectors);
+  }
+
+  /// Writes the tile to its place in `result`, whose rows are `Stride` apart.
+  template <std::size_t Stride, class Epilogue>
+  [[gnu::always_inline]] void store(T* result, std::size_t first_row, std::size_t first_column,
+                                    const Epilogue& epilogue) const {
+    T* const corner = result + first_row * Stride + first_column;
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * vectors; ++i) {
+      const std::size_t row = i / vectors;
+      const std::size_t column = i % vectors * P::lanes;
+      T* const target = corner + row * Stride + column;
+      if (last_lanes == P::lanes || i % vectors != last) {
+        simd::store<P::lanes>(target, epilogue(first_row + row, first_column + column, Lanes<P::lanes>{}, sums_[i]));
+      } else {
+        simd::store<last_lanes>(target,
+                                epilogue(first_row + row, first_column + column, Lanes<last_lanes>{}, sums_[i]));
+      }
+    }
+  }
+
+ private:
+  [[gnu::always_inline]] static P load(const T* row, std::size_t vector) {
+    const T* const source = row + vector * P::lanes;
+    return last_lanes == P::lanes || vector != last ? simd::load<P::lanes>(source) : simd::load<last_lanes>(source);
+  }
+
+  /// Adds the outer product of a column of the left operand and a row of the right one.
+  template <std::size_t ARow>
+  [[gnu::always_inline]] void add_term(const T* a, const T* b) {
+    P right[vectors];
+#pragma GCC unroll 16
+    for (std::size_t vector = 0; vector < vectors; ++vector) right[vector] = load(b, vector);
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * vectors; ++i)
+      sums_[i] = simd::fma(P(a[i / vectors * ARow]), right[i % vectors], sums_[i]);
+  }
+
+  P sums_[Rows * vectors];
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/building/make.hpp>
+#include <typeflow/core/broadcast.hpp>
+#include <typeflow/kernels/product.hpp>
+#include <typeflow/ops/linalg/matrices.hpp>
+#include <typeflow/ops/linalg/matrix_transpose.hpp>
+#include <typeflow/ops/reductions/sum_to.hpp>
+#include <typeflow/ops/shapes/reshape.hpp>
+
+namespace typeflow {
+namespace detail {
+
+template <class A, class B>
+struct matmul_needs_MxK_times_KxN;
+template <class A, class B>
+struct matmul_batch_axes_do_not_broadcast;
+/// Marks a shape in those messages.
+template <class S>
+struct transposed;
+
+enum class TransposedOperand : std::uint8_t { a, b };
+
+template <bool TransposeA, bool TransposeB>
+struct MatMul;
+
+/// The kernel of a region with a MatMul at its root.
+template <class Region>
+class BatchedProduct;
+
+template <bool TransposeA, bool TransposeB, class S, class A, class B>
+class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
+  using T = typename S::dtype;
+  static constexpr Matrices a{dims_of<typename A::shape>, TransposeA};
+  static constexpr Matrices b{dims_of<typename B::shape>, TransposeB};
+  static constexpr Matrices result{dims_of<typename S::shape>};
+  static constexpr bool a_transposed = TransposeA != Oriented<A>::is_transposed;
+  static constexpr bool b_transposed = TransposeB != Oriented<B>::is_transposed;
+
+  /// Matrices that all meet the same right operand are one tall matrix.
+  static constexpr bool is_stacked = b.batch.size() == 1 && !a_transposed;
+  static constexpr std::size_t products = is_stacked ? 1 : result.batch.size();
+  static constexpr std::size_t rows = is_stacked ? a.batch.size() * a.rows : a.rows;
+  using Each = MatrixProduct<simd::Pack<T>, ProductShape{rows, a.columns, b.columns, a_transposed, b_transposed}>;
+
+ public:
+  static constexpr std::size_t scratch_bytes = Each::scratch_size * sizeof(T);
+
+  /// The epilogue's rows are counted through the whole batch.
+  template <class Epilogue>
+  [[gnu::always_inline]] static void run(const Arguments& arguments, T* output, T* scratch, Epilogue epilogue) {
+    using Batch = decltype(to_shape<result.batch>());
+    for (std::size_t i = 0; i != products; ++i) {
+      const std::size_t left = broadcast_source<decltype(to_shape<a.batch>()), Batch>(i);
+      const std::size_t right = broadcast_source<decltype(to_shape<b.batch>()), Batch>(i);
+      Each::run(Oriented<A>::leaf::data(arguments) + left * a.rows * a.columns,
+                Oriented<B>::leaf::data(arguments) + right * b.rows * b.columns, output + i * rows * b.columns, scratch,
+                from_row(i * rows, epilogue));
+    }
+  }
+
+  static void kernel([[maybe_unused]] const Arguments& arguments) {
+    if constexpr (S::shape::size != 0)
+      run(arguments, arguments.get<T>(2), scratch_bytes == 0 ? nullptr : arguments.get<T>(3), NoEpilogue{});
+  }
+};
+
+/// (...,M,K) x (...,K,N) -> (...,M,N), after the transpositions. The batch axes broadcast.
+template <bool TransposeA, bool TransposeB>
+struct MatMul : Computed {
+  static constexpr std::string_view name = "matmul";
+  static constexpr Fusing fuses = Fusing::transposition;
+
+  template <class T, class A, class U, class B>
+  static constexpr auto infer(Spec<T, A>, Spec<U, B>) {
+    using ShownA = std::conditional_t<TransposeA, transposed<A>, A>;
+    using ShownB = std::conditional_t<TransposeB, transposed<B>, B>;
+    constexpr Matrices a(dims_of<A>, TransposeA);
+    constexpr Matrices b(dims_of<B>, TransposeB);
+    constexpr Dims batch = broadcast({a.batch, b.batch});
+    return first_refusal(
+        SameDtype<Spec<T, A>, Spec<U, B>>{}, Numbers<T>{},
+        Require<(A::rank >= 2 && B::rank >= 2 && a.columns == b.rows), matmul_needs_MxK_times_KxN<ShownA, ShownB>>{},
+        Require<(stretches_to(a.batch, batch) && stretches_to(b.batch, batch)),
+                matmul_batch_axes_do_not_broadcast<A, B>>{},
+        to_spec<T, batch_of_matrices(batch, a.rows, b.columns)>());
+  }
+
+  template <class Region>
+  static constexpr Kernel kernel = &BatchedProduct<Region>::kernel;
+  template <class Region>
+  static constexpr std::size_t scratch_bytes = BatchedProduct<Region>::scratch_bytes;
+
+  template <class A, class B>
+  static auto pullback(const auto& grad, const auto& /*out*/, const A& a, const B& b) {
+    const auto for_a = [&] {
+      if constexpr (TransposeA) return summed_product<typename A::shape, TransposeB, true>(b, grad);
+      if constexpr (!TransposeA) return summed_product<typename A::shape, false, !TransposeB>(grad, b);
+    };
+    const auto for_b = [&] {
+      if constexpr (TransposeB) return summed_product<typename B::shape, true, TransposeA>(grad, a);
+      if constexpr (!TransposeB) return summed_product<typename B::shape, !TransposeA, false>(a, grad);
+    };
+    return std::tuple{for_a(), for_b()};
+  }
+
+ private:
+  /// A product, summed over the batch axes that `To` was broadcast along.
+  template <class To, bool TransposeX, bool TransposeY, class X, class Y>
+  static auto summed_product(const X& x, const Y& y) {
+    constexpr Matrices left(dims_of<typename X::shape>);
+    constexpr Matrices right(dims_of<typename Y::shape>);
+    if constexpr (To::rank == 2 && TransposeX && !TransposeY && left.batch.rank != 0 && left.batch == right.batch) {
+      // The gradient of shared weights: the batch joins the depth, so no product for each matrix is ever stored.
+      constexpr std::size_t depth = left.batch.size() * left.rows;
+      return make<MatMul<true, false>>(Site{}, reshape_to<Shape<depth, left.columns>>(x),
+                                       reshape_to<Shape<depth, right.columns>>(y));
+    } else {
+      return sum_to<To>(make<MatMul<TransposeX, TransposeY>>(Site{}, x, y));
+    }
+  }
+};
+
+template <TransposedOperand... Transposed>
+struct MatMulWith {
+  using type = MatMul<((Transposed == TransposedOperand::a) || ...), ((Transposed == TransposedOperand::b) || ...)>;
+};
+
+}  // namespace detail
+
+/// Template arguments of `matmul`, which exchange the last two axes of an operand: `matmul<transpose_b>(q, k)`.
+inline constexpr auto transpose_a = detail::TransposedOperand::a;
+inline constexpr auto transpose_b = detail::TransposedOperand::b;
+
+/// (...,M,K) x (...,K,N) -> (...,M,N). The batch axes broadcast, and integers wrap.
+template <detail::TransposedOperand... Transposed, class A, class B>
+  requires detail::accepts<typename detail::MatMulWith<Transposed...>::type, A, B>
+auto matmul(const A& a, const B& b, detail::Site site = detail::Site::current()) {
+  return detail::make<typename detail::MatMulWith<Transposed...>::type>(site, a, b);
+}
+template <detail::TransposedOperand... Transposed, class A, class B>
+auto matmul(const A&, const B&) -> detail::Mistake<typename detail::MatMulWith<Transposed...>::type, A, B>;
+
+}  // namespace typeflow
