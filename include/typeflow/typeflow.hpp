@@ -6,6 +6,8 @@
 #include <typeflow/ops/control/cond.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/control/repeat.hpp>
+#include <typeflow/ops/convolution/convolution.hpp>
+#include <typeflow/ops/convolution/pooling.hpp>
 #include <typeflow/ops/effects/assign.hpp>
 #include <typeflow/ops/effects/initializer.hpp>
 #include <typeflow/ops/effects/print.hpp>
@@ -23,8 +25,10 @@
 #include <typeflow/ops/elementwise/rounding.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
+#include <typeflow/ops/linalg/eye.hpp>
 #include <typeflow/ops/linalg/matmul.hpp>
 #include <typeflow/ops/linalg/matrix_transpose.hpp>
+#include <typeflow/ops/linalg/solvers.hpp>
 #include <typeflow/ops/nn/softmax.hpp>
 #include <typeflow/ops/reductions/extremes.hpp>
 #include <typeflow/ops/reductions/sum.hpp>
@@ -39,6 +43,7 @@
 #include <typeflow/session/session.hpp>
 #include <typeflow/text/tensor_text.hpp>
 
+#undef TYPEFLOW_REFUSING_OVERLOAD
 #undef TYPEFLOW_UNARY_FUNCTION
 #undef TYPEFLOW_BINARY_FUNCTION
 #undef TYPEFLOW_TERNARY_FUNCTION

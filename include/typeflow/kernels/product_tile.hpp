@@ -87,8 +87,13 @@ class Tile {
       for (std::size_t i = 0; i < copies * Rows * vectors; ++i)
         sums_[i / copies] += partial[i % copies].sums_[i / copies];
     }
+    if constexpr (Depth - shared <= 4) {
+#pragma GCC unroll 4
+      for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
+    } else {
 #pragma GCC unroll 1
-    for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
+      for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
+    }
   }
 
   /// Adds sums that `store` left in a matrix whose rows are `Stride` apart.

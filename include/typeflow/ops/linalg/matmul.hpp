@@ -56,13 +56,10 @@ class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
   /// The epilogue's rows are counted through the whole batch.
   template <class Epilogue>
   [[gnu::always_inline]] static void run(const Arguments& arguments, T* output, T* scratch, Epilogue epilogue) {
-    using Batch = decltype(to_shape<result.batch>());
     for (std::size_t i = 0; i != products; ++i) {
-      const std::size_t left = broadcast_source<decltype(to_shape<a.batch>()), Batch>(i);
-      const std::size_t right = broadcast_source<decltype(to_shape<b.batch>()), Batch>(i);
-      Each::run(Oriented<A>::leaf::data(arguments) + left * a.rows * a.columns,
-                Oriented<B>::leaf::data(arguments) + right * b.rows * b.columns, output + i * rows * b.columns, scratch,
-                from_row(i * rows, epilogue));
+      Each::run(Oriented<A>::leaf::data(arguments) + matrix_for<typename A::shape, typename S::shape>(i),
+                Oriented<B>::leaf::data(arguments) + matrix_for<typename B::shape, typename S::shape>(i),
+                output + i * rows * b.columns, scratch, from_row(i * rows, epilogue));
     }
   }
 

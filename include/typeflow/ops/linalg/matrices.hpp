@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include <typeflow/core/shape.hpp>
+#include <typeflow/kernels/region.hpp>
 
 // A tensor as a batch of matrices: its last two axes are their rows and columns.
 namespace typeflow::detail {
@@ -25,6 +26,15 @@ constexpr Dims batch_of_matrices(Dims batch, std::size_t rows, std::size_t colum
   batch.push_back(rows);
   batch.push_back(columns);
   return batch;
+}
+
+/// The offset of the matrix in a tensor of shape `From` that is broadcast to matrix number `index` of `To`.
+template <class From, class To>
+[[gnu::always_inline]] inline std::size_t matrix_for(std::size_t index) {
+  constexpr Matrices from(dims_of<From>);
+  constexpr Matrices to(dims_of<To>);
+  constexpr std::size_t size = from.rows * from.columns;
+  return broadcast_source<decltype(to_shape<from.batch>()), decltype(to_shape<to.batch>())>(index) * size;
 }
 
 }  // namespace typeflow::detail

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <limits>
+
+#include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/windows.hpp>
+#include <typeflow/simd/simd.hpp>
+
+// Vectors run along the channels. Padding takes no part in any pool.
+namespace typeflow::detail {
+
+template <class P, Windows W>
+class Pooling {
+  using T = typename P::value_type;
+
+ public:
+  /// Images -> output.
+  [[gnu::flatten]] static void maximum(const Arguments& arguments) {
+    for_each_window<P, W>([images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
+                              Window<W> window, std::size_t channel, Lanes<Count>) {
+      simd::store<Count>(output + window.index * W.channels + channel, largest<Count>(window, images + channel));
+    });
+  }
+
+  /// Images, values shaped as the output -> each value added where its window's maximum is.
+  [[gnu::flatten]] static void spread_to_maximum(const Arguments& arguments) {
+    T* const result = arguments.get<T>(2);
+    std::fill_n(result, W.batch * W.image_size(), T{0});
+    for_each_window<P, W>([images = arguments.get<const T>(0), values = arguments.get<const T>(1),
+                           result]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
+      const P value = simd::load<Count>(values + window.index * W.channels + channel);
+      find_maximum<Count>(window, images + channel, [=](std::size_t offset, simd::Mask<T> is_here) {
+        add_to<Count>(result + offset + channel, simd::select(is_here, value, 0));
+      });
+    });
+  }
+
+  /// Images, values shaped as the images -> the value from where each window's maximum is.
+  [[gnu::flatten]] static void pick_at_maximum(const Arguments& arguments) {
+    for_each_window<P, W>(
+        [images = arguments.get<const T>(0), values = arguments.get<const T>(1),
+         result = arguments.get<T>(2)]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
+          P picked = 0;
+          find_maximum<Count>(window, images + channel, [&](std::size_t offset, simd::Mask<T> is_here) {
+            picked = simd::select(is_here, simd::load<Count>(values + offset + channel), picked);
+          });
+          simd::store<Count>(result + window.index * W.channels + channel, picked);
+        });
+  }
+
+  /// Images -> output.
+  [[gnu::flatten]] static void average(const Arguments& arguments) {
+    for_each_window<P, W>([images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
+                              Window<W> window, std::size_t channel, Lanes<Count>) {
+      P sum = 0;
+      window.for_each_tap(
+          [&](std::size_t, std::size_t offset) { sum += simd::load<Count>(images + offset + channel); });
+      simd::store<Count>(output + window.index * W.channels + channel, sum / taps_inside(window));
+    });
+  }
+
+  /// Values shaped as the output -> each value shared equally among its window's taps.
+  [[gnu::flatten]] static void spread_evenly(const Arguments& arguments) {
+    T* const result = arguments.get<T>(1);
+    std::fill_n(result, W.batch * W.image_size(), T{0});
+    for_each_window<P, W>([values = arguments.get<const T>(0), result]<std::size_t Count>(
+                              Window<W> window, std::size_t channel, Lanes<Count>) {
+      const P share = simd::load<Count>(values + window.index * W.channels + channel) / taps_inside(window);
+      window.for_each_tap([=](std::size_t, std::size_t offset) { add_to<Count>(result + offset + channel, share); });
+    });
+  }
+
+ private:
+  static P taps_inside(Window<W> window) {
+    int taps = 0;
+    window.for_each_tap([&](std::size_t, std::size_t) { ++taps; });
+    return taps;
+  }
+
+  /// A NaN anywhere in the window gives NaN.
+  template <std::size_t Count>
+  static P largest(Window<W> window, const T* images) {
+    using Limits = std::numeric_limits<T>;
+    P best = Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest();
+    window.for_each_tap(
+        [&](std::size_t, std::size_t offset) { best = simd::maximum(best, simd::load<Count>(images + offset)); });
+    return best;
+  }
+
+  /// Calls `body(offset, is_here)` for each tap. Each lane is true once: at the first tap that holds its maximum.
+  template <std::size_t Count>
+  static void find_maximum(Window<W> window, const T* images, auto body) {
+    const P best = largest<Count>(window, images);
+    simd::Mask<T> is_found(false);
+    window.for_each_tap([&](std::size_t, std::size_t offset) {
+      const P value = simd::load<Count>(images + offset);
+      const simd::Mask<T> is_best = (value == best) | (value != value);
+      body(offset, is_best & !is_found);
+      is_found = is_found | is_best;
+    });
+  }
+};
+
+}  // namespace typeflow::detail

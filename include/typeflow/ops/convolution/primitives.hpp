@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+#include <tuple>
+
+#include <typeflow/building/make.hpp>
+#include <typeflow/kernels/convolution.hpp>
+#include <typeflow/kernels/convolution_depthwise.hpp>
+#include <typeflow/lowering/recipes.hpp>
+
+// A convolution is linear in its images and in its filter. So it and its two gradients are three operations whose
+// derivatives are each other, to any order. A `Kind` gives the shapes and the three kernels.
+namespace typeflow::detail {
+
+template <Windows W, std::size_t Filters>
+struct AcrossChannels {
+  static constexpr std::string_view name = "conv2d";
+  static constexpr Dims images = W.input_dims();
+  static constexpr Dims filter{W.y.taps, W.x.taps, W.channels, Filters};
+  static constexpr Dims output = W.output_dims(Filters);
+  template <class P>
+  struct Forward : ConvolutionForward<P, W, Filters> {};
+  template <class P>
+  struct ToImages : ConvolutionToImages<P, W, Filters> {};
+  template <class P>
+  struct ToFilter : ConvolutionToFilter<P, W, Filters> {};
+};
+
+template <Windows W>
+struct WithinChannels {
+  static constexpr std::string_view name = "depthwise_conv2d";
+  static constexpr Dims images = W.input_dims();
+  static constexpr Dims filter{W.y.taps, W.x.taps, W.channels, 1};
+  static constexpr Dims output = W.output_dims(W.channels);
+  template <class P>
+  struct Forward : DepthwiseForward<P, W> {};
+  template <class P>
+  struct ToImages : DepthwiseToImages<P, W> {};
+  template <class P>
+  struct ToFilter : DepthwiseToFilter<P, W> {};
+};
+
+/// An operation on two operands of known shapes, by a kernel of the form of `MatrixProduct`.
+template <template <class> class Method, class Result>
+struct Bilinear : Computed {
+  template <class A, class B>
+  static constexpr Spec<typename A::dtype, Result> infer(A, B) {
+    return {};
+  }
+
+  template <class Region, class T = typename Region::dtype>
+  static constexpr std::size_t scratch_bytes = [] {
+    if constexpr (Result::size != 0) return Method<simd::Pack<T>>::scratch_size * sizeof(T);
+    return std::size_t{0};
+  }();
+
+  template <class Region, class T = typename Region::dtype>
+  static void run([[maybe_unused]] const Arguments& arguments) {
+    if constexpr (Result::size != 0) {
+      Method<simd::Pack<T>>::run(arguments.get<const T>(0), arguments.get<const T>(1), arguments.get<T>(2),
+                                 scratch_bytes<Region> == 0 ? nullptr : arguments.get<T>(3));
+    }
+  }
+
+  template <class Region>
+  static constexpr Kernel kernel = &run<Region>;
+};
+
+template <class Kind>
+struct ImagesGradient;
+template <class Kind>
+struct FilterGradient;
+
+/// Images, filter -> output.
+template <class Kind>
+struct Convolve : Bilinear<Kind::template Forward, decltype(to_shape<Kind::output>())> {
+  static constexpr std::string_view name = Kind::name;
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& filter) {
+    return std::tuple{make<ImagesGradient<Kind>>(Site{}, grad, filter),
+                      make<FilterGradient<Kind>>(Site{}, images, grad)};
+  }
+};
+
+/// The output's gradient, filter -> the images' gradient.
+template <class Kind>
+struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind::images>())> {
+  static constexpr std::string_view name = "convolution_backprop_input";
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& slopes, const auto& filter) {
+    return std::tuple{make<Convolve<Kind>>(Site{}, grad, filter), make<FilterGradient<Kind>>(Site{}, grad, slopes)};
+  }
+};
+
+/// Images, the output's gradient -> the filter's gradient.
+template <class Kind>
+struct FilterGradient : Bilinear<Kind::template ToFilter, decltype(to_shape<Kind::filter>())> {
+  static constexpr std::string_view name = "convolution_backprop_filter";
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& slopes) {
+    return std::tuple{make<ImagesGradient<Kind>>(Site{}, slopes, grad), make<Convolve<Kind>>(Site{}, images, grad)};
+  }
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,147 @@
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <limits>
+#include <vector>
+
+#include <typeflow/typeflow.hpp>
+
+#include "numbers.hpp"
+#include "support/catch.hpp"
+
+namespace {
+
+namespace tf = typeflow;
+namespace nn = tf::nn;
+using tf::detail::Dims;
+using tf::detail::dims_of;
+
+/// The shapes of a convolution, with the padding in front as it was worked out by hand.
+struct Geometry {
+  Dims images;
+  Dims filter;
+  Dims output;
+  nn::strides strides;
+  nn::dilations dilations;
+  nn::window before;
+  bool depthwise;
+};
+
+struct Results {
+  std::vector<float> output;
+  std::vector<float> for_images;
+  std::vector<float> for_filter;
+};
+
+Results naive_convolution(const Geometry& g, const float* images, const float* filter, const float* grad) {
+  Results results{std::vector<float>(g.output.size()), std::vector<float>(g.images.size()),
+                  std::vector<float>(g.filter.size())};
+  for (std::size_t pixel = 0; pixel < g.output.size(0, 3); ++pixel) {
+    for (std::size_t weight = 0; weight < g.filter.size(); ++weight) {
+      const std::size_t tap = weight / g.filter.size(2);
+      const std::size_t y = pixel / g.output[2] % g.output[1] * g.strides.height +
+                            tap / g.filter[1] * g.dilations.height - g.before.height;
+      const std::size_t x =
+          pixel % g.output[2] * g.strides.width + tap % g.filter[1] * g.dilations.width - g.before.width;
+      if (y >= g.images[1] || x >= g.images[2]) continue;
+      const std::size_t image = pixel / g.output.size(1, 3);
+      const std::size_t in =
+          ((image * g.images[1] + y) * g.images[2] + x) * g.images[3] + weight / g.filter[3] % g.filter[2];
+      const std::size_t out = pixel * g.output[3] + weight % g.filter.size(g.depthwise ? 2 : 3);
+      results.output[out] += images[in] * filter[weight];
+      results.for_images[in] += grad[out] * filter[weight];
+      results.for_filter[weight] += grad[out] * images[in];
+    }
+  }
+  return results;
+}
+
+bool same_elements(const auto& array, const std::vector<float>& expected) {
+  return std::equal(array.begin(), array.end(), expected.begin(), expected.end());
+}
+
+/// Checks the value and both gradients.
+template <class Images, class Filter, class Output, nn::strides Strides, nn::padding Padding,
+          nn::dilations Dilations = nn::dilations{1, 1}, bool Depthwise = false>
+void check_convolution(nn::window before) {
+  const auto images = small_integers<Images>(1);
+  const auto filter = small_integers<Filter>(2);
+  const auto grad = small_integers<Output>(3);
+  const Results expected = naive_convolution({dims_of<typename Images::shape>, dims_of<typename Filter::shape>,
+                                              dims_of<typename Output::shape>, Strides, Dilations, before, Depthwise},
+                                             images.data(), filter.data(), grad.data());
+  const auto convolve = [](const auto& x, const auto& w) {
+    if constexpr (Depthwise) return nn::depthwise_conv2d<Strides, Padding, Dilations>(x, w);
+    if constexpr (!Depthwise) return nn::conv2d<Strides, Padding, Dilations>(x, w);
+  };
+  const Output output = convolve(images, filter);
+  CHECK(same_elements(output, expected.output));
+
+  using Op = tf::detail::OpOf<decltype(convolve(tf::constant(images), tf::constant(filter)))>;
+  const auto [for_images, for_filter] = Op::pullback(grad, output, images, filter);
+  CHECK(same_elements(for_images, expected.for_images));
+  CHECK(same_elements(for_filter, expected.for_filter));
+}
+
+template <std::size_t... Extents>
+using Floats = tf::Array<float, Extents...>;
+
+TEST_CASE("conv2d and its gradients agree with plain loops") {
+  check_convolution<Floats<1, 17, 19, 3>, Floats<3, 2, 3, 19>, Floats<1, 17, 19, 19>, nn::strides{1, 1}, nn::same>(
+      {1, 0});
+  check_convolution<Floats<2, 9, 12, 17>, Floats<2, 3, 17, 2>, Floats<2, 4, 2, 2>, nn::strides{2, 3}, nn::valid,
+                    nn::dilations{2, 3}>({0, 0});
+  check_convolution<Floats<1, 2, 3, 1>, Floats<5, 5, 1, 1>, Floats<1, 1, 2, 1>, nn::strides{2, 2}, nn::same>({1, 2});
+}
+
+TEST_CASE("conv2d packs a filter that is larger than the cache") {
+  const auto images = small_integers<Floats<1, 4, 8, 120>>(1);
+  const auto filter = small_integers<Floats<3, 3, 120, 130>>(2);
+  const auto output = nn::conv2d<nn::strides{1, 1}, nn::same>(images, filter);
+  const Geometry geometry{{1, 4, 8, 120}, {3, 3, 120, 130}, {1, 4, 8, 130}, {1, 1}, {1, 1}, {1, 1}, false};
+  CHECK(same_elements(output, naive_convolution(geometry, images.data(), filter.data(), output.data()).output));
+}
+
+TEST_CASE("depthwise_conv2d and its gradients agree with plain loops") {
+  check_convolution<Floats<2, 5, 11, 19>, Floats<3, 2, 19, 1>, Floats<2, 3, 11, 19>, nn::strides{2, 1}, nn::same,
+                    nn::dilations{1, 2}, true>({1, 1});
+}
+
+TEST_CASE("a convolution of nothing is empty or zero") {
+  CHECK(nn::conv2d<nn::strides{1, 1}, nn::same>(Floats<0, 2, 2, 1>{}, Floats<1, 1, 1, 2>{}).size() == 0);
+  CHECK(nn::conv2d<nn::strides{1, 1}, nn::same>(Floats<1, 1, 2, 0>{}, Floats<2, 2, 0, 2>{}) == Floats<1, 1, 2, 2>{});
+}
+
+TEST_CASE("a causal conv1d looks only backward") {
+  const tf::Array<int, 1, 5, 1> signal{1, 2, 3, 4, 5};
+  const tf::Array<int, 2, 1, 1> filter{10, 1};
+  CHECK(nn::conv1d<1, nn::causal, 2>(signal, filter) == tf::Array<int, 1, 5, 1>{1, 2, 13, 24, 35});
+  CHECK(nn::conv1d<2, nn::causal>(signal, filter) == tf::Array<int, 1, 3, 1>{1, 23, 45});
+  CHECK(nn::conv1d<1, nn::same>(signal, filter) == tf::Array<int, 1, 5, 1>{12, 23, 34, 45, 50});
+  CHECK(tf::Session().run(nn::conv1d<2, nn::valid>(tf::constant(signal), filter)) == tf::Array<int, 1, 2, 1>{12, 34});
+}
+
+TEST_CASE("padding never wins a max pool, and the first of a tie gets the gradient") {
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  const auto pool = [](const auto& x) { return nn::max_pool<nn::window{1, 3}, nn::strides{1, 1}, nn::same>(x); };
+  using Row = Floats<1, 1, 4, 1>;
+  const Row images{-infinity, -infinity, -2, -2};
+  CHECK(pool(images) == Row{-infinity, -2, -2, -2});
+  CHECK(std::isnan(pool(Row{1, std::nanf(""), 3, 4})(0, 0, 2, 0)));
+
+  const auto x = tf::constant(images);
+  const Row grad{1, 2, 4, 8};
+  const auto for_images = tf::detail::OpOf<decltype(pool(x))>::pullback(grad, pool(x), x);
+  CHECK(tf::Session().run(for_images) == Row{1, 0, 14, 0});
+  CHECK(std::get<1>(tf::detail::OpOf<decltype(for_images)>::pullback(grad, grad, images, grad)) == Row{1, 4, 4, 4});
+}
+
+TEST_CASE("the gradient of an average pool is its adjoint") {
+  const auto pool = [](const auto& x) { return nn::avg_pool<nn::window{3, 2}, nn::strides{2, 1}, nn::same>(x); };
+  const auto images = small_integers<Floats<2, 5, 4, 19>>(1);
+  const auto grad = small_integers<Floats<2, 3, 4, 19>>(2);
+  const auto for_images = tf::detail::OpOf<decltype(pool(tf::constant(images)))>::pullback(grad, grad, images);
+  CHECK(std::abs(inner_product(pool(images), grad) - inner_product(images, for_images)) < 1e-4);
+}
+
+}  // namespace
