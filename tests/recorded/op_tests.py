@@ -1,6 +1,8 @@
 """Translates a case of op_cases.json into a call to support/op_case.hpp."""
 
+import json
 import string
+from typing import Any
 
 import cpp_text
 from cpp_text import Json, Unmapped
@@ -10,8 +12,13 @@ SAME_NAME = """
     is_nan less less_equal log log1p logical_and logical_not logical_or logical_xor maximum minimum multiply negative
     not_equal ones_like pow reciprocal round rsqrt sigmoid sign sin sqrt square squared_difference stop_gradient
     subtract tan tanh truediv truncatediv truncatemod where zeros_like
+    argmax argmin gather gather_nd squeeze transpose losses.mean_squared_error nn.bias_add nn.l2_loss nn.log_softmax
+    nn.sigmoid_cross_entropy_with_logits nn.softmax nn.softmax_cross_entropy_with_logits_v2
+    nn.sparse_softmax_cross_entropy_with_logits
     nn.elu nn.leaky_relu nn.relu nn.relu6 nn.selu nn.softplus nn.softsign
 """.split()
+REDUCTIONS = [f"reduce_{kind}" for kind in "all any logsumexp max mean min prod sum".split()]
+ALONG_AXIS = "argmax argmin concat cumsum expand_dims gather reverse squeeze stack unstack nn.log_softmax nn.softmax"
 
 # The call for an op followed by the names of its attrs, sorted. $inputs stands for all the inputs; singly they are
 # a, b, c and so on.
@@ -21,6 +28,36 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
     "clip_by_value clip_value_max clip_value_min": "tf::clip_by_value(a, $clip_value_min, $clip_value_max)",
     "nn.leaky_relu alpha": "tf::nn::leaky_relu(a, {.alpha = $alpha})",
     "where_v2": "tf::where($inputs)",
+    **{op: f"tf::{op}(a)" for op in REDUCTIONS},
+    **{f"{op} axis": f"tf::{op.replace('.', '::')}<$axis>($inputs)" for op in REDUCTIONS + ALONG_AXIS.split()},
+    **{f"{op} axis keepdims": f"tf::{op}<$axis>(a, tf::keepdims)" for op in REDUCTIONS},
+    "broadcast_to shape": "tf::broadcast_to<$shape>(a)",
+    "cumsum axis exclusive reverse": "tf::cumsum<$axis>(a, {.exclusive = $exclusive, .reverse = $reverse})",
+    "cumsum exclusive": "tf::cumsum(a, {.exclusive = $exclusive})",
+    "matmul": "tf::matmul(a, b)",
+    "matmul transpose_a transpose_b": "tf::matmul<tf::transpose_a, tf::transpose_b>(a, b)",
+    "matmul transpose_b": "tf::matmul<tf::transpose_b>(a, b)",
+    **{f"nn.{op} padding strides": f"tf::nn::{op}<tf::nn::strides{{$strides}}, tf::nn::$padding>(a, b)"
+       for op in ("conv2d", "depthwise_conv2d")},
+    **{f"nn.{op} ksize padding strides":
+       f"tf::nn::{op}<tf::nn::window{{$ksize}}, tf::nn::strides{{$strides}}, tf::nn::$padding>(a)"
+       for op in ("avg_pool", "max_pool")},
+    "one_hot axis depth off_value on_value":
+        "tf::one_hot<$depth, $axis, int>(a, {.on_value = $on_value, .off_value = $off_value})",
+    "one_hot depth": "tf::one_hot<$depth>(a)",
+    "pad constant_values paddings": "tf::pad<tf::paddings{$paddings}>(a, {.constant_values = $constant_values})",
+    "pad mode paddings": "tf::pad<tf::paddings{$paddings}, tf::$mode>(a)",
+    "reshape shape": "tf::reshape<$shape>(a)",
+    "scatter_nd shape": "tf::scatter_nd<$shape>(a, b)",
+    "slice begin size": "tf::slice<std::array{$begin}, std::array{$size}>(a)",
+    "split axis num_or_size_splits": "tf::split<$num_or_size_splits, $axis>(a)",
+    "strided_slice begin end strides":
+        "tf::strided_slice<std::array{$begin}, std::array{$end}, std::array{$strides}>(a)",
+    "strided_slice begin begin_mask end end_mask shrink_axis_mask strides":
+        "tf::strided_slice<std::array{$begin}, std::array{$end}, std::array{$strides}, tf::slice_masks{"
+        ".begin_mask = $begin_mask, .end_mask = $end_mask, .shrink_axis_mask = $shrink_axis_mask}>(a)",
+    "tile multiples": "tf::tile<$multiples>(a)",
+    "transpose perm": "tf::transpose<$perm>(a)",
 }
 
 # TensorFlow 1's `where` picks rows with a vector. Ours broadcasts, so a column does the same.
@@ -28,16 +65,6 @@ FIRST_INPUT_SHAPE = {"where_2": [2, 1]}
 
 # The ops whose cases are not run, by reason.
 LEFT_OUT = {
-    "reductions are not implemented": """
-        argmax argmin cumsum reduce_all reduce_any reduce_logsumexp reduce_max reduce_mean reduce_min reduce_prod
-        reduce_sum""",
-    "operations that move elements are not implemented": """
-        broadcast_to concat expand_dims gather gather_nd one_hot pad reshape reverse scatter_nd slice split squeeze
-        stack strided_slice tile transpose unstack""",
-    "network layers and losses are not implemented": """
-        losses.mean_squared_error matmul nn.avg_pool nn.bias_add nn.conv2d nn.depthwise_conv2d nn.l2_loss
-        nn.log_softmax nn.max_pool nn.sigmoid_cross_entropy_with_logits nn.softmax
-        nn.softmax_cross_entropy_with_logits_v2 nn.sparse_softmax_cross_entropy_with_logits""",
     "optimizers are not implemented": """
         train.AdamOptimizer train.GradientDescentOptimizer train.MomentumOptimizer train.RMSPropOptimizer""",
 }
@@ -47,16 +74,27 @@ def is_left_out(case: Json) -> bool:
     return any(case["op"] in ops.split() for ops in LEFT_OUT.values())
 
 
+def attribute(name: str, value: Any) -> str:
+    """A list loses its outer brackets, so that it can be spread over template arguments."""
+    if name == "dtype":
+        return cpp_text.DTYPES[value]
+    if name in ("mode", "padding"):
+        return str(value).lower()
+    if not isinstance(value, list):
+        return cpp_text.literal(value)
+    items = json.dumps(value)[1:-1].replace("[", "{").replace("]", "}")
+    return f"std::array{{{items}}}" if name == "num_or_size_splits" else items
+
+
 def operation(case: Json) -> str:
     """Returns a generic lambda, which serves for both nodes and Arrays."""
     key = " ".join([case["op"], *sorted(case["attrs"])])
     if key not in CALLS:
         raise Unmapped(f"CALLS has no `{key}`")
     names = string.ascii_lowercase[:len(case["inputs"])]
-    attrs = {
-        name: cpp_text.DTYPES[value] if name == "dtype" else cpp_text.literal(value)
-        for name, value in case["attrs"].items()
-    }
+    attrs = {name: attribute(name, value) for name, value in case["attrs"].items()}
+    if "padding" in attrs:  # Of the four NHWC axes, a window slides along the middle two.
+        attrs |= {name: attribute(name, value[1:3]) for name, value in case["attrs"].items() if name != "padding"}
     call = string.Template(CALLS[key]).substitute(attrs, inputs=", ".join(names))
     return f"[]({', '.join(f'const auto& {name}' for name in names)}) {{ return {call}; }}"
 
@@ -65,10 +103,11 @@ def statements(case: Json) -> list[str]:
     first, *rest = case["inputs"]
     inputs = [first | {"shape": FIRST_INPUT_SHAPE.get(case["id"], first["shape"])}, *rest]
     if "error" in case:
-        check, expected = "check_op_fails", cpp_text.literal(case["error"]["message"])
+        # Our messages name the node at their start.
+        check, expected = "check_op_fails", cpp_text.literal(case["error"]["message"].split(", node name:")[0])
     elif len(case["outputs"]) == 1:
         check, expected = "check_op", cpp_text.array(case["outputs"][0])
     else:
-        raise Unmapped("check_op takes one output")
+        check, expected = "check_op", f"std::tuple{{{', '.join(map(cpp_text.array, case['outputs']))}}}"
     arguments = [operation(case), expected, *map(cpp_text.array, inputs)]
     return [f"{check}(" + ",\n      ".join(arguments) + ");"]

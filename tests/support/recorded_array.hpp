@@ -7,8 +7,10 @@
 #include <initializer_list>
 #include <limits>
 #include <span>
+#include <tuple>
 #include <type_traits>
 #include <typeflow/typeflow.hpp>
+#include <utility>
 
 #include "catch.hpp"
 
@@ -49,6 +51,14 @@ template <class Actual, class T, auto... Extents>
 void check_array(const char* mode, const Actual& actual, const typeflow::Array<T, Extents...>& expected) {
   static_assert(std::is_same_v<Actual, typeflow::Array<T, Extents...>>, "the dtype or shape is not TensorFlow's");
   check_elements<T>(mode, {actual.data(), actual.size()}, {expected.data(), expected.size()});
+}
+
+template <class... Actual, class... Expected>
+void check_array(const char* mode, const std::tuple<Actual...>& actual, const std::tuple<Expected...>& expected) {
+  static_assert(sizeof...(Actual) == sizeof...(Expected));
+  [&]<std::size_t... I>(std::index_sequence<I...>) {
+    (check_array(mode, std::get<I>(actual), std::get<I>(expected)), ...);
+  }(std::index_sequence_for<Expected...>{});
 }
 
 }  // namespace recorded

@@ -1,0 +1,170 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/building/pullback.hpp>
+#include <typeflow/kernels/gather.hpp>
+#include <typeflow/ops/indexing/locate.hpp>
+#include <typeflow/ops/shapes/axis_rules.hpp>
+
+// Picking and placing by indices that are known only at run time. One that is out of range, -1 included, is an Error.
+namespace typeflow {
+namespace detail {
+
+template <class Indices, class Indexed>
+struct last_axis_of_indices_must_not_exceed_the_rank;
+template <class Needed, class Given>
+struct scatter_nd_needs_updates_of_first_shape_not_second;
+
+/// Gathers rows of a RowTable or, the other way round, adds rows into one. Each is the other's derivative.
+template <bool Gathers, class Table, class To>
+struct MoveRows : Computed {
+  static constexpr std::string_view name = Gathers ? "gather" : "scatter_add";
+  template <class X>
+  static constexpr Spec<typename X::dtype, To> infer(X, auto /*positions*/) {
+    return {};
+  }
+  template <class Region>
+  static constexpr Kernel kernel = [] {
+    if constexpr (Gathers) {
+      return &Table::template gather<Region>;
+    } else {
+      return &Table::template scatter<Region>;
+    }
+  }();
+
+  template <class X>
+  static auto pullback(const auto& grad, const auto& /*out*/, const X&, const auto& positions) {
+    return std::tuple{make<MoveRows<!Gathers, Table, typename X::shape>>(Site{}, grad, positions), NoGradient{}};
+  }
+};
+
+/// `S` as a table whose rows are numbered by the axes `[First, Last)`.
+template <class S, std::size_t First, std::size_t Last>
+struct TableOver {
+  using type = RowTable<dims_of<S>.size(0, First), dims_of<S>.size(First, Last), dims_of<S>.size(Last)>;
+};
+
+struct IndexedBy : Composite {
+  static constexpr bool shares_dtype(std::size_t /*operand*/) { return false; }
+};
+
+struct GatherWords {
+  static constexpr std::string_view name = "gather";
+  template <class Into, class Tuples>
+  static std::string complaint(const auto* indices, std::size_t bad, std::size_t /*depth*/) {
+    return join({index_name<Tuples>(bad), " = ", Decimal(indices[bad]), " is not in [0, ", Decimal(Into::size), ")"});
+  }
+};
+
+template <int Axis>
+struct Gather : IndexedBy {
+  template <class T, class S, class Index, class Picks>
+  static constexpr auto infer(Spec<T, S>, Spec<Index, Picks>) {
+    constexpr std::size_t axis = axis_index(Axis, S::rank);
+    if constexpr (axis < S::rank) {
+      return first_refusal(Integers<Index>{}, to_spec<T, spliced(dims_of<S>, axis, axis + 1, dims_of<Picks>)>());
+    } else {
+      return ValidAxis<S, Axis>{};
+    }
+  }
+  template <class X, class Indices>
+  static auto compose(const X& params, const Indices& indices) {
+    using S = typename X::shape;
+    using To = typename decltype(infer(SpecOf<X>{}, SpecOf<Indices>{}))::shape;
+    constexpr std::size_t axis = axis_index(Axis, S::rank);
+    const auto positions =
+        make<Locate<GatherWords, Shape<S::extents[axis]>, 1, typename Indices::shape>>(Site{}, indices);
+    return make<MoveRows<true, typename TableOver<S, axis, axis + 1>::type, To>>(Site{}, params, positions);
+  }
+};
+
+template <bool Gathers>
+struct TupleWords {
+  static constexpr std::string_view name = Gathers ? "gather_nd" : "scatter_nd";
+  template <class Into, class Tuples>
+  static std::string complaint(const auto* indices, std::size_t bad, std::size_t depth) {
+    return join({index_name<Tuples>(bad), " = [", listed(indices + bad * depth, depth, ", "), "] does not index into ",
+                 Gathers ? "param " : "", "shape [", listed(dims_of<Into>.extents, Into::rank, ","), "]"});
+  }
+};
+
+/// Indices of shape (..., depth), each row of which picks a part of an `Into` by its first `depth` axes.
+template <class Indices, class Into>
+struct IndexTuples {
+  using S = typename Indices::shape;
+  static constexpr std::size_t depth = only_axes(dims_of<S>, one_axis<S, -1>).size();
+  static constexpr bool fit = S::rank != 0 && depth <= Into::rank;
+
+  using Tuples = decltype(to_shape<only_axes(dims_of<S>, ~one_axis<S, -1>)>());
+  using Picked = decltype(to_shape<spliced(dims_of<Into>, 0, fit ? depth : 0, dims_of<Tuples>)>());
+  using Table = typename TableOver<Into, 0, depth>::type;
+  using Check = decltype(first_refusal(Integers<typename Indices::dtype>{},
+                                       Require<fit, last_axis_of_indices_must_not_exceed_the_rank<S, Into>>{}));
+
+  template <bool Gathers, class To>
+  static auto move(const auto& x, const auto& indices) {
+    const auto positions = make<Locate<TupleWords<Gathers>, Into, depth, Tuples>>(Site{}, indices);
+    return make<MoveRows<Gathers, Table, To>>(Site{}, x, positions);
+  }
+};
+
+struct GatherNd : IndexedBy {
+  template <class T, class S, class Indices>
+  static constexpr auto infer(Spec<T, S>, Indices) {
+    using Index = IndexTuples<Indices, S>;
+    return first_refusal(AnyDtype<T>{}, typename Index::Check{}, Spec<T, typename Index::Picked>{});
+  }
+  template <class X, class Indices>
+  static auto compose(const X& params, const Indices& indices) {
+    using Index = IndexTuples<SpecOf<Indices>, typename X::shape>;
+    return Index::template move<true, typename Index::Picked>(params, indices);
+  }
+};
+
+template <class To>
+struct ScatterNd : IndexedBy {
+  template <class Indices, class T, class S>
+  static constexpr auto infer(Indices, Spec<T, S>) {
+    using Index = IndexTuples<Indices, To>;
+    using Picked = typename Index::Picked;
+    return first_refusal(
+        AnyDtype<T>{}, typename Index::Check{},
+        Require<std::same_as<S, Picked>, scatter_nd_needs_updates_of_first_shape_not_second<Picked, S>>{},
+        Spec<T, To>{});
+  }
+  template <class Indices>
+  static auto compose(const Indices& indices, const auto& updates) {
+    return IndexTuples<SpecOf<Indices>, To>::template move<false, To>(updates, indices);
+  }
+};
+
+}  // namespace detail
+
+/// The shape of `indices` takes the place of `Axis`.
+template <int Axis = 0, class X, class Indices>
+  requires detail::accepts<detail::Gather<Axis>, X, Indices>
+auto gather(const X& params, const Indices& indices, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Gather<Axis>>(site, params, indices);
+}
+template <int Axis = 0, class X, class Indices>
+auto gather(const X&, const Indices&) -> detail::Mistake<detail::Gather<Axis>, X, Indices>;
+
+/// params (A..., B...), indices (N..., rank of A) -> (N..., B...)
+TYPEFLOW_BINARY_FUNCTION(gather_nd, detail::GatherNd);
+
+/// indices (N..., rank of A), updates (N..., B...) -> Extents (A..., B...), zero where no update lands.
+template <std::size_t... Extents, class Indices, class X>
+  requires detail::accepts<detail::ScatterNd<Shape<Extents...>>, Indices, X>
+auto scatter_nd(const Indices& indices, const X& updates, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::ScatterNd<Shape<Extents...>>>(site, indices, updates);
+}
+template <std::size_t... Extents, class Indices, class X>
+auto scatter_nd(const Indices&, const X&) -> detail::Mistake<detail::ScatterNd<Shape<Extents...>>, Indices, X>;
+
+}  // namespace typeflow

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <typeflow/building/make.hpp>
+#include <typeflow/core/axes.hpp>
+#include <typeflow/core/decimal.hpp>
+#include <typeflow/core/origin.hpp>
+#include <typeflow/kernels/accumulate.hpp>
+#include <typeflow/ops/indexing/range.hpp>
+
+// Indices are checked once, by an effect. What then uses them, on the way forward or back, is pure.
+namespace typeflow::detail {
+
+template <class Number>
+[[gnu::cold]] std::string listed(const Number* numbers, std::size_t count, std::string_view separator) {
+  std::string text;
+  for (std::size_t i = 0; i != count; ++i) append(text, {i == 0 ? "" : separator, Decimal(numbers[i])});
+  return text;
+}
+
+/// `indices[1,0]`, for the element at a flat position in a tensor of shape `S`.
+template <class S>
+[[gnu::cold]] std::string index_name(std::size_t position) {
+  Dims place = dims_of<S>;
+  for (std::size_t axis = 0; axis != S::rank; ++axis)
+    place[axis] = position / dims_of<S>.stride(axis) % dims_of<S>[axis];
+  return S::rank == 0 ? "indices" : join({"indices[", listed(place.extents, S::rank, ","), "]"});
+}
+
+/// Turns tuples of indices into the first `Depth` axes of `Into` to flat positions among those axes. `To` has an
+/// element for each tuple. `User` names the operation, and has the words for an index that is out of range.
+template <class User, class Into, std::size_t Depth, class To>
+struct Locate : Computed {
+  static constexpr std::string_view name = User::name;
+  static constexpr bool is_effect = true;
+  using Position = IndexUpTo<dims_of<Into>.size(0, Depth)>;
+
+  static constexpr Spec<Position, To> infer(auto /*indices*/) { return {}; }
+
+  template <class Indices>
+  static void locate(const Arguments& arguments) {
+    const auto* const indices = Indices::data(arguments);
+    for (std::size_t tuple = 0; tuple != To::size; ++tuple) {
+      std::size_t position = 0;
+      for (std::size_t axis = 0; axis != Depth; ++axis) {
+        const auto index = indices[tuple * Depth + axis];
+        if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, dims_of<Into>[axis])) [[unlikely]] {
+          fail_at(*arguments.origin, {User::template complaint<Into, To>(indices, tuple, Depth)});
+        }
+        position = position * dims_of<Into>[axis] + static_cast<std::size_t>(index);
+      }
+      arguments.get<Position>(1)[tuple] = static_cast<Position>(position);
+    }
+  }
+  template <class Region>
+  static constexpr Kernel kernel = &locate<RegionOperand<Region>>;
+};
+
+}  // namespace typeflow::detail

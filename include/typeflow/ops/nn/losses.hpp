@@ -1,0 +1,156 @@
+#pragma once
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <tuple>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/kernels/rows.hpp>
+#include <typeflow/ops/elementwise/activations.hpp>
+#include <typeflow/ops/indexing/locate.hpp>
+#include <typeflow/ops/indexing/one_hot.hpp>
+#include <typeflow/ops/nn/softmax.hpp>
+#include <typeflow/ops/reductions/sum.hpp>
+
+// Labels come first. They never broadcast: (N) against (N,1) would silently compare every pair.
+namespace typeflow {
+namespace detail {
+
+template <class Labels, class Predictions>
+struct labels_and_predictions_need_equal_shapes;
+template <class Labels, class Logits>
+struct sparse_labels_need_the_shape_of_logits_less_its_last_axis;
+template <class Given>
+struct logits_need_a_last_axis_of_classes;
+
+template <class Labels, class X>
+constexpr auto check_labels() {
+  using S = typename X::shape;
+  return first_refusal(SameDtype<Labels, X>{}, Floats<typename X::dtype>{},
+                       Require<std::same_as<typename Labels::shape, S>,
+                               labels_and_predictions_need_equal_shapes<typename Labels::shape, S>>{});
+}
+
+/// (..., Classes) -> (...)
+template <class T, class S>
+constexpr auto loss_for_each_row(Spec<T, S>) {
+  constexpr bool has_classes = S::rank != 0 && only_axes(dims_of<S>, one_axis<S, -1>).size() != 0;
+  return first_refusal(Floats<T>{}, Require<has_classes, logits_need_a_last_axis_of_classes<S>>{},
+                       to_spec<T, only_axes(dims_of<S>, ~one_axis<S, -1>)>());
+}
+
+struct SoftmaxCrossEntropy : Computed {
+  static constexpr std::string_view name = "softmax_cross_entropy_with_logits";
+  static constexpr Fusing fuses = Fusing::elementwise;
+
+  template <class Labels, class Logits>
+  static constexpr auto infer(Labels, Logits logits) {
+    return first_refusal(check_labels<Labels, Logits>(), loss_for_each_row(logits));
+  }
+  template <class Region>
+  static constexpr Kernel kernel = &cross_entropy_kernel<Region>;
+  template <class Region>
+  static constexpr std::size_t scratch_bytes = RowKernel<Region, 1>::length * sizeof(typename Region::dtype);
+
+  /// As in TensorFlow, each row of labels is taken to add up to 1. The loss itself is not needed.
+  template <class Logits>
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& labels, const Logits& logits) {
+    const auto weight = lined_up<last_axis<Logits>, Logits>(grad);
+    return std::tuple{-(weight * nn::log_softmax(logits)), weight * (nn::softmax(logits) - labels)};
+  }
+};
+
+struct SparseSoftmaxCrossEntropy : Composite {
+  static constexpr std::string_view name = "sparse_softmax_cross_entropy_with_logits";
+  static constexpr bool shares_dtype(std::size_t /*operand*/) { return false; }
+
+  template <class Index, class Labels, class T, class S>
+  static constexpr auto infer(Spec<Index, Labels>, Spec<T, S> logits) {
+    return first_refusal(Integers<Index>{}, Require < dims_of<Labels> == only_axes(dims_of<S>, ~one_axis<S, -1>),
+                         sparse_labels_need_the_shape_of_logits_less_its_last_axis < Labels, S >> {},
+                         loss_for_each_row(logits));
+  }
+
+  template <class Labels, class Logits>
+  static auto compose(const Labels& labels, const Logits& logits) {
+    constexpr std::size_t classes = Logits::shape::extents.back();
+    const auto checked =
+        make<Locate<SparseSoftmaxCrossEntropy, Shape<classes>, 1, typename Labels::shape>>(Site{}, labels);
+    return make<SoftmaxCrossEntropy>(Site{}, cast<typename Logits::dtype>(hot_places<classes, -1>(checked)), logits);
+  }
+
+  template <class Classes, class Labels>
+  static std::string complaint(const auto* labels, std::size_t bad, std::size_t /*depth*/) {
+    constexpr std::size_t shown = std::min<std::size_t>(Labels::size, 64);
+    return join({"Received a label value of ", Decimal(labels[bad]), " which is outside the valid range of [0, ",
+                 Decimal(Classes::size), ").  Label values: ", listed(labels, shown, " "),
+                 shown < Labels::size ? "..." : ""});
+  }
+};
+
+/// A primitive, since a composition of kinked parts would have the wrong slope at 0.
+struct SigmoidCrossEntropy : Transcendental {
+  static constexpr std::string_view name = "sigmoid_cross_entropy_with_logits";
+
+  template <class Labels, class Logits>
+  static constexpr auto infer(Labels, Logits logits) {
+    return first_refusal(check_labels<Labels, Logits>(), logits);
+  }
+  static auto apply(auto labels, auto logits) {
+    return Relu::apply(logits) - Multiply::apply(logits, labels) + simd::log1p(simd::exp(-simd::abs(logits)));
+  }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& labels, const auto& logits) {
+    return std::tuple{-(grad * logits), grad * (sigmoid(logits) - labels)};
+  }
+};
+
+struct MeanSquaredError : Composite {
+  template <class Labels, class X>
+  static constexpr auto infer(Labels, X) {
+    return first_refusal(check_labels<Labels, X>(), Spec<typename X::dtype, Shape<>>{});
+  }
+  /// No elements give 0, not NaN.
+  template <class X>
+  static auto compose(const auto& labels, const X& predictions) {
+    if constexpr (X::shape::size == 0) {
+      return reduce_sum(squared_difference(predictions, labels));
+    } else {
+      return reduce_mean(squared_difference(predictions, labels));
+    }
+  }
+};
+
+struct L2Loss : Composite {
+  template <class X>
+  static constexpr auto infer(X) {
+    return first_refusal(Floats<typename X::dtype>{}, Spec<typename X::dtype, Shape<>>{});
+  }
+  static auto compose(const auto& x) { return reduce_sum(square(x)) * 0.5; }
+};
+
+}  // namespace detail
+
+namespace nn {
+
+/// labels (..., Classes), logits (..., Classes) -> (...). Both names give labels a gradient, as in TensorFlow 2.
+TYPEFLOW_BINARY_FUNCTION(softmax_cross_entropy_with_logits, detail::SoftmaxCrossEntropy);
+TYPEFLOW_BINARY_FUNCTION(softmax_cross_entropy_with_logits_v2, detail::SoftmaxCrossEntropy);
+/// integer labels (...), logits (..., Classes) -> (...)
+TYPEFLOW_BINARY_FUNCTION(sparse_softmax_cross_entropy_with_logits, detail::SparseSoftmaxCrossEntropy);
+/// labels (S), logits (S) -> (S)
+TYPEFLOW_BINARY_FUNCTION(sigmoid_cross_entropy_with_logits, detail::SigmoidCrossEntropy);
+/// Half the sum of the squares.
+TYPEFLOW_UNARY_FUNCTION(l2_loss, detail::L2Loss);
+
+}  // namespace nn
+
+namespace losses {
+
+/// labels (S), predictions (S) -> ()
+TYPEFLOW_BINARY_FUNCTION(mean_squared_error, detail::MeanSquaredError);
+
+}  // namespace losses
+}  // namespace typeflow
