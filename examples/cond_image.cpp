@@ -15,7 +15,7 @@ int main() {
       [&] { return tf::Print(image / 2.f, std::tuple{image}, {.message = "halving "}); }, [&] { return image / 3.f; });
 
   tf::Session sess;
-  const std::vector<float> pixels(256 * 256 * 3, 6.f);
+  const std::vector<float> pixels(tf::shape_of<decltype(image)>::size, 6.f);
   const auto half = sess.run(result, tf::feed(image, pixels), tf::feed(flag, 1));
   std::cout << half(0, 255, 255, 2) << "\n";
   // [/cond]

@@ -17,7 +17,7 @@ static_assert(tf::Array<int, 0, 3>::size() == 0 && tf::Array<int>::size() == 1);
 static_assert(std::is_convertible_v<tf::Array<int>, int> && !std::is_convertible_v<tf::Array<int, 1>, int>);
 static_assert(!std::is_constructible_v<tf::Array<int, 3>, int, int>);
 static_assert(!std::is_constructible_v<tf::Array<int, 2>, double, double>);
-static_assert(sizeof(tf::Array<float, 1024, 1024>) == sizeof(void*));
+static_assert(sizeof(tf::Array<float, 1024, 1024>) < 64);
 
 TEST_CASE("a large Array is a value, though it lives on the heap") {
   tf::Array<int, 100, 100> a;

@@ -42,7 +42,7 @@ TEST_CASE("each result of a cond is its own node") {
 
 TEST_CASE("conds nest, and guard work that would fail") {
   const auto x = tf::placeholder<"x", int>();
-  const auto never_initialized = tf::Variable(0);
+  auto never_initialized = tf::Variable(0);
   const auto result = tf::cond(
       x > 100, [&] { return never_initialized; },
       [&] { return tf::cond(tf::equal(x, 0), [] { return -1; }, [&] { return tf::floordiv(12, x); }) * 2; });
@@ -54,7 +54,7 @@ TEST_CASE("conds nest, and guard work that would fail") {
 
 TEST_CASE("only the taken branch assigns, and an earlier read keeps its value") {
   const auto flag = tf::placeholder<"flag", bool>();
-  const auto v = tf::Variable(1);
+  auto v = tf::Variable(1);
   const auto before = v.read_value();
   const auto update = tf::cond(flag, [&] { return tf::assign_add(v, 10); }, [&] { return v; });
   tf::Session sess;
@@ -74,7 +74,7 @@ TEST_CASE("branches may have no value") {
 }
 
 TEST_CASE("a node cannot escape its branch") {
-  const auto x = tf::constant(1);
+  auto x = tf::constant(1);
   tf::Tensor<int> leaked;
   const auto result = tf::cond(x > 0, [&] { return leaked = x + 1; }, [&] { return x; });
   tf::Session sess;

@@ -85,7 +85,7 @@ TEST_CASE("a redirection takes every stream, until it is lifted") {
   const auto filed = tf::print({.output_stream = "file://" + file.path()}, "file");
   support::PrintingSession sess;
   const auto silence = capture([&] { sess.run(out, log, filed); });
-  CHECK(silence.out + silence.err + file.text() == "");
+  CHECK((silence.out + silence.err + file.text()).empty());
   CHECK(sess.printed() == "out\nlog\nfile\n");
 
   sess.redirect_prints({});

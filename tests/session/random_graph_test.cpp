@@ -70,7 +70,7 @@ class RandomGraph {
     for (std::size_t step = 0; step < count; ++step) {
       const std::size_t a = pick();
       const std::size_t b = pick();
-      const Tensor x = nodes_[a].tensor;
+      Tensor x = nodes_[a].tensor;
       const Tensor y = nodes_[b].tensor;
       const std::size_t v = random(2);
       const std::size_t kind = random(guards_.size() < 3 ? 8 : 7);

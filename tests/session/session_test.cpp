@@ -60,7 +60,7 @@ TEST_CASE("effects run in the order they were built, not fetched") {
 }
 
 TEST_CASE("control dependencies add up, and hold for a result built outside") {
-  const auto outside = tf::constant(7);
+  auto outside = tf::constant(7);
   const auto a = tf::print("a");
   const auto b = tf::print("b");
   const auto [p, q] = tf::control_dependencies(std::tuple{b}, [&] {

@@ -64,7 +64,7 @@ TEST_CASE("a long chain of assignments") {
 
 TEST_CASE("threads share a graph, each in its own Session") {
   const auto count = tf::Variable(0);
-  const auto step = tf::assign_add(count, 1);
+  auto step = tf::assign_add(count, 1);
   std::array<int, 4> counts{};
   std::vector<std::thread> threads;
   threads.reserve(counts.size());

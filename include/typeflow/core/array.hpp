@@ -77,12 +77,12 @@ class Array {
   template <std::integral... Indices>
     requires(sizeof...(Indices) == shape::rank)
   constexpr T& operator()(Indices... indices) {
-    return data()[flat_index(indices...)];
+    return data()[detail::flat_index(shape{}, indices...)];
   }
   template <std::integral... Indices>
     requires(sizeof...(Indices) == shape::rank)
   constexpr const T& operator()(Indices... indices) const {
-    return data()[flat_index(indices...)];
+    return data()[detail::flat_index(shape{}, indices...)];
   }
 
   /// A flat index, unchecked.
@@ -105,12 +105,6 @@ class Array {
   }
 
  private:
-  static constexpr std::size_t flat_index(auto... indices) {
-    std::size_t index = 0;
-    ((index = index * Extents + static_cast<std::size_t>(indices)), ...);
-    return index;
-  }
-
   detail::ArrayStorage<T, shape::size> storage_;
 };
 
