@@ -98,7 +98,7 @@ template <class R, class P, std::size_t Size, std::size_t Terms>
 
 /// A Pack whose lanes combine to the reduction of the `Length` elements of `read`.
 template <class R, class P, std::size_t Length, std::size_t Count>
-[[gnu::always_inline]] inline P fold_along_row(auto read) {
+[[gnu::always_inline]] inline P fold_along_row(const auto& read) {
   const auto clean = [&](std::size_t column, auto lanes)
                          __attribute__((always_inline)) { return without_padding<R, P>(read(column, lanes), lanes); };
   constexpr std::size_t stride = 4 * Count;

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <type_traits>
 
 #include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/arguments.hpp>
 
-// Kernels that pass over each row of the last axis several times, while it is in the nearest cache.
+// Kernels that pass over each row of the last axis several times, while it is in the nearest cache. Their readers
+// capture Packs by reference: g++ copies a closure that holds one through the stack, and stalls on it.
 namespace typeflow::detail {
 
 /// What such kernels share. The rows are those of operand `Main`.
@@ -19,7 +21,7 @@ struct RowKernel {
   static constexpr std::size_t length = S::extents.back();
   static constexpr std::size_t count = simd::register_bytes / Region::widest;
   /// Fused operations are computed once, and not in each pass.
-  static constexpr bool is_fused = RegionOperand<Region, Main>::cost != 0;
+  static constexpr bool is_fused = !requires { &RegionOperand<Region, Main>::data; };
 
   template <std::size_t Operand>
   [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t start) {
@@ -28,7 +30,7 @@ struct RowKernel {
 
   /// The reduction of a row, in every lane.
   template <class R>
-  [[gnu::always_inline]] static P fold(auto read) {
+  [[gnu::always_inline]] static P fold(const auto& read) {
     return across_lanes<R>(fold_along_row<R, P, length, count>(read));
   }
 
@@ -41,8 +43,10 @@ struct RowKernel {
     };
   }
 
-  [[gnu::always_inline]] static void write(T* target, auto read) {
-    for_each_vector<length, count, true>(saving(target, read));
+  [[gnu::always_inline]] static void write(T* target, const auto& read) {
+    for_each_vector<length, count, true>([&]<std::size_t Count>(std::size_t column, Lanes<Count> lanes) {
+      simd::store<Count>(target + column, read(column, lanes));
+    });
   }
 
   /// A reader that costs only a load: it reads a register, the operand's memory, or a copy made in `spare`.
@@ -61,20 +65,15 @@ struct RowKernel {
     return settled(spare, reader<Main>(arguments, start), std::bool_constant<is_fused>{});
   }
 
-  /// The row less its maximum, so that its exponentials cannot overflow. A NaN spreads later, through their sum.
-  [[gnu::always_inline]] static auto below_peak(auto x) {
-    return [x, peak = fold<MaximizingNumbers>(x)](std::size_t column, auto lanes)
-               __attribute__((always_inline)) { return x(column, lanes) - peak; };
-  }
+  /// The maximum, which is subtracted so that no exponential overflows. A NaN spreads later, through their sum.
+  [[gnu::always_inline]] static P peak_of(const auto& x) { return fold<MaximizingNumbers>(x); }
 
-  [[gnu::always_inline]] static auto exponentials(auto x) {
-    return [x](std::size_t column, auto lanes) __attribute__((always_inline)) { return simd::exp(x(column, lanes)); };
-  }
-
-  [[gnu::always_inline]] static auto log_softmax(auto x) {
-    const auto shifted = below_peak(x);
-    return [shifted, log_sum = simd::log(fold<Summing>(exponentials(shifted)))](std::size_t column, auto lanes)
-               __attribute__((always_inline)) { return shifted(column, lanes) - log_sum; };
+  /// Calls `use` with a reader of the row's log-softmax.
+  [[gnu::always_inline]] static void with_log_softmax(const auto& x, auto use) {
+    const P peak = peak_of(x);
+    const P log_sum =
+        simd::log(fold<Summing>([&](std::size_t column, auto lanes) { return simd::exp(x(column, lanes) - peak); }));
+    use([&](std::size_t column, auto lanes) { return x(column, lanes) - peak - log_sum; });
   }
 };
 
@@ -84,16 +83,18 @@ template <class Region>
   if constexpr (Row::S::size != 0) {
     auto* row = arguments.get<typename Row::T>(Region::leaves);
     for (std::size_t start = 0; start != Row::S::size; start += Row::length, row += Row::length) {
-      const auto powers = Row::exponentials(Row::below_peak(Row::main_row(arguments, start, row)));
-      const auto write_scaled = [row](auto read, auto sum) {
-        Row::write(row,
-                   [read, scale = 1 / sum](std::size_t column, auto lanes) { return read(column, lanes) * scale; });
+      const auto x = Row::main_row(arguments, start, row);
+      const auto peak = Row::peak_of(x);
+      const auto power = [&](std::size_t column, auto lanes) { return simd::exp(x(column, lanes) - peak); };
+      const auto write_scaled = [row](const auto& read, auto sum) {
+        const auto scale = 1 / sum;
+        Row::write(row, [&](std::size_t column, auto lanes) { return read(column, lanes) * scale; });
       };
       if constexpr (Row::length <= Row::count) {
-        const auto held = Row::settled(row, powers, std::true_type{});
+        const auto held = Row::settled(row, power, std::true_type{});
         write_scaled(held, Row::template fold<Summing>(held));
       } else {
-        write_scaled(memory_reader(row), Row::template fold<Summing>(Row::saving(row, powers)));
+        write_scaled(memory_reader(row), Row::template fold<Summing>(Row::saving(row, power)));
       }
     }
   }
@@ -105,7 +106,7 @@ template <class Region>
   if constexpr (Row::S::size != 0) {
     auto* row = arguments.get<typename Row::T>(Region::leaves);
     for (std::size_t start = 0; start != Row::S::size; start += Row::length, row += Row::length) {
-      Row::write(row, Row::log_softmax(Row::main_row(arguments, start, row)));
+      Row::with_log_softmax(Row::main_row(arguments, start, row), [row](const auto& logs) { Row::write(row, logs); });
     }
   }
 }
@@ -120,39 +121,79 @@ template <class Region>
     auto* const spare = arguments.get<typename Row::T>(Region::leaves + 1);
     for (std::size_t start = 0; start != Row::S::size; start += Row::length) {
       const auto labels = Row::template reader<0>(arguments, start);
-      const auto logs = Row::log_softmax(Row::main_row(arguments, start, spare));
-      *loss++ = Row::template fold<Summing>([=](std::size_t column, auto lanes) {
-        const auto label = labels(column, lanes);
-        return simd::select(label != 0, -label * logs(column, lanes), 0);
-      })[0];
+      Row::with_log_softmax(Row::main_row(arguments, start, spare), [&](const auto& logs) {
+        *loss++ = Row::template fold<Summing>([&](std::size_t column, auto lanes) {
+          const auto label = labels(column, lanes);
+          return simd::select(label != 0, -label * logs(column, lanes), 0);
+        })[0];
+      });
     }
   }
 }
 
 /// The operands are x, gain, bias and epsilon. The variance takes a pass of its own, so a large mean costs no accuracy.
 template <class Region>
-[[gnu::flatten]] void layer_norm_kernel([[maybe_unused]] const Arguments& arguments) {
+class LayerNormKernel {
   using Row = RowKernel<Region>;
-  if constexpr (Row::S::size != 0) {
-    auto* row = arguments.get<typename Row::T>(Region::leaves);
-    const auto gain = Row::template reader<1>(arguments, 0);
-    const auto bias = Row::template reader<2>(arguments, 0);
-    const auto epsilon = Row::template reader<3>(arguments, 0)(0, Lanes<1>{});
-    for (std::size_t start = 0; start != Row::S::size; start += Row::length, row += Row::length) {
-      const auto x = Row::main_row(arguments, start, row);
-      const auto centred = [x, mean = Row::template fold<Summing>(x) / Row::length](std::size_t column, auto lanes) {
-        return x(column, lanes) - mean;
-      };
-      const auto squares = Row::template fold<Summing>([=](std::size_t column, auto lanes) {
-        const auto deviation = centred(column, lanes);
-        return deviation * deviation;
-      });
-      const auto scale = 1 / simd::sqrt(squares / Row::length + epsilon);
-      Row::write(row, [=](std::size_t column, auto lanes) {
-        return simd::fma(centred(column, lanes) * scale, gain(column, lanes), bias(column, lanes));
-      });
+  using T = typename Row::T;
+  using P = typename Row::P;
+  static constexpr std::size_t length = Row::length;
+
+ public:
+  [[gnu::flatten]] static void run([[maybe_unused]] const Arguments& arguments) {
+    if constexpr (Row::S::size != 0) {
+      // Each pass ends in a long chain of dependent instructions. Those of the rows in a group overlap.
+      constexpr std::size_t group = std::clamp<std::size_t>(group_bytes / (length * sizeof(T)), 1, 8);
+      for_each_vector<Row::S::size / length, group>(
+          [&](std::size_t row, auto rows) { normalize<rows>(arguments, row * length); });
     }
   }
-}
+
+ private:
+  /// The input and the output of a group both stay in the nearest cache.
+  static constexpr std::size_t group_bytes = 6U << 10U;
+
+  [[gnu::always_inline]] static P mean_of(const auto& read) { return Row::template fold<Summing>(read) / length; }
+
+  template <std::size_t Rows>
+  [[gnu::always_inline]] static void normalize(const Arguments& arguments, std::size_t start) {
+    T* const output = arguments.get<T>(Region::leaves) + start;
+    const auto operand = [&](std::size_t row) { return Row::template reader<0>(arguments, start + row * length); };
+    // A fused operand waits in the output.
+    const T* const first = Row::is_fused ? output : arguments.get<const T>(0) + start;
+    const auto input = [first](std::size_t row) { return memory_reader(first + row * length); };
+
+    P means[Rows];
+#pragma GCC unroll 1
+    for (std::size_t row = 0; row != Rows; ++row) {
+      means[row] = Row::is_fused ? mean_of(Row::saving(output + row * length, operand(row))) : mean_of(operand(row));
+    }
+
+    P scales[Rows];
+    const P epsilon = Row::template reader<3>(arguments, 0)(0, Lanes<1>{});
+#pragma GCC unroll 1
+    for (std::size_t row = 0; row != Rows; ++row) {
+      const P variance = mean_of([&](std::size_t column, auto lanes) {
+        const P deviation = input(row)(column, lanes) - means[row];
+        return deviation * deviation;
+      });
+      scales[row] = 1 / simd::sqrt(variance + epsilon);
+    }
+
+    // The rows of a group share each load of the gain and the bias.
+    const auto gain = Row::template reader<1>(arguments, 0);
+    const auto bias = Row::template reader<2>(arguments, 0);
+    for_each_vector<length, Row::count>([&]<std::size_t Count>(std::size_t column, Lanes<Count> lanes) {
+      const P factor = gain(column, lanes);
+      const P offset = bias(column, lanes);
+      P results[Rows];
+      for_each_register<Rows>([&](std::size_t row) {
+        results[row] = simd::fma((input(row)(column, lanes) - means[row]) * scales[row], factor, offset);
+      });
+      for_each_register<Rows>(
+          [&](std::size_t row) { simd::store<Count>(output + row * length + column, results[row]); });
+    });
+  }
+};
 
 }  // namespace typeflow::detail

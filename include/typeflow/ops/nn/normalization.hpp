@@ -53,7 +53,7 @@ struct LayerNormalize : RowByRow {
     return first_refusal(check_row_vectors<X, Gain, Bias>(), Floats<typename X::dtype>{}, x);
   }
   template <class Region>
-  static constexpr Kernel kernel = &layer_norm_kernel<Region>;
+  static constexpr Kernel kernel = &LayerNormKernel<Region>::run;
 
   template <class X, class Gain>
   static auto pullback(const auto& grad, const auto& /*out*/, const X& x, const Gain& gain, const auto& /*bias*/,

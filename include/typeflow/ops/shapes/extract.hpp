@@ -92,8 +92,8 @@ struct Embed : Computed {
 };
 
 /// The operand's elements at the lattice `Where`, as a `To`.
-template <class Where, class To>
-struct Extraction {
+template <class Where, class To, class Base>
+struct Extraction : Base {
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X) {
     return {};
@@ -105,14 +105,14 @@ struct Extraction {
 };
 
 template <class Where, class To>
-struct Extract : Extraction<Where, To>, Computed {
+struct Extract : Extraction<Where, To, Computed> {
   static constexpr std::string_view name = "strided_copy";
   template <class Region>
   static constexpr Kernel kernel = &Where::template extract<Region>;
 };
 
 template <std::size_t First, class To>
-struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To>, View<First> {
+struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To, View<First>> {
   static constexpr std::string_view name = "slice";
 };
 
@@ -120,7 +120,7 @@ struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To>, View<Fir
 template <Selection Chosen, class X>
 auto extract(const X& x) {
   using To = decltype(to_shape<Chosen.dims>());
-  if constexpr (!Chosen.is_contiguous()) {
+  if constexpr (!Chosen.is_contiguous() || To::size == 0) {
     return make<Extract<decltype(to_lattice<Chosen>()), To>>(Site{}, x);
   } else if constexpr (To::size != X::shape::size) {
     return make<Excerpt<Chosen.merged().first, To>>(Site{}, x);
