@@ -92,6 +92,7 @@ TEST_CASE("a product may be narrow along any axis") {
   check<float, ProductShape{35, 131, 2}, Marking>();
   check<float, ProductShape{67, 33, 2, true, false}, Marking>();
   check<float, ProductShape{2, 131, 19, false, true}>();
+  check<float, ProductShape{5, 530, 19, false, true}>();
   check<float, ProductShape{3, 0, 2}, Marking>();
 }
 

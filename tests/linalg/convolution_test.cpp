@@ -107,6 +107,22 @@ TEST_CASE("depthwise_conv2d and its gradients agree with plain loops") {
                     nn::dilations{1, 2}, true>({1, 1});
 }
 
+TEST_CASE("a convolution tells its epilogue the pixel and the channel") {
+  using P = tf::detail::simd::Pack<float>;
+  constexpr auto windows = tf::detail::slide({2, 2, 9, P::lanes + 1}, {1, 1}, {1, 1}, nn::valid);
+  const Floats<2, 2, 9, P::lanes + 1> zeros;
+  const auto place = [](std::size_t pixel, std::size_t channel, auto, P sums) {
+    return sums + (100 * pixel + channel);
+  };
+  auto dense = zeros;
+  auto depthwise = zeros;
+  tf::detail::ConvolutionForward<P, windows, P::lanes + 1>::run(zeros.data(), zeros.data(), dense.data(), nullptr,
+                                                                place);
+  tf::detail::DepthwiseForward<P, windows>::run(zeros.data(), zeros.data(), depthwise.data(), nullptr, place);
+  CHECK(dense(1, 1, 8, P::lanes) == 3500 + P::lanes);
+  CHECK(dense == depthwise);
+}
+
 TEST_CASE("a convolution of nothing is empty or zero") {
   CHECK(nn::conv2d<nn::strides{1, 1}, nn::same>(Floats<0, 2, 2, 1>{}, Floats<1, 1, 1, 2>{}).size() == 0);
   CHECK(nn::conv2d<nn::strides{1, 1}, nn::same>(Floats<1, 1, 2, 0>{}, Floats<2, 2, 0, 2>{}) == Floats<1, 1, 2, 2>{});

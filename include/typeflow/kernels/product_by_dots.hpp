@@ -31,12 +31,15 @@ template <std::size_t Count, class P, std::size_t Distance = 1>
 /// A matrix product with vectors along the depth, for a result too narrow to fill a vector, or with too few rows to pay
 /// for transposing the right operand. The left operand lies along the depth.
 ///
-/// One vector of consecutive results is worked out at a time: part of a row, or several whole rows.
+/// A tile has as many results as a vector has lanes, at most, since it ends by gathering them in one.
 template <class P, ProductShape S>
 class ProductByDots {
   using T = typename P::value_type;
-  static constexpr std::size_t tile_columns = std::min(S.columns, P::lanes);
-  static constexpr std::size_t tile_rows = P::lanes / tile_columns;
+  /// A squarer tile needs fewer loads. Long rows are streams from memory, of which the cache can follow only a few.
+  static constexpr std::size_t longest_side = S.depth * sizeof(T) >= 2048 ? 8 : P::lanes;
+  static constexpr std::size_t square_rows = std::min<std::size_t>(S.rows, P::lanes >= 16 ? 4 : 2);
+  static constexpr std::size_t tile_columns = std::min({S.columns, P::lanes / square_rows, longest_side});
+  static constexpr std::size_t tile_rows = std::min(P::lanes / tile_columns, longest_side);
 
  public:
   static constexpr std::size_t scratch_size = S.b_lies_along_depth() ? 0 : S.depth * S.columns;
@@ -83,7 +86,20 @@ class ProductByDots {
                                                     __attribute__((always_inline)) { add_terms(shared + k, lanes); });
 #pragma GCC unroll 8
     for (std::size_t i = count; i < copies * count; ++i) sums[i % count] += sums[i];
-    simd::store<count>(result, sum_each<count>(sums));
+    store<Rows, Columns>(result, sum_each<count>(sums));
+  }
+
+  template <std::size_t Rows, std::size_t Columns>
+  [[gnu::always_inline]] static void store(T* corner, P values) {
+    if constexpr (Rows == 1 || Columns == S.columns) {
+      simd::store<Rows * Columns>(corner, values);
+    } else {
+      T tile[P::lanes];
+      simd::store<P::lanes>(tile, values);
+#pragma GCC unroll 16
+      for (std::size_t row = 0; row < Rows; ++row)
+        simd::store<Columns>(corner + row * S.columns, simd::load<Columns>(tile + row * Columns));
+    }
   }
 };
 
