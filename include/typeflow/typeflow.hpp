@@ -1,13 +1,18 @@
 // typeflow: a TensorFlow-style dataflow graph as a C++ type.
 #pragma once
 
+#include <typeflow/autodiff/gradients.hpp>
 #include <typeflow/building/tensor.hpp>
 #include <typeflow/core/array.hpp>
+#include <typeflow/ops/control/case.hpp>
 #include <typeflow/ops/control/cond.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/control/repeat.hpp>
+#include <typeflow/ops/control/scan.hpp>
+#include <typeflow/ops/control/while_loop.hpp>
 #include <typeflow/ops/convolution/convolution.hpp>
 #include <typeflow/ops/convolution/pooling.hpp>
+#include <typeflow/ops/custom.hpp>
 #include <typeflow/ops/effects/assign.hpp>
 #include <typeflow/ops/effects/initializer.hpp>
 #include <typeflow/ops/effects/print.hpp>
@@ -35,6 +40,8 @@
 #include <typeflow/ops/nn/losses.hpp>
 #include <typeflow/ops/nn/normalization.hpp>
 #include <typeflow/ops/nn/softmax.hpp>
+#include <typeflow/ops/random/distributions.hpp>
+#include <typeflow/ops/random/dropout.hpp>
 #include <typeflow/ops/reductions/argmax.hpp>
 #include <typeflow/ops/reductions/cumulative.hpp>
 #include <typeflow/ops/reductions/extremes.hpp>

@@ -10,15 +10,19 @@ target_compile_definitions(test_support PUBLIC
 # -O1 is the cheapest level at which kernels are inlined as they are in a user's build.
 set(test_optimization -O1)
 
+# g++ 12 loses the pragmas that silence its own AVX-512 intrinsics when they are in a precompiled header.
+set(pch_options ${test_optimization} ${TYPEFLOW_NATIVE}
+  "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
+
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
 add_library(test_pch OBJECT ${CMAKE_CURRENT_BINARY_DIR}/empty.cpp)
 target_link_libraries(test_pch PRIVATE test_support)
-target_compile_options(test_pch PRIVATE ${test_optimization} ${TYPEFLOW_NATIVE})
+target_compile_options(test_pch PRIVATE ${pch_options})
 target_precompile_headers(test_pch PRIVATE support/catch.hpp <typeflow/typeflow.hpp>)
 
 # A precompiled header serves only the flags that it was built with, so the two go together.
 function(typeflow_use_pch target)
-  target_compile_options(${target} PRIVATE ${test_optimization} ${TYPEFLOW_NATIVE})
+  target_compile_options(${target} PRIVATE ${pch_options})
   target_precompile_headers(${target} REUSE_FROM test_pch)
 endfunction()
 

@@ -54,3 +54,11 @@
   }                                                \
   template <class X, class Y>                      \
   auto operator symbol(const X&, const Y&)->detail::Mistake<Op, X, Y>
+
+// The refusing overload of a function that takes lambdas; `verdict` is a value, in parentheses. g++ adds a second error
+// when such a function is called but never defined, so there a defaulted argument fails instead of the return type.
+#ifdef __clang__
+#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) auto name(__VA_ARGS__) -> typename decltype verdict ::message
+#else
+#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) void name(__VA_ARGS__, typename decltype verdict ::message = {})
+#endif

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <type_traits>
 
 #include <typeflow/building/inference.hpp>
+#include <typeflow/building/pullback.hpp>
 #include <typeflow/core/broadcast.hpp>
 #include <typeflow/core/dtype.hpp>
 #include <typeflow/kernels/elementwise.hpp>
@@ -75,10 +77,17 @@ struct Elementwise : Computed {
   static constexpr Kernel kernel = &elementwise_kernel<Region>;
 };
 
+/// A step function. As in TensorFlow, no gradient passes it.
+template <template <class> class Domain>
+struct Stepwise : Elementwise<Domain> {
+  static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
+};
+
 /// An operation whose value is its operand's. It fuses, and where it has nothing to fuse it takes no step at all.
 struct PassThrough : Elementwise<AnyDtype> {
   static constexpr std::size_t cost = 0;
   static auto apply(auto x) { return x; }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return grad; }
   static void plan(Draft& draft, Task& task) {
     (task.recipe->region == unfused ? plan_alias : plan_kernel)(draft, task);
   }

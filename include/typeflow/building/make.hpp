@@ -18,8 +18,7 @@ struct Composite : Operation {};
 template <class Op, class... Dtypes, class... Xs>
 auto make_with(TypeList<Dtypes...>, Site site, const Xs&... operands) {
   if constexpr (std::is_base_of_v<Composite, Op>) {
-    Context context;
-    context.site = blamed_site(site);
+    const OnBehalfOf caller(site);
     return Op::compose(as_tensor<Dtypes>(operands)...);
   } else if constexpr ((node_like<Xs> || ...)) {
     return build<Op>(site, as_node<Dtypes>(operands)...);

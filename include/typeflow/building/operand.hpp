@@ -1,5 +1,8 @@
 #pragma once
 
+#include <type_traits>
+#include <utility>
+
 #include <typeflow/core/array.hpp>
 #include <typeflow/core/number.hpp>
 #include <typeflow/graph/expression.hpp>
@@ -39,5 +42,18 @@ Spec<NaturalDtype<N>, Shape<>> spec_alone(N);
 /// The spec of an operand that meets no other.
 template <class X>
 using SpecAlone = decltype(detail::spec_alone(KindOf<X>{}));
+
+/// The node that `x` is, as a feed or a gradient names it: for a variable its memory, and not a read of it.
+template <node_like X>
+const auto& own_node(const X& x) {
+  if constexpr (variable<X>) {
+    return memory_of(x);
+  } else {
+    return static_cast<const decltype(detail::expression_base(x))&>(x);
+  }
+}
+
+template <class X>
+using OwnNodeOf = std::remove_cvref_t<decltype(detail::own_node(std::declval<const X&>()))>;
 
 }  // namespace typeflow::detail

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <type_traits>
+
 // An operation gives its derivative as ordinary operations, in
 //
 //   static auto pullback(const auto& grad, const auto& out, const auto&... operands);
@@ -11,5 +13,12 @@ namespace typeflow::detail {
 
 /// In place of a gradient, for an operand that has none, such as an index.
 struct NoGradient {};
+
+/// In place of a `pullback`, for an operation that hands its gradient on unchanged to each input that passes one.
+struct Relay {};
+
+/// A Relay whose inputs are in other scopes than its own says where it uses each, in `scope_of_use(node, input)`.
+template <class Op>
+concept relays_gradient = std::is_same_v<decltype(Op::pullback), const Relay>;
 
 }  // namespace typeflow::detail

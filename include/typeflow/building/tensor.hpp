@@ -32,7 +32,8 @@ struct Erased : Operation {
 
 /// An operand of exactly this dtype and shape.
 template <class X, class S>
-concept operand_of = std::same_as<KindOf<X>, S> || (number_for<X, typename S::dtype> && S::shape::rank == 0);
+concept operand_of =
+    static_cast<bool>(std::same_as<KindOf<X>, S> || (number_for<X, typename S::dtype> && S::shape::rank == 0));
 
 }  // namespace detail
 

@@ -67,6 +67,13 @@ inline constexpr Dims dims_of;
 template <std::size_t... Extents>
 inline constexpr Dims dims_of<Shape<Extents...>>{Extents...};
 
+template <std::size_t... Extents>
+constexpr std::size_t flat_index(Shape<Extents...>, auto... indices) {
+  std::size_t index = 0;
+  ((index = index * Extents + static_cast<std::size_t>(indices)), ...);
+  return index;
+}
+
 template <Dims D>
 constexpr auto to_shape() {
   return []<std::size_t... Axes>(std::index_sequence<Axes...>) {

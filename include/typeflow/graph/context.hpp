@@ -44,4 +44,9 @@ inline Site blamed_site(Site own) {
   return context != nullptr && context->site.line() != 0 ? context->site : own;
 }
 
+/// While it lives, the library builds nodes for the user's call at `caller`.
+struct OnBehalfOf : Context {
+  explicit OnBehalfOf(Site caller) { site = blamed_site(caller); }
+};
+
 }  // namespace typeflow::detail

@@ -44,10 +44,9 @@ template <class T, class S, std::uint64_t High, std::uint64_t Low>
 struct [[nodiscard(
     "a node runs only if a fetch depends on it, so a dropped Print will not print; "
     "use its result, fetch it, or pass it to tf::control_dependencies")]] Expression : detail::Typed<T, S> {
-  template <std::uint64_t OtherHigh, std::uint64_t OtherLow>
   __attribute__((unavailable(
       "each graph has its own type; to reassign, declare the variable as a tf::Tensor<dtype, dims...>"))) void
-  operator=(const Expression<T, S, OtherHigh, OtherLow>&);
+  operator=(const detail::Typed<T, S>&);
 };
 
 /// A node inside a `tf::function`, which runs its effects even if they are dropped.

@@ -20,7 +20,7 @@ inline const NodePtr& checked(const NodePtr& node) {
 }
 
 inline void check_visible(const Node& node, const Scope* from) {
-  if (encloses(node.scope.get(), from)) return;
+  if (encloses(node.scope.get(), from) || retracing(node.scope.get(), from) != nullptr) return;
   fail_at(node.origin,
           {"it was built inside a branch or a loop, and is used outside it; return it from that function instead"});
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <utility>
@@ -30,12 +31,26 @@ struct Scope {
   ScopePtr parent;
   NodePtr guard;
   bool when = true;
+  /// A loop is two scopes: one for its variables and condition, which has these set, and in it a guarded one for its
+  /// body.
+  bool repeats = false;
+  std::weak_ptr<Node> loop_end{};
+  /// How often the body runs, or SIZE_MAX if only a run can tell.
+  std::size_t iterations = SIZE_MAX;
+  /// In a backward loop: the forward scope that this one retraces, and whose nodes it may use.
+  ScopePtr retraces{};
 };
 
-/// Whether nodes of `outer` can be used in `inner`. Null is the outermost scope.
+/// Whether `inner` is `outer` or lies inside it. Null is the outermost scope.
 inline bool encloses(const Scope* outer, const Scope* inner) {
   while (inner != nullptr && inner != outer) inner = inner->parent.get();
   return inner == outer;
+}
+
+/// The scope that is `inner` or around it, and retraces `forward`. Null if there is none.
+inline const Scope* retracing(const Scope* forward, const Scope* inner) {
+  while (inner != nullptr && (!inner->retraces || inner->retraces.get() != forward)) inner = inner->parent.get();
+  return inner;
 }
 
 /// One node of a graph, whatever its C++ type. It owns its inputs, and does not change once it is built.

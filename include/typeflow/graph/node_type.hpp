@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include <typeflow/core/spec.hpp>
 #include <typeflow/graph/digest.hpp>
@@ -17,6 +18,9 @@ enum class Fusing : std::uint8_t {
   /// By reading its operand with the last two axes exchanged.
   transposition,
 };
+
+/// What `Operation::pullback` is until an operation hides it.
+struct NoDerivative {};
 
 /// The base of every operation. Passes ask these questions and know no operation by name; an operation answers by
 /// hiding a default. It also gives `name` and `infer`, and `kernel`, `plan` or both: see docs/architecture.md.
@@ -41,6 +45,14 @@ struct Operation {
   static constexpr bool ends_trace = false;
   /// Dropping it is no mistake, wherever it is built.
   static constexpr bool is_droppable = false;
+  /// Its derivative: see building/pullback.hpp. Asking for a gradient through an operation without one is an error.
+  static constexpr NoDerivative pullback{};
+  /// False where the gradient stops on purpose, as TensorFlow's does at `floor`.
+  static constexpr bool passes_gradient(std::size_t /*operand*/) { return true; }
+  /// It holds one value of a loop from iteration to iteration.
+  static constexpr bool is_loop_variable = false;
+  /// It is a part of a branch or a loop, which a backward pass needs in order to go the same way.
+  static constexpr bool steers = false;
   /// A plain number in this position takes the dtype that the other operands share.
   static constexpr bool shares_dtype(std::size_t /*operand*/) { return true; }
 };
@@ -55,6 +67,15 @@ struct OpInfo {
   Fusing fuses_as;
   Fusing fuses;
   bool needs_feed;
+  bool has_derivative;
+  bool is_loop_variable;
+  bool steers;
+  /// `passes_gradient` for each operand. Those beyond the last bit share it.
+  std::uint64_t gradient_operands;
+
+  constexpr bool passes_gradient(std::size_t operand) const {
+    return (gradient_operands >> (operand < 63 ? operand : 63)) % 2 != 0;
+  }
 
   /// An effect must happen exactly once, so it never runs inside another node's kernel.
   constexpr bool can_take_in(const OpInfo& operand) const {
@@ -62,11 +83,30 @@ struct OpInfo {
   }
 };
 
+template <class Op>
+concept lacks_derivative = std::is_same_v<decltype(Op::pullback), const NoDerivative>;
+
+template <class Op>
+constexpr std::uint64_t gradient_operands() {
+  std::uint64_t bits = 0;
+  for (std::size_t operand = 0; operand < 64; ++operand) bits |= std::uint64_t{Op::passes_gradient(operand)} << operand;
+  return bits;
+}
+
 /// Its address identifies the operation, in shared libraries too.
 template <class Op>
-[[gnu::visibility("default")]] inline constexpr OpInfo op_info{
-    Op::name,      Op::feed_name, Op::cost,  Op::first_control_operand,
-    Op::is_effect, Op::fuses_as,  Op::fuses, Op::needs_feed};
+[[gnu::visibility("default")]] inline constexpr OpInfo op_info{Op::name,
+                                                               Op::feed_name,
+                                                               Op::cost,
+                                                               Op::first_control_operand,
+                                                               Op::is_effect,
+                                                               Op::fuses_as,
+                                                               Op::fuses,
+                                                               Op::needs_feed,
+                                                               !lacks_derivative<Op>,
+                                                               Op::is_loop_variable,
+                                                               Op::steers,
+                                                               gradient_operands<Op>()};
 
 /// A graph type as a value that points to its operands' values, so that whole-graph analysis is `constexpr` code.
 struct NodeType {

@@ -11,7 +11,7 @@
 namespace typeflow::detail {
 
 /// Up to this cost a loop's own bookkeeping shows, so it is unrolled.
-inline constexpr std::size_t light_loop_cost = 12;
+inline constexpr std::size_t light_loop_cost = 8;
 
 /// An output this large leaves the last cache before anything reads it, so it is written past the caches.
 inline constexpr std::size_t streaming_bytes = std::size_t{16} << 20U;
@@ -21,7 +21,7 @@ template <std::size_t Length, std::size_t Count, bool Unrolled = false>
 [[gnu::always_inline]] inline void for_each_vector(auto body) {
   constexpr std::size_t whole = Length / Count * Count;
   if constexpr (whole != 0 && Unrolled) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (std::size_t column = 0; column != whole; column += Count) body(column, Lanes<Count>{});
   } else if constexpr (whole != 0) {
 #pragma GCC unroll 1

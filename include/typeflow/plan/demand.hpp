@@ -70,12 +70,18 @@ class Demand {
       if (node.recipes != nullptr) learn(*node.recipes);
       task.recipe = recipes_.find(node.type->digest);
       if (task.recipe == nullptr) {
-        fail_at(node.origin,
-                {"a dropped effect depends on this node, but no fetch does; return the effect from its branch"});
+        fail_at(
+            node.origin,
+            {"a dropped effect depends on this node, but no fetch does; return the effect from its branch or loop"});
       }
       initializing = task.initializes;
       for (const Scope* scope = task.scope(); scope != nullptr; scope = scope->parent.get()) {
         if (scope->guard) require(*scope->guard);
+        if (!scope->repeats) continue;
+        const NodePtr loop_end = scope->loop_end.lock();
+        if (!loop_end)
+          fail_at(node.origin, {"it was dropped in a loop whose results were dropped too; use one of them"});
+        require(*loop_end);
       }
       if (task.recipe->demand == nullptr) {
         require_operands(task);

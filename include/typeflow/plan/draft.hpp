@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <initializer_list>
 #include <utility>
 
@@ -37,6 +38,8 @@ struct Buffer {
   /// The variable that it borrows, and for a variable, the buffers that borrow it at the step being looked at.
   Buffer* lender = nullptr;
   Buffer* borrowers = nullptr;
+  /// For a variable: the serial number of the last node so far that writes it.
+  std::uint64_t last_written = 0;
   DraftStep* first_use = nullptr;
   DraftStep* last_use = nullptr;
   /// Its neighbour in whichever list a pass has put it in.
@@ -84,7 +87,7 @@ struct Task {
   Node* node = nullptr;
   const Recipe* recipe = nullptr;
   /// The leaves of its region, then the inputs that its type does not name.
-  Span<Task*> operands;
+  Span<Task*> operands{};
   Value value{};
   /// The feed that stands in for its value, if any.
   const Value* feed = nullptr;
@@ -96,6 +99,9 @@ struct Task {
   DraftStep* first_step = nullptr;
   DraftStep* last_step = nullptr;
   Task* next_pending = nullptr;
+  /// Its stand-in in the backward scope that last used it.
+  Task* replay = nullptr;
+  const Scope* replayed_in = nullptr;
 
   const Layout& layout() const { return *node->type->layout; }
   const Scope* scope() const { return node->scope.get(); }
@@ -148,6 +154,15 @@ class Draft {
     return *(task.last_step = &step);
   }
 
+  /// As `emit`, but before the steps that `task` has.
+  [[gnu::cold]] DraftStep& emit_first(Task& task, Kernel kernel, std::initializer_list<Value> operands = {}) {
+    Task alone{.node = task.node};
+    DraftStep& step = emit(alone, kernel, operands);
+    step.next = std::exchange(task.first_step, &step);
+    if (task.last_step == nullptr) task.last_step = &step;
+    return step;
+  }
+
   /// Adds a step that takes the task's operands from number `first` on, and then `more`.
   [[gnu::noinline, gnu::cold]] DraftStep& emit_on_operands(Task& task, Kernel kernel, std::size_t first,
                                                            std::initializer_list<Value> more = {}) {
@@ -184,6 +199,8 @@ class Draft {
   Index<Task> tasks;
   /// Set by the first step that borrows a variable, so that a program with no variables does not compile the pass.
   void (*settle_borrowing)(DraftStep* first) = nullptr;
+  /// Set likewise by the first backward loop, to see each later task before it is planned.
+  void (*before_planning)(Draft&, Task&) = nullptr;
 };
 
 /// The plan of an operation with a kernel: one step, into a buffer of its own.

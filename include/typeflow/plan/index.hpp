@@ -34,6 +34,10 @@ class Index : UntypedIndex {
   void for_each(auto visit) const {
     for (const auto& entry : entries_) visit(*static_cast<T*>(entry.second));
   }
+
+  void for_each_backwards(auto visit) const {
+    for (auto entry = entries_.end(); entry != entries_.begin();) visit(*static_cast<T*>((--entry)->second));
+  }
 };
 
 }  // namespace typeflow::detail

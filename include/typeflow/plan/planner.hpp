@@ -57,7 +57,7 @@ struct Request {
 
   const Span<FedNode> feeds = draft.records.zeroed<FedNode>(request.feeds.size());
   for (std::size_t i = 0; i < feeds.size(); ++i) {
-    check_visible(*request.feeds[i], nullptr);
+    if (request.feeds[i]->op->feed_name.empty()) check_visible(*request.feeds[i], nullptr);
     feeds[i] = {request.feeds[i].get(), draft.external(plan.feeds[i], request.feeds[i]->type->layout->bytes)};
   }
 
@@ -71,6 +71,7 @@ struct Request {
 
   const Value nothing = draft.temporary(0, nullptr);
   draft.tasks.for_each([&](Task& task) {
+    if (task.runs && draft.before_planning != nullptr) draft.before_planning(draft, task);
     if (task.runs) task.recipe->plan(draft, task);
     if (task.value.buffer == nullptr) task.value = nothing;
     if (task.feed != nullptr) task.value = *task.feed;

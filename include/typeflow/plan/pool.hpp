@@ -27,8 +27,8 @@ class Pool {
   }
 
   template <class T>
-  T& make() {
-    T* const object = new (allocate(sizeof(T))) T{};
+  T& make(auto&&... members) {
+    T* const object = new (allocate(sizeof(T))) T{std::forward<decltype(members)>(members)...};
     if constexpr (!std::is_trivially_destructible_v<T>)
       newest_->destroy = [](void* memory) { static_cast<T*>(memory)->~T(); };
     return *object;

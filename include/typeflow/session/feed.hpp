@@ -66,21 +66,8 @@ constexpr auto feed_verdict() {
                          " elements, but its feed has ", Decimal(given)});
 }
 
-/// The node that a feed for `input` stands in for. A fed variable keeps its stored value.
-template <node_like X>
-const auto& fed_node(const X& input) {
-  if constexpr (variable<X>) {
-    return memory_of(input);
-  } else {
-    return static_cast<const decltype(detail::expression_base(input))&>(input);
-  }
-}
-
-template <class X>
-using FedType = std::remove_cvref_t<decltype(detail::fed_node(std::declval<const X&>()))>;
-
 template <node_like X, class Given>
-using FeedVerdict = decltype(feed_verdict<OpOf<FedType<X>>, SpecOf<X>, std::remove_cvref_t<Given>>());
+using FeedVerdict = decltype(feed_verdict<OpOf<OwnNodeOf<X>>, SpecOf<X>, std::remove_cvref_t<Given>>());
 
 /// A node of type `E`, and its value for one run: an Array, or a span.
 template <class E, class Values>
@@ -108,12 +95,12 @@ template <detail::node_like X, class Given>
   requires(!detail::refusal<detail::FeedVerdict<X, Given>>)
 auto feed(const X& input, Given&& value) {
   using Plain = std::remove_cvref_t<Given>;
-  const detail::NodePtr& node = detail::checked(detail::fed_node(input).node_);
+  const detail::NodePtr& node = detail::checked(detail::own_node(input).node_);
   if constexpr (!detail::number<Plain>) {
     if (std::size(value) != X::shape::size) detail::fail_feed_length(*node, std::size(value));
   }
   using Values = std::conditional_t<detail::is_span<Plain>, Plain, detail::ArrayOf<detail::SpecOf<X>>>;
-  return detail::Feed<detail::FedType<X>, Values>{node, Values(std::forward<Given>(value))};
+  return detail::Feed<detail::OwnNodeOf<X>, Values>{node, Values(std::forward<Given>(value))};
 }
 template <class X, class Given>
 auto feed(const X&, Given&&) -> typename detail::FeedVerdict<X, Given>::message;

@@ -65,7 +65,9 @@ R blank_results() {
   if constexpr (array<R>) {
     return R(Uninitialized{});
   } else if constexpr (tuple<R>) {
-    return []<class... Parts>(std::tuple<Parts...>*) { return R{blank_results<Parts>()...}; }(static_cast<R*>(nullptr));
+    return []<class... Parts>(std::tuple<Parts...>*) {
+      return R{(std::is_trivially_copyable_v<Parts> ? Parts{} : blank_results<Parts>())...};
+    }(static_cast<R*>(nullptr));
   } else {
     return {};
   }

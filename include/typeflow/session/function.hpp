@@ -50,6 +50,7 @@ struct PassedArgument : Operation {
   static constexpr std::string_view name = "argument";
   static constexpr bool starts_trace = true;
   static constexpr auto infer(auto value) { return value; }
+  static constexpr Relay pullback{};
   static constexpr auto plan = &plan_alias;
 };
 
@@ -166,7 +167,7 @@ class Function {
     state_.print_sink.reset();
     if (is_tracing()) [[unlikely]] {
       Called::build_effects(body_, arguments...);
-      state_.print_sink.reset(new Silence);
+      state_.print_sink = std::make_shared<Silence>();
     }
     [[maybe_unused]] Port* port = found->plan.feeds.data();
     (port++->point_at(arguments.data()), ...);

@@ -45,7 +45,7 @@ template <run_argument... Arguments>
 using RunVerdict = FeedsVerdict<FetchedBy<Arguments...>, FedBy<Arguments...>>;
 
 template <operands Fetches, node_like... Inputs>
-using CallableVerdict = FeedsVerdict<FetchedTypes<Fetches>, TypeList<FedType<Inputs>...>>;
+using CallableVerdict = FeedsVerdict<FetchedTypes<Fetches>, TypeList<OwnNodeOf<Inputs>...>>;
 
 template <class R>
 R one_or_tuple(TypeList<R>);
@@ -65,7 +65,7 @@ class SortedArguments {
       values_[feed_count_] = argument.values.data();
       nodes_[Fetches + feed_count_++] = argument.node;
     } else if constexpr (tuple<X>) {
-      for_each_leaf(argument, [this](const auto& fetch) { add(fetch); });
+      for_each_leaf(argument, [this](const auto& fetch) { this->add(fetch); });
     } else if constexpr (expression<X>) {
       nodes_[fetch_count_++] = checked(argument.node_);
     } else {
@@ -128,8 +128,8 @@ class Session {
     return Callable<detail::Results<Fetches>(detail::ArrayOf<detail::SpecOf<Inputs>>...)>(
         {state(),
          {nodes.begin(), nodes.end()},
-         {detail::checked(detail::fed_node(inputs).node_)...},
-         &detail::recipes<detail::FetchedTypes<Fetches>, detail::TypeList<detail::FedType<Inputs>...>>});
+         {detail::checked(detail::own_node(inputs).node_)...},
+         &detail::recipes<detail::FetchedTypes<Fetches>, detail::TypeList<detail::OwnNodeOf<Inputs>...>>});
   }
   template <class Fetches, class... Inputs>
   auto make_callable(const Fetches&, const Inputs&...) -> typename detail::CallableVerdict<Fetches, Inputs...>::message;

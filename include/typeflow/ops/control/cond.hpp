@@ -7,8 +7,10 @@
 #include <type_traits>
 
 #include <typeflow/building/build.hpp>
+#include <typeflow/building/define_function.hpp>
 #include <typeflow/building/inference.hpp>
 #include <typeflow/building/literal.hpp>
+#include <typeflow/building/pullback.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/ops/control/matching.hpp>
@@ -66,6 +68,13 @@ struct Cond : Operation {
     ScopePtr scopes[2];
   };
 
+  /// The gradient goes into the branch that was taken, and nothing in the other one runs.
+  static constexpr Relay pullback{};
+  static constexpr bool steers = true;
+  static const ScopePtr& scope_of_use(const Node& node, std::size_t input) {
+    return node.as<Attributes>().scopes[input - 1];
+  }
+
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
     task.value = draft.temporary(task);
     for (std::size_t i = 0; i < 2; ++i) {
@@ -120,6 +129,7 @@ auto cond(const Predicate& pred, TrueFn&& true_fn, FalseFn&& false_fn, detail::S
   }
 }
 template <class Predicate, class TrueFn, class FalseFn>
-auto cond(const Predicate&, TrueFn&&, FalseFn&&) -> typename detail::CondVerdict<Predicate, TrueFn, FalseFn>::message;
+TYPEFLOW_REFUSING_OVERLOAD(cond, (detail::CondVerdict<Predicate, TrueFn, FalseFn>{}), const Predicate&, TrueFn&&,
+                           FalseFn&&);
 
 }  // namespace typeflow

@@ -9,6 +9,7 @@
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
+#include <typeflow/building/pullback.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/plan/draft.hpp>
 
@@ -28,6 +29,8 @@ struct After : Operation {
   static constexpr std::string_view name = "control_dependencies";
   static constexpr std::size_t first_control_operand = 1;
   static constexpr auto infer(auto value, auto /*dependency*/) { return value; }
+  static constexpr Relay pullback{};
+  static constexpr bool passes_gradient(std::size_t operand) { return operand == 0; }
   static constexpr auto plan = &plan_alias;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <concepts>
+#include <cstddef>
 #include <string_view>
 #include <type_traits>
 
@@ -28,6 +29,7 @@ struct AssignmentBase {};
 template <template <class> class Domain, bool ReadsOldValue>
 struct Assignment : Elementwise<Domain>, AssignmentBase {
   static constexpr bool is_effect = true;
+  static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
 
   template <class Target, class Value>
   static constexpr auto infer(Target target, Value) {

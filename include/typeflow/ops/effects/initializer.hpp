@@ -1,13 +1,12 @@
 #pragma once
 
-#include <boost/hana/for_each.hpp>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include <typeflow/building/build.hpp>
-#include <typeflow/core/structure.hpp>
 #include <typeflow/ops/effects/variable.hpp>
+#include <typeflow/ops/effects/variable_list.hpp>
 #include <typeflow/ops/effects/variable_registry.hpp>
 
 namespace typeflow {
@@ -43,23 +42,13 @@ struct Initialize : Operation {
   }
 };
 
-template <class List>
-inline constexpr bool all_variables = false;
-template <variable... Xs>
-inline constexpr bool all_variables<TypeList<Xs...>> = true;
-
-/// A variable, or nested tuples of them.
-template <class X>
-concept variables = all_variables<LeafTypes<X>>;
-
 }  // namespace detail
 
-/// A node that gives these variables their initial values.
-template <detail::variables List>
+/// A node that gives these variables their initial values: a tuple of them, a model, an optimizer, or a tuple of those.
+template <detail::holds_variables List>
 auto variables_initializer(const List& var_list, detail::Site site = detail::Site::current()) {
   std::vector<detail::NodePtr> nodes;
-  detail::hana::for_each(detail::leaves(var_list),
-                         [&](const auto* variable) { nodes.push_back(detail::checked(memory_of(*variable).node_)); });
+  for (const detail::KeyedVariable& variable : detail::keyed_variables(var_list)) nodes.push_back(variable.memory);
   return detail::Initialize::of(std::move(nodes), site);
 }
 

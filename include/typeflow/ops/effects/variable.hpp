@@ -55,6 +55,7 @@ struct VariableRecord : Payload {
     if (variable.feed != nullptr)
       fail_at(variable.node->origin, {"it is both fed and assigned in one run; do one or the other"});
     write.overwrites = variable.value.buffer;
+    variable.value.buffer->last_written = task.node->serial;
     emit_on_flag(draft, task, variable,
                  [](const Arguments& arguments) { *static_cast<bool*>(arguments.context) = true; });
   }
@@ -82,6 +83,7 @@ struct Read : Operation {
   static constexpr std::string_view name = "read";
   static constexpr bool is_effect = true;
   static constexpr auto infer(auto variable) { return variable; }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*variable*/) { return grad; }
 
   [[gnu::cold]] static void demand(Demand& demand, Task& task) {
     demand.require_operands(task);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string_view>
+#include <tuple>
 
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/building/elementwise.hpp>
@@ -16,23 +17,33 @@ namespace detail {
 struct Relu : Elementwise<Numbers> {
   static constexpr std::string_view name = "relu";
   static auto apply(auto x) { return simd::maximum(x, 0); }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return where(out > 0, grad, 0); }
 };
 
 struct Relu6 : Elementwise<Numbers> {
   static constexpr std::string_view name = "relu6";
   static constexpr std::size_t cost = 2;
   static auto apply(auto x) { return simd::minimum(Relu::apply(x), 6); }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
+    return where(out > 0 && out < 6, grad, 0);
+  }
 };
 
 struct LeakyRelu : Elementwise<Floats> {
   static constexpr std::string_view name = "leaky_relu";
   static constexpr std::size_t cost = 3;
   static auto apply(auto x, auto alpha) { return select(x > 0, x, x * alpha); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& alpha) {
+    return std::tuple{where(x > 0, grad, grad * alpha), where(x > 0, 0, grad * x)};
+  }
 };
 
 struct Elu : Transcendental {
   static constexpr std::string_view name = "elu";
   static auto apply(auto x) { return select(x < 0, simd::expm1(x), x); }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
+    return where(out < 0, grad * (out + 1), grad);
+  }
 };
 
 struct Selu : Transcendental {
@@ -40,18 +51,23 @@ struct Selu : Transcendental {
   static constexpr double scale = 1.0507009873554804934;
   static constexpr double alpha = 1.6732632423543772848;
   static auto apply(auto x) { return select(x < 0, scale * alpha * simd::expm1(x), scale * x); }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
+    return grad * where(out < 0, out + scale * alpha, scale);
+  }
 };
 
 /// log(1 + exp(x)), in a form that neither overflows nor loses the negative tail.
 struct Softplus : Transcendental {
   static constexpr std::string_view name = "softplus";
   static auto apply(auto x) { return Relu::apply(x) + simd::log1p(simd::exp(-simd::abs(x))); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sigmoid(x); }
 };
 
 struct Softsign : Elementwise<Floats> {
   static constexpr std::string_view name = "softsign";
   static constexpr std::size_t cost = division_cost + 2;
   static auto apply(auto x) { return x / (1 + simd::abs(x)); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / square(1 + abs(x)); }
 };
 
 }  // namespace detail

@@ -15,33 +15,48 @@ namespace detail {
 struct Add : Elementwise<Numbers> {
   static constexpr std::string_view name = "add";
   static auto apply(auto x, auto y) { return x + y; }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
+    return std::tuple{grad, grad};
+  }
 };
 
 struct Subtract : Elementwise<Numbers> {
   static constexpr std::string_view name = "subtract";
   static auto apply(auto x, auto y) { return x - y; }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
+    return std::tuple{grad, -grad};
+  }
 };
 
 /// The product is rounded even where a sum follows, so that a value does not depend on what it was fused with.
 struct Multiply : Elementwise<Numbers> {
   static constexpr std::string_view name = "multiply";
   static auto apply(auto x, auto y) { return simd::rounded(x * y); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
+    return std::tuple{grad * y, grad * x};
+  }
 };
 
 struct Negative : Elementwise<Numbers> {
   static constexpr std::string_view name = "negative";
   static auto apply(auto x) { return -x; }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return -grad; }
 };
 
 struct Square : Elementwise<Numbers> {
   static constexpr std::string_view name = "square";
   static auto apply(auto x) { return Multiply::apply(x, x); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * (2 * x); }
 };
 
 struct SquaredDifference : Elementwise<Numbers> {
   static constexpr std::string_view name = "squared_difference";
   static constexpr std::size_t cost = 2;
   static auto apply(auto x, auto y) { return Square::apply(x - y); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
+    const auto slope = grad * (2 * (x - y));
+    return std::tuple{slope, -slope};
+  }
 };
 
 /// -1, 0 or 1, and NaN for NaN.
@@ -52,11 +67,13 @@ struct Sign : Elementwise<Numbers> {
   static auto apply(P x) {
     return select(x > 0, P(1), select(x < 0, P(-1), select(x == 0, P(0), x)));
   }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return zeros_like(grad); }
 };
 
 struct Abs : Elementwise<Numbers> {
   static constexpr std::string_view name = "abs";
   static auto apply(auto x) { return simd::abs(x); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sign(x); }
 };
 
 template <class... Shapes>

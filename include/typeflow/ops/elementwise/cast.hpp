@@ -25,6 +25,10 @@ struct Cast : Elementwise<AnyDtype, To> {
       return simd::convert<To>(x);
     }
   }
+  template <class X>
+  static auto pullback(const auto& grad, const auto& /*out*/, const X& /*x*/) {
+    return make<Cast<typename X::dtype>>(Site{}, grad);
+  }
 };
 
 }  // namespace detail

@@ -5,6 +5,7 @@
 
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/building/elementwise.hpp>
+#include <typeflow/core/fixed_string.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // NaN is unequal to everything, and neither less nor greater.
@@ -63,6 +64,10 @@ struct IsFinite : Elementwise<Floats, bool> {
   static auto apply(auto x) { return simd::is_finite(x); }
 };
 
+/// Clang shows only the first 34 characters of the advice.
+template <FixedString Advice>
+struct nodes_have_no_values_to_compare;
+
 template <class X, class Y>
 concept compared_with_node = operand<X> && operand<Y> && (node_like<X> || node_like<Y>);
 
@@ -86,13 +91,10 @@ TYPEFLOW_BINARY_OPERATOR(>=, detail::GreaterEqual);
 // In TensorFlow 1 these compare identity, silently.
 template <class X, class Y>
   requires detail::compared_with_node<X, Y>
-__attribute__((unavailable("nodes have no values yet; compare with tf::equal, and branch with tf::cond"))) bool
-operator==(const X&, const Y&);
+auto operator==(const X&, const Y&) -> detail::nodes_have_no_values_to_compare<"use tf::equal and tf::cond">;
 
 template <class X, class Y>
   requires detail::compared_with_node<X, Y>
-__attribute__((
-    unavailable("nodes have no values yet; compare with tf::not_equal or tf::equal, and branch with tf::cond"))) bool
-operator!=(const X&, const Y&);
+auto operator!=(const X&, const Y&) -> detail::nodes_have_no_values_to_compare<"use tf::not_equal and tf::cond">;
 
 }  // namespace typeflow

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <limits>
 #include <string_view>
+#include <tuple>
 #include <type_traits>
 
 #include <typeflow/building/define_function.hpp>
@@ -52,12 +53,16 @@ struct TrueDiv : Elementwise<Numbers> {
                                                                             : simd::rounded(dividend * reciprocal);
                };
   }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/, const auto& y) {
+    return std::tuple{grad / y, -grad * (out / y)};
+  }
 };
 
 struct Reciprocal : Elementwise<Floats> {
   static constexpr std::string_view name = "reciprocal";
   static constexpr std::size_t cost = division_cost;
   static auto apply(auto x) { return 1 / x; }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return -grad * square(out); }
 };
 
 /// Whether truncating left `remainder` with the other sign than `divisor`, so that flooring goes one further.
@@ -71,7 +76,7 @@ struct OnIntegers : Op {
   static auto faults(auto /*x*/, auto y) { return y == 0; }
 };
 
-struct FloorDiv : Elementwise<Numbers> {
+struct FloorDiv : Stepwise<Numbers> {
   static constexpr std::string_view name = "floordiv";
   static constexpr std::size_t cost = transcendental_cost;
   template <class T>
@@ -85,7 +90,7 @@ struct FloorDiv : Elementwise<Numbers> {
   }
 };
 
-struct TruncateDiv : Elementwise<Numbers> {
+struct TruncateDiv : Stepwise<Numbers> {
   static constexpr std::string_view name = "truncatediv";
   static constexpr std::size_t cost = transcendental_cost;
   template <class T>
@@ -110,6 +115,9 @@ struct TruncateMod : Elementwise<Numbers> {
       return simd::truncate_modulo(x, y);
     }
   }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
+    return std::tuple{grad, -grad * truncatediv(x, y)};
+  }
 };
 
 /// It has the sign of `y`.
@@ -119,6 +127,9 @@ struct FloorMod : Elementwise<Numbers> {
   static auto apply(auto x, auto y) {
     const auto remainder = TruncateMod::apply(x, y);
     return select(was_rounded_up(remainder, y), remainder + y, remainder);
+  }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
+    return std::tuple{grad, -grad * floor(x / y)};
   }
 };
 

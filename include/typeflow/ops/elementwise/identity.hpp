@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 #include <typeflow/building/define_function.hpp>
@@ -14,6 +15,7 @@ struct Identity : PassThrough {
 
 struct StopGradient : PassThrough {
   static constexpr std::string_view name = "stop_gradient";
+  static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
 };
 
 }  // namespace detail

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string_view>
+#include <tuple>
 
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/building/elementwise.hpp>
@@ -15,12 +16,16 @@ struct Sqrt : Elementwise<Floats> {
   static constexpr std::string_view name = "sqrt";
   static constexpr std::size_t cost = division_cost;
   static auto apply(auto x) { return simd::sqrt(x); }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return 0.5 * grad / out; }
 };
 
 struct Rsqrt : Elementwise<Floats> {
   static constexpr std::string_view name = "rsqrt";
   static constexpr std::size_t cost = 2 * division_cost;
   static auto apply(auto x) { return 1 / simd::sqrt(x); }
+  static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
+    return -0.5 * grad * (out * square(out));
+  }
 };
 
 /// 0^0 is 1, and a negative base with a fractional exponent gives NaN.
@@ -28,6 +33,10 @@ struct Pow : Elementwise<Numbers> {
   static constexpr std::string_view name = "pow";
   static constexpr std::size_t cost = 2 * transcendental_cost;
   static auto apply(auto x, auto y) { return simd::pow(x, y); }
+  /// The exponent's gradient is zero where the base is not positive.
+  static auto pullback(const auto& grad, const auto& out, const auto& x, const auto& y) {
+    return std::tuple{grad * y * pow(x, y - 1), grad * out * log(where(x > 0, x, 1))};
+  }
 };
 
 struct IntegerPow : Pow {

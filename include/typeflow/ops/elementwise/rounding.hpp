@@ -10,18 +10,18 @@
 namespace typeflow {
 namespace detail {
 
-struct Floor : Elementwise<Floats> {
+struct Floor : Stepwise<Floats> {
   static constexpr std::string_view name = "floor";
   static auto apply(auto x) { return simd::floor(x); }
 };
 
-struct Ceil : Elementwise<Floats> {
+struct Ceil : Stepwise<Floats> {
   static constexpr std::string_view name = "ceil";
   static auto apply(auto x) { return simd::ceil(x); }
 };
 
 /// Halves go to the even side. Integers stay as they are.
-struct Round : Elementwise<Numbers> {
+struct Round : Stepwise<Numbers> {
   static constexpr std::string_view name = "round";
   template <class T>
   static auto apply(simd::Pack<T> x) {

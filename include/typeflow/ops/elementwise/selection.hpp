@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string_view>
+#include <tuple>
 
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/building/elementwise.hpp>
@@ -22,6 +23,10 @@ struct Where : Elementwise<AnyDtype> {
         broadcast_spec<typename X::dtype, typename Condition::shape, typename X::shape, typename Y::shape>());
   }
   static auto apply(auto condition, auto x, auto y) { return simd::select(condition, x, y); }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& condition, const auto& /*x*/,
+                       const auto& /*y*/) {
+    return std::tuple{NoGradient{}, where(condition, grad, 0), where(condition, 0, grad)};
+  }
 };
 
 /// A NaN on either side gives NaN.
@@ -29,6 +34,10 @@ struct Maximum : Elementwise<Numbers> {
   static constexpr std::string_view name = "maximum";
   static constexpr std::size_t cost = 2;
   static auto apply(auto x, auto y) { return simd::maximum(x, y); }
+  /// A tie goes to `x`.
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
+    return std::tuple{where(x >= y, grad, 0), where(x >= y, 0, grad)};
+  }
 };
 
 /// A NaN on either side gives NaN.
@@ -36,12 +45,20 @@ struct Minimum : Elementwise<Numbers> {
   static constexpr std::string_view name = "minimum";
   static constexpr std::size_t cost = 2;
   static auto apply(auto x, auto y) { return simd::minimum(x, y); }
+  /// A tie goes to `x`.
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
+    return std::tuple{where(x <= y, grad, 0), where(x <= y, 0, grad)};
+  }
 };
 
 struct ClipByValue : Elementwise<Numbers> {
   static constexpr std::string_view name = "clip_by_value";
   static constexpr std::size_t cost = 4;
   static auto apply(auto x, auto low, auto high) { return simd::maximum(simd::minimum(x, high), low); }
+  /// The slope is 1 on both bounds.
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& low, const auto& high) {
+    return std::tuple{where(x < low || x > high, 0, grad), where(x < low, grad, 0), where(x > high, grad, 0)};
+  }
 };
 
 }  // namespace detail

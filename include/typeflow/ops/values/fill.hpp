@@ -30,6 +30,7 @@ struct BroadcastTo : Elementwise<AnyDtype> {
         Spec<T, To>{});
   }
   static auto apply(auto x) { return x; }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return grad; }
 };
 
 template <class To>

@@ -4,6 +4,8 @@
 #include <string_view>
 
 #include <typeflow/building/build.hpp>
+#include <typeflow/building/literal.hpp>
+#include <typeflow/building/pullback.hpp>
 #include <typeflow/core/fixed_string.hpp>
 #include <typeflow/plan/draft.hpp>
 
@@ -25,6 +27,15 @@ struct Placeholder : Operation {
   static constexpr auto plan = &plan_missing_feed;
 };
 
+template <FixedString Name>
+struct PlaceholderWithDefault : Operation {
+  static constexpr std::string_view name = "placeholder_with_default";
+  static constexpr std::string_view feed_name = Name.view();
+  static constexpr auto infer(auto value) { return value; }
+  static constexpr auto plan = &plan_alias;
+  static constexpr Relay pullback{};
+};
+
 }  // namespace detail
 
 /// An input. Its name is its identity: all placeholders of one name are one input, wherever they are built.
@@ -34,6 +45,15 @@ auto placeholder(detail::Site site = detail::Site::current()) {
   auto input = detail::build<detail::Placeholder<Name, detail::Spec<T, Shape<Extents...>>>>(site);
   detail::append(input.node_->origin.name, {Name.view()});
   input.node_->scope = nullptr;
+  return input;
+}
+
+/// An input that need not be fed. `value` runs only when it is not.
+template <detail::FixedString Name, detail::operand X>
+  requires(!Name.view().empty() && dtype<typename detail::SpecAlone<X>::dtype>)
+auto placeholder_with_default(const X& value, detail::Site site = detail::Site::current()) {
+  auto input = detail::build<detail::PlaceholderWithDefault<Name>>(site, detail::to_node(value));
+  detail::append(input.node_->origin.name, {Name.view()});
   return input;
 }
 

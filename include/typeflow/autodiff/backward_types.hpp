@@ -1,0 +1,177 @@
+#pragma once
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <typeflow/autodiff/accumulate.hpp>
+#include <typeflow/autodiff/backprop.hpp>
+#include <typeflow/autodiff/gradient_graph.hpp>
+#include <typeflow/building/literal.hpp>
+#include <typeflow/building/pullback.hpp>
+#include <typeflow/ops/reductions/sum_to.hpp>
+
+// From a graph's type to the types of its backward graph, and to the Rules with which `Backprop` builds nodes of those
+// types.
+namespace typeflow::detail {
+
+/// The types of a backward loop's variable of spec `S`.
+template <class S>
+struct Carried {
+  using Variable = NodeOf<LoopVariable<S, false>>;
+  using IntoBody = NodeOf<Gate, Variable>;
+  using Result = NodeOf<LoopResult, Variable, BackwardEnd>;
+  static constexpr CarriedTypes types{&DefinitionOf<Variable>::type, &DefinitionOf<IntoBody>::type,
+                                      &DefinitionOf<Result>::type};
+};
+
+/// The backward pass through a type `D` whose gradient has the type `Gradient`. `Term<I>` is the type of the gradient
+/// that it gives operand `I`, and `pull_back` builds those of the operands in `Wanted`.
+template <class D, class Gradient>
+struct Reversed;
+
+template <class Op, class... Operands, class Gradient>
+struct Reversed<Definition<Op, Operands...>, Gradient> {
+  using Out = typename Definition<Op, Operands...>::Result;
+
+  template <std::size_t I, class Terms>
+  static auto term(const Terms& terms) {
+    using Operand = std::tuple_element_t<I, std::tuple<Operands...>>;
+    if constexpr (!tuple<Terms>) {
+      return term<I>(std::tie(terms));
+    } else if constexpr (std::same_as<std::remove_cvref_t<std::tuple_element_t<I, Terms>>, NoGradient>) {
+      return build<Accumulate<SpecOf<Operand>>>(Site{});
+    } else {
+      const auto result = to_node(sum_to<typename Operand::shape>(std::get<I>(terms)));
+      static_assert(std::same_as<typename decltype(result)::dtype, typename Operand::dtype>,
+                    "a pullback must return each gradient in its operand's dtype");
+      return result;
+    }
+  }
+
+  template <std::size_t I>
+  using Term = decltype(term<I>(
+      Op::pullback(std::declval<const Gradient&>(), std::declval<const Out&>(), std::declval<const Operands&>()...)));
+
+  template <std::size_t... Wanted>
+  static void pull_back(Backprop& backprop, Node& node, const NodePtr& gradient) {
+    const auto terms = [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return Op::pullback(handle_to<Gradient>(gradient), handle_to<Out>(node.shared_from_this()),
+                          handle_to<Operands>(node.inputs[I])...);
+    }(std::index_sequence_for<Operands...>{});
+    (backprop.contribute(*node.inputs[Wanted], term<Wanted>(terms).node_), ...);
+  }
+};
+
+template <relays_gradient Op, class... Operands, class Gradient>
+struct Reversed<Definition<Op, Operands...>, Gradient> {
+  template <std::size_t>
+  using Term = NodeOf<Gate, Gradient>;
+
+  /// It goes by the node's inputs, since a sum has other ones than its type names.
+  template <std::size_t...>
+  static void pull_back(Backprop& backprop, Node& node, const NodePtr& gradient) {
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      if (!Op::passes_gradient(i) || !is_float(*node.inputs[i]->type)) continue;
+      if constexpr (requires { Op::scope_of_use(node, i); }) {
+        backprop.relay(*node.inputs[i], Op::scope_of_use(node, i), DefinitionOf<Term<0>>::type, gradient);
+      } else {
+        backprop.relay(*node.inputs[i], node.scope, DefinitionOf<Term<0>>::type, gradient);
+      }
+    }
+  }
+};
+
+/// `Backprop` builds the backward loop itself. The operands are the entry, the condition, and three equal lists.
+template <class... Operands, class Gradient>
+struct Reversed<Definition<LoopEnd, Operands...>, Gradient> {
+  static constexpr std::size_t variables = (sizeof...(Operands) - 2) / 3;
+
+  template <std::size_t I, class Types = Carried<SpecOf<std::tuple_element_t<I, std::tuple<Operands...>>>>>
+  using Term = std::conditional_t<(I >= 2 + 2 * variables), typename Types::IntoBody, typename Types::Result>;
+
+  template <std::size_t...>
+  static constexpr std::nullptr_t pull_back = nullptr;
+};
+
+/// The backward graph from a node of type `Target` to nodes of the types `Sources`.
+template <class Target, class Sources>
+struct Backward {
+  static constexpr const auto& forward = type_graph<TypeList<Target>>;
+  static constexpr GradientGraph<std::remove_cvref_t<decltype(forward)>::capacity, count_edges(forward)> graph{
+      forward, node_types<Sources>};
+};
+
+template <class B, std::size_t Place>
+using ForwardAt = typename fold::Bound<B::graph.vertices[Place].digest.high, B::graph.vertices[Place].digest.low>::type;
+
+template <class B, std::size_t Place>
+struct GradientAt;
+
+/// The type of the gradient that comes by way of use number `Use`.
+template <class B, std::size_t Use, std::size_t User = B::graph.uses[Use].place>
+using TermAt = typename Reversed<ForwardAt<B, User>,
+                                 typename GradientAt<B, User>::type>::template Term<B::graph.uses[Use].operand>;
+
+template <class B, std::size_t Place, std::size_t... Use>
+auto gradient_type(std::index_sequence<Use...>) {
+  using S = typename ForwardAt<B, Place>::spec;
+  constexpr std::size_t first = B::graph.vertices[Place].first_use;
+  if constexpr (std::is_void_v<typename S::dtype>) {
+    return std::type_identity<NodeOf<LoopEntry>>{};  // Any type with no value will do.
+  } else if constexpr (B::graph.vertices[Place].is_summed) {
+    return std::type_identity<NodeOf<Accumulate<S>, TermAt<B, first + Use>...>>{};
+  } else {
+    return std::type_identity<TermAt<B, first>>{};
+  }
+}
+
+/// The type of the gradient of the type at `Place`.
+template <class B, std::size_t Place>
+struct GradientAt : decltype(gradient_type<B, Place>(std::make_index_sequence<B::graph.vertices[Place].use_count>{})) {
+};
+
+template <class B, class D, std::size_t... I>
+constexpr auto wanted_operands(std::index_sequence<I...>) {
+  [[maybe_unused]] constexpr auto is_wanted = [](std::size_t i) {
+    return carries_gradient(D::type, i) &&
+           B::graph.place_of(B::forward.number_of(*D::type.operands[i])) != B::graph.size;
+  };
+  return (TypeList<>{} + ... +
+          std::conditional_t<is_wanted(I), TypeList<std::integral_constant<std::size_t, I>>, TypeList<>>{});
+}
+
+template <class R, class... Wanted>
+constexpr void (*pull_back_for(TypeList<Wanted...>))(Backprop&, Node&, const NodePtr&) {
+  if constexpr (sizeof...(Wanted) == 0) {
+    return nullptr;
+  } else {
+    return R::template pull_back<Wanted::value...>;
+  }
+}
+
+template <class B, std::size_t Place>
+consteval Rule rule_at() {
+  using D = ForwardAt<B, Place>;
+  using Gradient = typename GradientAt<B, Place>::type;
+  using Wanted = decltype(wanted_operands<B, D>(std::make_index_sequence<D::type.arity>{}));
+  Rule rule{&D::type, B::graph.vertices[Place].is_summed ? &DefinitionOf<Gradient>::type : nullptr,
+            pull_back_for<Reversed<D, Gradient>>(Wanted{}), nullptr};
+  if constexpr (D::type.op->is_loop_variable) rule.carried = &Carried<typename D::spec>::types;
+  return rule;
+}
+
+/// The expansion goes from the target up, so each type finds its users' gradients made, and instantiation stays
+/// shallow.
+template <class B, std::size_t... Place>
+consteval auto rules_at(std::index_sequence<Place...>) {
+  return std::array<Rule, sizeof...(Place)>{rule_at<B, Place>()...};
+}
+
+template <class B>
+inline constexpr auto rules = rules_at<B>(std::make_index_sequence<B::graph.size>{});
+
+}  // namespace typeflow::detail

@@ -1,0 +1,138 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include <typeflow/core/origin.hpp>
+#include <typeflow/graph/node.hpp>
+#include <typeflow/ops/control/loop.hpp>
+#include <typeflow/plan/index.hpp>
+#include <typeflow/plan/pool.hpp>
+
+namespace typeflow::detail {
+
+constexpr bool is_float(const NodeType& type) {
+  return type.layout->dtype == Dtype::float32 || type.layout->dtype == Dtype::float64;
+}
+
+/// A node that lies above the target of a gradient.
+struct Reached {
+  /// How a path from the target gets here.
+  enum Way : std::uint8_t { open, past_missing_derivative, past_stop, way_count };
+
+  Node* node = nullptr;
+  bool visited[way_count]{};
+  /// The node at which each way that is not open stopped being so.
+  const Node* barrier[way_count]{};
+  /// The gradients of its uses so far, and then their sum.
+  std::vector<NodePtr> terms{};
+  NodePtr gradient{};
+};
+
+/// Finds, on the nodes themselves, where a gradient can flow. Types cannot tell: two variables of one shape share a
+/// type.
+class Reach {
+ public:
+  /// `base` is the scope in which the gradient is asked for. A loop around it is not differentiated.
+  [[gnu::noinline]] Reach(Node& target, const Scope* base) : base_(base) {
+    enqueue(target, Reached::open, nullptr);
+    while (pending_ != nullptr) {
+      const Visit visit = *std::exchange(pending_, pending_->next);
+      follow_inputs(*visit.node, visit.way, visit.barrier);
+    }
+  }
+
+  /// Placeholders go by name, and come before all other nodes.
+  [[gnu::noinline]] Reached& operator[](Node& node) {
+    const Digest key = node.op->needs_feed ? Digest{0, node.type->digest.low} : Digest{node.serial, 0};
+    if (Reached* const known = index_.find(key)) return *known;
+    auto& made = records_.make<Reached>();
+    made.node = &node;
+    index_.set(key, &made);
+    return made;
+  }
+
+  /// Newest first, so each node comes after all its users.
+  void for_each_open(auto visit) const {
+    index_.for_each_backwards([&](Reached& reached) {
+      if (reached.visited[Reached::open]) visit(reached);
+    });
+  }
+
+  bool is_differentiated_loop(const Scope& scope) const { return scope.repeats && !encloses(&scope, base_); }
+
+  /// Throws where the gradient for `source` would silently lack a part, or be zero.
+  [[gnu::noinline]] void check(Node& source, bool may_be_unconnected) {
+    const Reached& reached = (*this)[source];
+    if (const Node* const barrier = reached.barrier[Reached::past_missing_derivative]) {
+      fail_at(barrier->origin,
+              {"the gradient for ", describe(source.origin), " would have to pass through this node, ",
+               barrier->recipes != nullptr
+                   ? "which has erased its graph's type; keep the expression as auto"
+                   : "which has no derivative; give its operation a pullback, or use tf::custom_gradient",
+               ", or cut the path with tf::stop_gradient"});
+    }
+    if (reached.visited[Reached::open] || may_be_unconnected) return;
+    const Node* const stop = reached.barrier[Reached::past_stop];
+    fail_at(source.origin,
+            {"no gradient reaches it: ", stop == nullptr ? "the target does not depend on it" : "it is stopped by ",
+             stop == nullptr ? "" : describe(stop->origin),
+             "; leave it out, or pass {.unconnected_gradients = tf::UnconnectedGradients::ZERO}"});
+  }
+
+ private:
+  struct Visit {
+    Node* node;
+    Reached::Way way;
+    const Node* barrier;
+    const Visit* next;
+  };
+
+  void enqueue(Node& node, Reached::Way way, const Node* barrier) {
+    Reached& reached = (*this)[node];
+    if (std::exchange(reached.visited[way], true)) return;
+    reached.barrier[way] = barrier;
+    pending_ = &(records_.make<Visit>() = {&node, way, barrier, pending_});
+  }
+
+  [[gnu::noinline]] void follow_inputs(Node& node, Reached::Way way, const Node* barrier) {
+    if (way == Reached::open) open_loops_around(node);
+    if (node.op->is_loop_variable && is_differentiated_loop(*node.scope)) {
+      const LoopParts loop = LoopParts::of(*node.scope);
+      enqueue(*loop.initial(loop.index_of(node)), way, barrier);
+      enqueue(*loop.next(loop.index_of(node)), way, barrier);
+    }
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      Node& input = *node.inputs[i];
+      if (way != Reached::past_stop && (!node.op->passes_gradient(i) || !is_float(*input.type))) {
+        enqueue(input, Reached::past_stop, node.op->passes_gradient(i) ? &input : &node);
+      } else if (way == Reached::open && !node.op->has_derivative) {
+        enqueue(input, Reached::past_missing_derivative, &node);
+      } else {
+        enqueue(input, way, barrier);
+      }
+    }
+  }
+
+  /// A loop's end and entry have no gradient, but mark where its backward loop starts and ends.
+  void open_loops_around(const Node& node) {
+    for (const Scope* scope = node.scope.get(); !encloses(scope, base_); scope = scope->parent.get()) {
+      if (scope->retraces) {
+        fail_at(node.origin,
+                {"the gradient of a loop cannot be differentiated again; unroll the loop with tf::repeat"});
+      }
+      if (!scope->repeats) continue;
+      (*this)[*scope->loop_end.lock()].visited[Reached::open] = true;
+      (*this)[*LoopParts::of(*scope).entry()].visited[Reached::open] = true;
+    }
+  }
+
+  const Scope* base_;
+  Pool records_;
+  Index<Reached> index_;
+  const Visit* pending_ = nullptr;
+};
+
+}  // namespace typeflow::detail

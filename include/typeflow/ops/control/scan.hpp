@@ -1,0 +1,143 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+
+#include <typeflow/building/define_function.hpp>
+#include <typeflow/ops/control/cond.hpp>
+#include <typeflow/ops/control/loop_rows.hpp>
+#include <typeflow/ops/control/while_loop.hpp>
+#include <typeflow/ops/elementwise/arithmetic.hpp>
+#include <typeflow/ops/elementwise/comparison.hpp>
+#include <typeflow/ops/values/fill.hpp>
+
+namespace typeflow {
+
+struct ScanOptions {
+  /// From the last row to the first. The results keep the rows' order.
+  bool reverse = false;
+};
+
+namespace detail {
+
+template <class... Shapes>
+struct scan_needs_elements_with_one_first_extent;
+
+/// The number of rows that all these tensors have, or SIZE_MAX.
+template <class... Xs>
+constexpr std::size_t common_length(TypeList<Xs...>) {
+  constexpr std::size_t lengths[] = {
+      (SpecAlone<Xs>::shape::rank == 0 ? SIZE_MAX : dims_of<typename SpecAlone<Xs>::shape>[0])...};
+  for (const std::size_t length : lengths) {
+    if (length != lengths[0] || length > INT32_MAX) return SIZE_MAX;
+  }
+  return lengths[0];
+}
+
+template <class... Xs>
+Refusal<scan_needs_elements_with_one_first_extent<typename SpecAlone<Xs>::shape...>> uneven_elements(TypeList<Xs...>);
+
+template <class Elements>
+auto scanned(const Elements& elements) {
+  return map_leaves(elements, [](const auto& tensor) { return build<ScanElements>(Site{}, to_node(tensor)); });
+}
+
+auto rows_at(const auto& elements, const auto& index) {
+  return map_leaves(elements, [&](const auto& tensor) { return build<TakeRow>(Site{}, tensor, index); });
+}
+
+/// The types of a scan's parts.
+template <class Elements>
+struct ScanOver {
+  static constexpr std::size_t length = common_length(LeafTypes<Elements>{});
+
+  template <bool Traced>
+  using Rows = decltype(detail::rows_at(detail::scanned(std::declval<const Elements&>()),
+                                        std::declval<const LeavesFor<std::int32_t, Traced>&>()));
+};
+
+template <class Function, operands Elements, operands State>
+constexpr auto scan_verdict() {
+  if constexpr (ScanOver<Elements>::length == SIZE_MAX) {
+    return decltype(detail::uneven_elements(LeafTypes<Elements>{})){};
+  } else {
+    constexpr bool traced = any_traced(LeafTypes<Elements, State>{});
+    using Rows = typename ScanOver<Elements>::template Rows<traced>;
+    using Next = std::remove_cvref_t<std::invoke_result_t<Function&, const LeavesFor<State, traced>&, const Rows&>>;
+    return match_verdict<LoopMessages, State, Next>();
+  }
+}
+
+template <class Function, class Elements, class State>
+using ScanVerdict = decltype(scan_verdict<Function, Elements, State>());
+
+/// `step(state, rows, is_first)` gives the next state.
+template <class Elements, class State>
+auto build_scan(Site site, const Elements& elements, const State& initial, ScanOptions options, auto&& step) {
+  constexpr std::size_t length = ScanOver<Elements>::length;
+  const std::int32_t stride = options.reverse ? -1 : 1;
+  const std::int32_t first = options.reverse ? static_cast<std::int32_t>(length) - 1 : 0;
+  const std::int32_t stop = first + stride * static_cast<std::int32_t>(length);
+
+  const auto inputs = scanned(elements);
+  const auto loop = build_loop<any_traced(LeafTypes<Elements, State>{})>(
+      site, length, std::tuple<std::int32_t, const State&>(first, initial),
+      [&](const auto& variables) { return not_equal(std::get<0>(variables), stop, site); },
+      [&](const auto& variables) {
+        const auto& index = std::get<0>(variables);
+        const auto& state = std::get<1>(variables);
+        const auto next = map_leaves(step(state, rows_at(inputs, index), equal(index, first, site)),
+                                     [](const auto& value) { return to_node(value); });
+        const auto stacked =
+            map_leaves(next, [&](const auto& value) { return build<StackRows<length>>(site, value, index); });
+        return std::make_tuple(std::make_tuple(index + stride, next), stacked);
+      });
+  return loop.results(loop.extra);
+}
+
+template <class Elements>
+auto zero_rows(const Elements& elements) {
+  return map_leaves(rows_at(scanned(elements), constant(0)), [](const auto& row) { return zeros_like(row); });
+}
+
+template <class Function, operands Elements>
+constexpr auto uninitialized_scan_verdict() {
+  if constexpr (ScanOver<Elements>::length == SIZE_MAX) {
+    return scan_verdict<Function, Elements, int>();
+  } else {
+    return scan_verdict<Function, Elements, decltype(detail::zero_rows(std::declval<const Elements&>()))>();
+  }
+}
+
+}  // namespace detail
+
+/// `state = fn(state, row)` for each row of `elems` along axis 0, and every such state, stacked. `elems` and
+/// `initializer` are each a tensor or a tuple, which `fn` takes whole. It always builds nodes.
+template <class Function, class Elements, detail::operands State>
+  requires(!detail::refusal<detail::ScanVerdict<Function, Elements, State>>)
+auto scan(Function&& fn, const Elements& elems, const State& initializer, ScanOptions options = {},
+          detail::Site site = detail::Site::current()) {
+  return detail::build_scan(site, elems, initializer, options,
+                            [&](const auto& state, const auto& row, const auto&) { return fn(state, row); });
+}
+template <class Function, class Elements, detail::operands State>
+TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::ScanVerdict<Function, Elements, State>{}), Function&&, const Elements&,
+                           const State&, ScanOptions = {});
+
+/// With no initializer, the first state is the first row.
+template <class Function, class Elements>
+  requires(!detail::refusal<decltype(detail::uninitialized_scan_verdict<Function, Elements>())>)
+auto scan(Function&& fn, const Elements& elems, ScanOptions options = {}, detail::Site site = detail::Site::current()) {
+  return detail::build_scan(site, elems, detail::zero_rows(elems), options,
+                            [&](const auto& state, const auto& row, const auto& is_first) {
+                              return cond(is_first, [&] { return row; }, [&] { return fn(state, row); }, site);
+                            });
+}
+template <class Function, class Elements>
+TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::uninitialized_scan_verdict<Function, Elements>()), Function&&,
+                           const Elements&);
+
+}  // namespace typeflow

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/building/make.hpp>
+#include <typeflow/building/pullback.hpp>
+#include <typeflow/core/array.hpp>
+#include <typeflow/simd/simd.hpp>
+
+// Users' own operations. Each is a struct at namespace scope with a `name`, and optionally a `pullback`.
+namespace typeflow {
+
+/// In a pullback's tuple, for an operand that has no gradient.
+using detail::NoGradient;
+
+/// The base of an operation that maps each element through `static auto apply(auto x, ...)`. Its arguments are SIMD
+/// vectors, with the arithmetic and comparison operators, `select(mask, a, b)`, `minimum`, `maximum`, `abs`, `sqrt`,
+/// `exp`, `log`, `tanh` and their like. The operands share a numeric dtype, and broadcast. It fuses as the library's
+/// operations do.
+struct ElementwiseOp : detail::Elementwise<detail::Numbers> {
+  static constexpr std::size_t cost = detail::division_cost;
+};
+
+/// The base of any other operation. It declares its shape rule, and computes on `tf::TensorView`s:
+///
+///     template <std::size_t N> static tf::Shape<> shape(tf::Shape<N, N>);
+///     static void compute(auto out, auto x);
+///
+/// The result has the first operand's dtype, unless the struct says `using dtype = ...`.
+struct CustomOp : detail::Computed {};
+
+/// Row-major numbers that belong to someone else.
+template <class T, class S>
+class TensorView {
+ public:
+  using shape = S;
+
+  explicit TensorView(T* first) : first_(first) {}
+
+  static constexpr std::size_t size() { return S::size; }
+  static constexpr std::size_t extent(std::size_t axis) { return S::extents[axis]; }
+  T* data() const { return first_; }
+  T* begin() const { return first_; }
+  T* end() const { return first_ + size(); }
+  T& operator[](std::integral auto index) const { return first_[index]; }
+
+  template <std::integral... Indices>
+    requires(sizeof...(Indices) == S::rank)
+  T& operator()(Indices... indices) const {
+    return first_[detail::flat_index(S{}, indices...)];
+  }
+
+ private:
+  T* first_;
+};
+
+namespace detail {
+
+template <class Op, class... Shapes>
+struct no_shape_rule_of_the_operation_takes;
+
+template <class Op, class T>
+struct CustomDtype : std::type_identity<T> {};
+template <class Op, class T>
+  requires requires { typename Op::dtype; }
+struct CustomDtype<Op, T> : std::type_identity<typename Op::dtype> {};
+
+/// Gives a user's `CustomOp` what the library's own operations have.
+template <class Op>
+struct Customized : Op {
+  template <class First, class... Rest>
+  static constexpr auto infer(First, Rest...) {
+    if constexpr (requires { Op::shape(typename First::shape{}, typename Rest::shape{}...); }) {
+      using Result = decltype(Op::shape(typename First::shape{}, typename Rest::shape{}...));
+      return first_refusal(AnyDtype<typename First::dtype>{}, AnyDtype<typename Rest::dtype>{}...,
+                           Spec<typename CustomDtype<Op, typename First::dtype>::type, Result>{});
+    } else {
+      return Refusal<no_shape_rule_of_the_operation_takes<Op, typename First::shape, typename Rest::shape...>>{};
+    }
+  }
+
+  template <class S, class... Operands>
+  static void compute_region(const Arguments& arguments, Fused<Customized, S, Operands...>) {
+    Op::compute(TensorView<typename S::dtype, typename S::shape>(arguments.get<typename S::dtype>(sizeof...(Operands))),
+                TensorView<const typename Operands::dtype, typename Operands::shape>(Operands::data(arguments))...);
+  }
+
+  template <class Region>
+  static constexpr Kernel kernel = [](const Arguments& arguments) { compute_region(arguments, Region{}); };
+};
+
+template <class Op>
+concept users_op = std::is_base_of_v<ElementwiseOp, Op> || std::is_base_of_v<CustomOp, Op>;
+
+template <class Op>
+struct an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces;
+
+template <users_op Op>
+using Completed = std::conditional_t<std::is_base_of_v<CustomOp, Op>, Customized<Op>, Op>;
+
+template <class Op, class... Xs>
+using ApplyVerdict = decltype(first_refusal(
+    Require<has_linkage<Op>, an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces<Op>>{},
+    Verdict<Completed<Op>, Xs...>{}));
+
+}  // namespace detail
+
+/// Applies a user's operation: builds a node, or runs now on Arrays.
+template <detail::users_op Op, class... Xs>
+  requires(!detail::refusal<detail::ApplyVerdict<Op, Xs...>>)
+auto apply(const Xs&... operands) {
+  return detail::make<detail::Completed<Op>>(detail::Site{}, operands...);
+}
+template <detail::users_op Op, class... Xs>
+auto apply(const Xs&...) -> typename detail::ApplyVerdict<Op, Xs...>::message;
+
+}  // namespace typeflow

@@ -1,0 +1,118 @@
+#pragma once
+
+#include <array>
+#include <boost/hana/concept/struct.hpp>
+#include <boost/hana/fwd/accessors.hpp>
+#include <boost/hana/fwd/first.hpp>
+#include <boost/hana/fwd/second.hpp>
+#include <boost/hana/unpack.hpp>
+#include <concepts>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <typeflow/core/decimal.hpp>
+#include <typeflow/core/structure.hpp>
+#include <typeflow/ops/effects/variable.hpp>
+
+// Finds the variables in whatever holds them: a tuple, a std::array, a struct that Hana can reflect, or an optimizer.
+namespace typeflow {
+namespace detail {
+
+/// A variable whose type is not known, and the key that a checkpoint keeps it under.
+struct KeyedVariable {
+  std::string key;
+  NodePtr memory;
+};
+
+using KeyedVariables = std::vector<KeyedVariable>;
+
+template <class X>
+concept reflected = hana::Struct<X>::value;
+
+template <class X>
+inline constexpr bool is_std_array = false;
+template <class X, std::size_t N>
+inline constexpr bool is_std_array<std::array<X, N>> = true;
+
+/// Its variables are made at run time, so they have keys but no types.
+template <class X>
+concept keeps_slots = requires(const X& x) {
+  { slots_of(x) } -> std::same_as<const KeyedVariables&>;
+};
+
+template <class X>
+concept holds_variables = variable<X> || tuple<X> || is_std_array<X> || reflected<X> || keeps_slots<X>;
+
+/// Calls `visit(path, part)` on each part of `holder` that is not itself taken apart.
+/// A tuple or an array adds its indices to a path only inside a struct.
+template <class X>
+void walk_model(const X& holder, const std::string& path, const auto& visit) {
+  const auto into = [&](const auto& part, std::string_view step) {
+    walk_model(part, join({path, path.empty() ? "" : ".", step}), visit);
+  };
+  if constexpr (reflected<X>) {
+    hana::unpack(hana::accessors_t<X>{}(), [&](const auto&... member) {
+      (into(hana::second_t{}(member)(holder), hana::first_t{}(member).c_str()), ...);
+    });
+  } else if constexpr (tuple<X> || is_std_array<X>) {
+    [[maybe_unused]] std::size_t index = 0;
+    std::apply([&](const auto&... part) { (into(part, path.empty() ? std::string_view() : Decimal(index++)), ...); },
+               holder);
+  } else {
+    visit(path, holder);
+  }
+}
+
+}  // namespace detail
+
+/// Calls `visit(key, variable)` on each variable in `holder`. The key of one inside a struct is its path there, such as
+/// `encoder.dense.kernel` or `blocks.0.bias`. That of any other is its name.
+template <detail::holds_variables X, class Visitor>
+void for_each_variable(const X& holder, Visitor&& visit) {
+  detail::walk_model(holder, {}, [&]<class Part>(const std::string& path, const Part& part) {
+    if constexpr (detail::variable<Part>) visit(path.empty() ? part.name() : path, part);
+  });
+}
+
+/// The same variables, in the same order, as a flat tuple.
+template <class X>
+auto variables_of(const X& holder) {
+  if constexpr (detail::variable<X>) {
+    return std::tuple<X>(holder);
+  } else if constexpr (detail::reflected<X>) {
+    return detail::hana::unpack(detail::hana::accessors_t<X>{}(), [&](const auto&... member) {
+      return std::tuple_cat(variables_of(detail::hana::second_t{}(member)(holder))...);
+    });
+  } else if constexpr (detail::tuple<X> || detail::is_std_array<X>) {
+    return std::apply([](const auto&... part) { return std::tuple_cat(variables_of(part)...); }, holder);
+  } else {
+    return std::tuple{};
+  }
+}
+
+namespace detail {
+
+/// Every variable in `holder`, an optimizer's too.
+template <holds_variables X>
+KeyedVariables keyed_variables(const X& holder) {
+  KeyedVariables found;
+  walk_model(holder, {}, [&]<class Part>(const std::string& path, const Part& part) {
+    if constexpr (variable<Part>) {
+      found.push_back({path.empty() ? part.name() : path, checked(own_node(part).node_)});
+    } else if constexpr (keeps_slots<Part>) {
+      found.insert(found.end(), slots_of(part).begin(), slots_of(part).end());
+    } else {
+      static_assert(!expression<Part> || reflected<X>,
+                    "only a tf::Variable can be listed here, not the result of an operation");
+    }
+  });
+  return found;
+}
+
+}  // namespace detail
+}  // namespace typeflow

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <ctime>
+#include <limits>
+#include <optional>
+#include <string_view>
+
+#include <typeflow/building/build.hpp>
+#include <typeflow/core/array.hpp>
+#include <typeflow/graph/digest.hpp>
+#include <typeflow/plan/draft.hpp>
+
+// The one random primitive. Each number is a hash of the node's key, the run and the element's index, so a seed gives
+// the same numbers on every machine and instruction set. They are not TensorFlow's numbers.
+namespace typeflow {
+namespace detail {
+
+using Seed = std::optional<std::int64_t>;
+
+/// Where a node with no seed of its own gets a key. Visible, so that shared libraries follow `set_random_seed` too.
+class [[gnu::visibility("default")]] KeySource {
+ public:
+  static KeySource& instance() {
+    static KeySource source;
+    return source;
+  }
+
+  void restart(std::uint64_t seed) { next_ = Digest{}.then(seed).high; }
+
+  Digest key_for(Seed seed) {
+    return seed ? Digest{}.then(static_cast<std::uint64_t>(*seed)) : Digest{1, 1}.then(next_++);
+  }
+
+ private:
+  KeySource() {
+    std::timespec now{};
+    std::timespec_get(&now, TIME_UTC);
+    restart(static_cast<std::uint64_t>(now.tv_sec * 1'000'000'000 + now.tv_nsec) ^
+            reinterpret_cast<std::uintptr_t>(this));
+  }
+
+  std::atomic<std::uint64_t> next_{0};
+};
+
+template <class T>
+void fill_unit(T* output, std::size_t size, Digest key) {
+  constexpr int digits = std::numeric_limits<T>::digits;
+  constexpr T scale = 1 / static_cast<T>(std::uint64_t{1} << digits);
+  for (std::size_t i = 0; i != size; ++i)
+    output[i] = static_cast<T>(static_cast<std::int64_t>(key.then(i).low >> (64 - digits))) * scale;
+}
+
+struct RandomKey : Payload {
+  Digest key;
+};
+
+/// Uniform in [0, 1). Each Session counts the node's draws, so a new Session repeats the sequence.
+template <class S>
+struct RandomUnit : Operation {
+  static constexpr std::string_view name = "random";
+  static constexpr bool is_effect = true;
+  static constexpr S infer() { return {}; }
+
+  struct Generator {
+    Digest key;
+    std::uint64_t* draws;
+  };
+
+  static void plan(Draft& draft, Task& task) {
+    task.value = draft.temporary(task);
+    auto& generator = draft.plan.records.make<Generator>();
+    generator = {task.node->as<RandomKey>().key, &draft.state.of(*task.node).count};
+    draft.emit(task, &draw, {task.value}).step.arguments.context = &generator;
+  }
+
+  static void draw(const Arguments& arguments) {
+    const auto& generator = *static_cast<const Generator*>(arguments.context);
+    fill_unit(arguments.get<typename S::dtype>(0), S::shape::size, generator.key.then((*generator.draws)++));
+  }
+};
+
+template <class T, class S>
+auto random_unit(Digest key) {
+  auto unit = build<RandomUnit<Spec<T, S>>>(Site{});
+  attach<RandomKey>(*unit.node_).key = key;
+  return unit;
+}
+
+}  // namespace detail
+
+/// Random nodes that are built after this, with no seed of their own, draw the same numbers in every run of the
+/// program.
+inline void set_random_seed(std::int64_t seed) {
+  detail::KeySource::instance().restart(static_cast<std::uint64_t>(seed));
+}
+
+}  // namespace typeflow
