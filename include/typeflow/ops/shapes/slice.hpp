@@ -30,7 +30,7 @@ namespace detail {
 template <std::ptrdiff_t... Values>
 struct List {
   static constexpr std::size_t size = sizeof...(Values);
-  static constexpr std::ptrdiff_t values[] = {Values..., 0};
+  static constexpr std::ptrdiff_t values[size + 1] = {Values..., 0};
 };
 
 template <auto Values>
