@@ -96,7 +96,7 @@ class Pooling {
     simd::Mask<T> is_found(false);
     window.for_each_tap([&](std::size_t, std::size_t offset) {
       const P value = simd::load<Count>(images + offset);
-      const simd::Mask<T> is_best = (value == best) | (value != value);
+      const simd::Mask<T> is_best = (value == best) | simd::is_nan(value);
       body(offset, is_best & !is_found);
       is_found = is_found | is_best;
     });
