@@ -1,4 +1,8 @@
 // W6 and W9: inference in two multilayer perceptrons and a small convolutional network.
+
+// Larger packing buffers would come from the heap, and Eigen would pay for their page faults in every call.
+#define EIGEN_STACK_ALLOCATION_LIMIT 1048576
+
 #include <Eigen/Core>
 #include <algorithm>
 #include <cstddef>

@@ -1,4 +1,8 @@
 // W5: square matrix products of four sizes, and a row vector times a matrix.
+
+// Larger packing buffers would come from the heap, and Eigen would pay for their page faults in every call.
+#define EIGEN_STACK_ALLOCATION_LIMIT 1048576
+
 #include <Eigen/Core>
 #include <cstddef>
 
