@@ -1,7 +1,9 @@
 // typeflow: a TensorFlow-style dataflow graph as a C++ type.
 #pragma once
 
+#include <typeflow/autodiff/custom_gradient.hpp>
 #include <typeflow/autodiff/gradients.hpp>
+#include <typeflow/autodiff/jacobian.hpp>
 #include <typeflow/building/tensor.hpp>
 #include <typeflow/core/array.hpp>
 #include <typeflow/ops/control/case.hpp>
@@ -62,6 +64,8 @@
 #include <typeflow/session/questions.hpp>
 #include <typeflow/session/session.hpp>
 #include <typeflow/text/tensor_text.hpp>
+#include <typeflow/train/clip.hpp>
+#include <typeflow/train/optimizers.hpp>
 
 #undef TYPEFLOW_REFUSING_OVERLOAD
 #undef TYPEFLOW_UNARY_FUNCTION

@@ -51,7 +51,7 @@ class Fusion {
   /// The region of `type`, from those of its operands.
   constexpr Region grow(const TypeGraph<Capacity>& graph, const NodeType& type) {
     Region region{unfused, 1, type.op->cost};
-    if (type.op->fuses == Fusing::none) return region;
+    if (type.op->fuses == Fusing::none) return {unfused, 1 + type.arity, region.cost};
     for (std::size_t i = 0; i < type.arity; ++i) {
       const NodeType& operand = *type.operands[i];
       const std::uint32_t number = graph.number_of(operand);

@@ -27,6 +27,8 @@ namespace detail {
 struct KeyedVariable {
   std::string key;
   NodePtr memory;
+  /// For an optimizer's slot: the variable that it belongs to, whose key goes before its own.
+  NodePtr primary{};
 };
 
 using KeyedVariables = std::vector<KeyedVariable>;
@@ -111,6 +113,14 @@ KeyedVariables keyed_variables(const X& holder) {
                     "only a tf::Variable can be listed here, not the result of an operation");
     }
   });
+  for (KeyedVariable& slot : found) {
+    if (!slot.primary) continue;
+    std::string_view primary_key = slot.primary->origin.name;
+    for (const KeyedVariable& listed : found) {
+      if (listed.memory == slot.primary) primary_key = listed.key;
+    }
+    slot.key = join({primary_key, "/", slot.key});
+  }
   return found;
 }
 

@@ -1,0 +1,150 @@
+#pragma once
+
+#include <limits>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <typeflow/building/elementwise.hpp>
+#include <typeflow/ops/effects/assign.hpp>
+#include <typeflow/ops/elementwise/arithmetic.hpp>
+#include <typeflow/ops/elementwise/division.hpp>
+#include <typeflow/ops/elementwise/power.hpp>
+#include <typeflow/train/optimizer.hpp>
+
+// TensorFlow 1's optimizers. In a checkpoint, the state for a variable `w` is `w/NAME` and `w/NAME_1`.
+namespace typeflow {
+namespace detail {
+
+struct FlushSubnormal : Elementwise<Floats> {
+  static constexpr std::string_view name = "flush_subnormal";
+  static constexpr std::size_t cost = 3;
+  template <class T>
+  static auto apply(simd::Pack<T> x) {
+    return select(simd::abs(x) < std::numeric_limits<T>::min(), simd::Pack<T>(0), x);
+  }
+};
+
+/// An average that decays toward zero would stick at a subnormal number, and those are slow on many processors.
+auto assign_decayed(const auto& slot, const auto& value) { return assign(slot, make<FlushSubnormal>(Site{}, value)); }
+
+}  // namespace detail
+
+namespace train {
+
+/// `w -= learning_rate * g`
+template <detail::hyperparameter Rate>
+class GradientDescentOptimizer : public detail::Optimizer<GradientDescentOptimizer<Rate>, Rate> {
+  using Base = detail::Optimizer<GradientDescentOptimizer, Rate>;
+  friend Base;
+
+ public:
+  explicit GradientDescentOptimizer(Rate learning_rate) : Base(std::move(learning_rate)) {}
+
+ private:
+  auto updater() const {
+    return [rate = this->learning_rate()](const auto& g, const auto& w) { return assign_sub(w, rate(w) * g); };
+  }
+};
+
+struct MomentumOptions {
+  std::string name = "Momentum";
+  bool use_nesterov = false;
+};
+
+/// `m = momentum * m + g`, and `w -= learning_rate * m`, or with Nesterov's look-ahead `learning_rate * (g + momentum *
+/// m)`.
+template <detail::hyperparameter Rate>
+class MomentumOptimizer : public detail::Optimizer<MomentumOptimizer<Rate>, Rate> {
+  using Base = detail::Optimizer<MomentumOptimizer, Rate>;
+  friend Base;
+
+ public:
+  MomentumOptimizer(Rate learning_rate, double momentum, MomentumOptions options = {})
+      : Base(std::move(learning_rate)), momentum_(momentum), options_(std::move(options)) {}
+
+ private:
+  auto updater() const {
+    return [this, rate = this->learning_rate()](const auto& g, const auto& w) {
+      const auto slot = this->slots().of(w, options_.name);
+      const auto m = detail::assign_decayed(slot, momentum_ * slot + g);
+      return assign_sub(w, rate(w) * where(options_.use_nesterov, g + momentum_ * m, m));
+    };
+  }
+
+  double momentum_;
+  MomentumOptions options_;
+};
+
+struct RMSPropOptions {
+  double decay = 0.9;
+  double momentum = 0;
+  double epsilon = 1e-10;
+  std::string name = "RMSProp";
+};
+
+/// `s = decay * s + (1 - decay) * g²` from 1, `m = momentum * m + learning_rate * g / sqrt(s + epsilon)`, and `w -= m`.
+template <detail::hyperparameter Rate>
+class RMSPropOptimizer : public detail::Optimizer<RMSPropOptimizer<Rate>, Rate> {
+  using Base = detail::Optimizer<RMSPropOptimizer, Rate>;
+  friend Base;
+
+ public:
+  explicit RMSPropOptimizer(Rate learning_rate, RMSPropOptions options = {})
+      : Base(std::move(learning_rate)), options_(std::move(options)) {}
+
+ private:
+  auto updater() const {
+    return [this, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
+      const auto squares = this->slots().of(w, options_.name, typename V::dtype{1});
+      const auto moment = this->slots().of(w, options_.name + "_1");
+      const auto s = detail::assign_decayed(squares, options_.decay * squares + (1 - options_.decay) * square(g));
+      return assign_sub(
+          w, detail::assign_decayed(moment, options_.momentum * moment + rate(w) * g / sqrt(s + options_.epsilon)));
+    };
+  }
+
+  RMSPropOptions options_;
+};
+
+struct AdamOptions {
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-8;
+  std::string name = "Adam";
+};
+
+/// With `m` and `v` the decaying averages of `g` and `g²`, step `t` is
+/// `w -= learning_rate * sqrt(1 - beta2^t) / (1 - beta1^t) * m / (sqrt(v) + epsilon)`.
+template <detail::hyperparameter Rate = double>
+class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
+  using Base = detail::Optimizer<AdamOptimizer, Rate>;
+  friend Base;
+
+ public:
+  explicit AdamOptimizer(Rate learning_rate = static_cast<Rate>(0.001), AdamOptions options = {})
+      : Base(std::move(learning_rate)), options_(std::move(options)) {}
+
+ private:
+  auto next_power(const char* name, double beta) const {
+    const auto power = this->slots().shared(options_.name + name, 1.0);
+    return detail::assign_decayed(power, beta * power);
+  }
+
+  auto updater() const {
+    const auto correction =
+        sqrt(1 - next_power("/beta2_power", options_.beta2)) / (1 - next_power("/beta1_power", options_.beta1));
+    return [this, correction, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
+      const auto first = this->slots().of(w, options_.name);
+      const auto second = this->slots().of(w, options_.name + "_1");
+      const auto m = detail::assign_decayed(first, options_.beta1 * first + (1 - options_.beta1) * g);
+      const auto v = detail::assign_decayed(second, options_.beta2 * second + (1 - options_.beta2) * square(g));
+      return assign_sub(w, rate(w) * cast<typename V::dtype>(correction) * m / (sqrt(v) + options_.epsilon));
+    };
+  }
+
+  AdamOptions options_;
+};
+
+}  // namespace train
+}  // namespace typeflow
