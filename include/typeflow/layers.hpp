@@ -1,0 +1,10 @@
+#pragma once
+
+// Layers that own their variables, with Keras's weight names and layouts. They are not part of typeflow.hpp, because
+// Hana's macros for reflection are slow to parse.
+
+#include <typeflow/typeflow.hpp>
+
+#include <typeflow/layers/dense.hpp>
+#include <typeflow/layers/recurrent.hpp>
+#include <typeflow/layers/stream_state.hpp>

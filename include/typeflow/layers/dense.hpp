@@ -1,0 +1,32 @@
+#pragma once
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+#include <typeflow/layers/features.hpp>
+#include <typeflow/layers/weights.hpp>
+#include <typeflow/ops/values/fill.hpp>
+
+namespace typeflow::layers {
+
+/// (..., Inputs) -> (..., Units): `x * kernel + bias`.
+template <std::size_t Inputs, std::size_t Units, std::floating_point T = float>
+struct Dense {
+  BOOST_HANA_DEFINE_STRUCT(Dense, (Variable<T, Inputs, Units>, kernel), (Variable<T, Units>, bias));
+
+  Dense(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : kernel(detail::glorot_uniform<T, Inputs, Units>(), detail::part_of(options, "dense", "kernel"), site),
+        bias(zeros<T, Units>(), detail::part_of(options, "dense", "bias"), site) {}
+
+  template <class X>
+    requires detail::accepts<detail::TakesFeatures<T, Inputs>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return detail::project(x, kernel) + bias;
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Inputs>, X>;
+};
+
+}  // namespace typeflow::layers
