@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <tuple>
@@ -103,7 +104,9 @@ auto zero_rows(const Elements& elements) {
   return map_leaves(rows_at(scanned(elements), constant(0)), [](const auto& row) { return zeros_like(row); });
 }
 
-template <class Function, operands Elements>
+/// `Options` is the third argument. Were it an initializer, calling `fn` on a state like a row would be an error of its
+/// own.
+template <class Function, operands Elements, std::same_as<ScanOptions> Options>
 constexpr auto uninitialized_scan_verdict() {
   if constexpr (ScanOver<Elements>::length == SIZE_MAX) {
     return scan_verdict<Function, Elements, int>();
@@ -128,16 +131,16 @@ TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::ScanVerdict<Function, Elements, State>
                            const State&, ScanOptions = {});
 
 /// With no initializer, the first state is the first row.
-template <class Function, class Elements>
-  requires(!detail::refusal<decltype(detail::uninitialized_scan_verdict<Function, Elements>())>)
-auto scan(Function&& fn, const Elements& elems, ScanOptions options = {}, detail::Site site = detail::Site::current()) {
+template <class Function, class Elements, class Options = ScanOptions>
+  requires(!detail::refusal<decltype(detail::uninitialized_scan_verdict<Function, Elements, Options>())>)
+auto scan(Function&& fn, const Elements& elems, Options options = {}, detail::Site site = detail::Site::current()) {
   return detail::build_scan(site, elems, detail::zero_rows(elems), options,
                             [&](const auto& state, const auto& row, const auto& is_first) {
                               return cond(is_first, [&] { return row; }, [&] { return fn(state, row); }, site);
                             });
 }
-template <class Function, class Elements>
-TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::uninitialized_scan_verdict<Function, Elements>()), Function&&,
-                           const Elements&);
+template <class Function, class Elements, class Options = ScanOptions>
+TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::uninitialized_scan_verdict<Function, Elements, Options>()), Function&&,
+                           const Elements&, Options = {});
 
 }  // namespace typeflow
