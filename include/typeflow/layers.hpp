@@ -5,6 +5,9 @@
 
 #include <typeflow/typeflow.hpp>
 
+#include <typeflow/layers/attention.hpp>
+#include <typeflow/layers/convolutional.hpp>
 #include <typeflow/layers/dense.hpp>
+#include <typeflow/layers/normalization.hpp>
 #include <typeflow/layers/recurrent.hpp>
 #include <typeflow/layers/stream_state.hpp>

@@ -1,0 +1,166 @@
+#pragma once
+
+#include <boost/hana/define_struct.hpp>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <limits>
+#include <string_view>
+
+#include <typeflow/core/broadcast.hpp>
+#include <typeflow/layers/features.hpp>
+#include <typeflow/layers/weights.hpp>
+#include <typeflow/ops/elementwise/comparison.hpp>
+#include <typeflow/ops/elementwise/selection.hpp>
+#include <typeflow/ops/indexing/range.hpp>
+#include <typeflow/ops/nn/softmax.hpp>
+#include <typeflow/ops/shapes/rearrange.hpp>
+#include <typeflow/ops/values/fill.hpp>
+
+namespace typeflow {
+namespace detail {
+
+template <class Queries, class Values>
+struct attention_needs_two_sequences_with_the_same_batch_axes;
+template <class Wanted, class Dtype, class Given>
+struct attention_needs_a_bool_mask_that_broadcasts_to;
+
+/// The shape rule of attention: (..., Q, Features), (..., V, Features), and perhaps a mask for (..., Q, V).
+template <class T, std::size_t Features>
+struct TakesSequences : Operation {
+  static constexpr Dims batch_of(const Dims& dims) {
+    return dims.rank < 2 ? dims : spliced(dims, dims.rank - 2, dims.rank, {});
+  }
+
+  template <class Queries, class Values>
+  static constexpr auto infer(Queries queries, Values values) {
+    using Q = typename Queries::shape;
+    using V = typename Values::shape;
+    constexpr bool match = Q::rank >= 2 && V::rank >= 2 && batch_of(dims_of<Q>) == batch_of(dims_of<V>);
+    return first_refusal(TakesFeatures<T, Features>::infer(queries), TakesFeatures<T, Features>::infer(values),
+                         Require<match, attention_needs_two_sequences_with_the_same_batch_axes<Q, V>>{}, queries);
+  }
+
+  template <class Queries, class Values, class U, class Mask>
+  static constexpr auto infer(Queries queries, Values values, Spec<U, Mask>) {
+    if constexpr (refusal<decltype(infer(queries, values))>) {
+      return infer(queries, values);
+    } else {
+      constexpr Dims v = dims_of<typename Values::shape>;
+      using Pairs = decltype(with_features<typename Queries::shape, v[v.rank - 2]>());
+      constexpr bool fits = std::same_as<U, bool> && stretches_to(dims_of<Mask>, dims_of<Pairs>);
+      return first_refusal(Require<fits, attention_needs_a_bool_mask_that_broadcasts_to<Pairs, U, Mask>>{}, queries);
+    }
+  }
+};
+
+/// A dense layer whose inputs and outputs each have any number of axes, as Keras keeps those of attention.
+template <class T, class Inputs, class Outputs>
+struct Projection;
+
+template <class T, std::size_t... Inputs, std::size_t... Outputs>
+struct Projection<T, Shape<Inputs...>, Shape<Outputs...>> {
+  BOOST_HANA_DEFINE_STRUCT(Projection, (Variable<T, Inputs..., Outputs...>, kernel), (Variable<T, Outputs...>, bias));
+
+  Projection(const layers::LayerOptions& options, std::string_view role, Site site)
+      : kernel(glorot_uniform<T, Inputs..., Outputs...>(), part_of(options, "attention", join({role, "/kernel"})),
+               site),
+        bias(zeros<T, Outputs...>(), part_of(options, "attention", join({role, "/bias"})), site) {}
+
+  /// A matrix, with a row for each position in `x`.
+  auto operator()(const auto& x) const {
+    constexpr std::size_t depth = Shape<Inputs...>::size;
+    return matmul(reshape<-1, depth>(x), reshape<depth, -1>(kernel)) + reshape<-1>(bias);
+  }
+};
+
+}  // namespace detail
+
+namespace layers {
+
+/// (..., Q, Features), (..., V, Features) -> (..., Q, Features). Each of the Q queries attends to the V values, which
+/// also give the keys. Self-attention is `attention(x, x)`.
+template <std::size_t Features, std::size_t Heads, std::size_t KeySize = Features / Heads,
+          std::floating_point T = float>
+struct MultiHeadAttention {
+ private:
+  using Rule = detail::TakesSequences<T, Features>;
+  using ToHeads = detail::Projection<T, Shape<Features>, Shape<Heads, KeySize>>;
+  using FromHeads = detail::Projection<T, Shape<Heads, KeySize>, Shape<Features>>;
+
+ public:
+  BOOST_HANA_DEFINE_STRUCT(MultiHeadAttention, (ToHeads, query), (ToHeads, key), (ToHeads, value),
+                           (FromHeads, attention_output));
+
+  MultiHeadAttention(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : query(options, "query", site),
+        key(options, "key", site),
+        value(options, "value", site),
+        attention_output(options, "attention_output", site) {}
+
+  template <class Queries, class Values>
+    requires detail::accepts<Rule, Queries, Values>
+  auto operator()(const Queries& queries, const Values& values, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return attend<typename Queries::shape>(scores(queries, values), values);
+  }
+  template <class Queries, class Values>
+  auto operator()(const Queries&, const Values&) const -> detail::Mistake<Rule, Queries, Values>;
+
+  /// A query attends only where `mask`, which broadcasts to (..., Q, V), is true.
+  template <class Queries, class Values, detail::tensor_like Mask>
+    requires detail::accepts<Rule, Queries, Values, Mask>
+  auto operator()(const Queries& queries, const Values& values, const Mask& mask,
+                  detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    const auto masked = where(for_each_head(mask), scores(queries, values), std::numeric_limits<T>::lowest());
+    return attend<typename Queries::shape>(masked, values);
+  }
+  template <class Queries, class Values, detail::tensor_like Mask>
+  auto operator()(const Queries&, const Values&, const Mask&) const -> detail::Mistake<Rule, Queries, Values, Mask>;
+
+ private:
+  /// (..., Length, Features) -> (..., Heads, Length, KeySize)
+  template <class X>
+  static auto split_heads(const ToHeads& projection, const X& x) {
+    constexpr detail::Dims dims = detail::dims_of<typename X::shape>;
+    constexpr std::size_t length = dims[dims.rank - 2];
+    using ByHead =
+        decltype(detail::to_shape<detail::spliced(dims, dims.rank - 2, dims.rank, {Heads, length, KeySize})>());
+    return detail::reshape_to<ByHead>(transpose<0, 2, 1, 3>(reshape<-1, length, Heads, KeySize>(projection(x))));
+  }
+
+  template <class Mask>
+  static auto for_each_head(const Mask& mask) {
+    if constexpr (Mask::shape::rank > 2) {
+      return expand_dims<-3>(mask);
+    } else {
+      return mask;
+    }
+  }
+
+  /// (..., Heads, Q, V)
+  auto scores(const auto& queries, const auto& values) const {
+    const auto asked = split_heads(query, queries);
+    return matmul<transpose_b>(asked, split_heads(key, values)) * (1 / std::sqrt(double{KeySize}));
+  }
+
+  template <class Result>
+  auto attend(const auto& logits, const auto& values) const {
+    constexpr std::size_t length = Result::extents[Result::rank - 2];
+    const auto mixed = matmul(nn::softmax(logits), split_heads(value, values));
+    return detail::reshape_to<Result>(
+        attention_output(transpose<0, 2, 1, 3>(reshape<-1, Heads, length, KeySize>(mixed))));
+  }
+};
+
+/// A (Length, Length) mask under which no position attends to a later one.
+template <int Length>
+auto causal_mask(detail::Site site = detail::Site::current()) {
+  const detail::OnBehalfOf caller(site);
+  const auto positions = range<Length>();
+  return greater_equal(expand_dims<1>(positions), positions);
+}
+
+}  // namespace layers
+}  // namespace typeflow

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+#include <typeflow/layers/features.hpp>
+#include <typeflow/layers/weights.hpp>
+#include <typeflow/ops/nn/normalization.hpp>
+#include <typeflow/ops/values/fill.hpp>
+
+namespace typeflow::layers {
+
+/// (..., Features) -> (..., Features): `(x - mean) / sqrt(variance + epsilon) * gamma + beta`, over each row.
+template <std::size_t Features, std::floating_point T = float>
+struct LayerNormalization {
+  BOOST_HANA_DEFINE_STRUCT(LayerNormalization, (Variable<T, Features>, gamma), (Variable<T, Features>, beta));
+
+  /// Keras's default; PyTorch's is 1e-5. A call takes the value that it has then.
+  double epsilon = 1e-3;
+
+  LayerNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : gamma(ones<T, Features>(), detail::part_of(options, "layer_normalization", "gamma"), site),
+        beta(zeros<T, Features>(), detail::part_of(options, "layer_normalization", "beta"), site) {}
+
+  template <class X>
+    requires detail::accepts<detail::TakesFeatures<T, Features>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    return nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}, site);
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+};
+
+}  // namespace typeflow::layers

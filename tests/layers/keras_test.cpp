@@ -1,0 +1,91 @@
+// Each layer, with Keras's weights, gives Keras's outputs.
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "keras_case.hpp"
+
+namespace tf = typeflow;
+namespace nn = tf::nn;
+namespace layers = tf::layers;
+
+namespace {
+
+const nlohmann::json& recordings() {
+  static const auto all = nlohmann::json::parse(std::ifstream(TYPEFLOW_TESTS_DIR "/layers/keras_cases.json"));
+  return all;
+}
+
+TEST_CASE("Dense takes any leading axes, with one set of weights") {
+  const KerasCase keras("dense");
+  const layers::Dense<3, 2> dense;
+  const auto x = keras.tensor<float, 2, 4, 3>("x");
+  const auto y = keras.tensor<float, 2, 4, 2>("y");
+  auto sess = keras.session_for(dense);
+  check_close(sess.run(dense(x)), y);
+  check_close(sess.run(dense(tf::Tensor<float, 8, 3>(tf::reshape<8, 3>(x)))), tf::reshape<8, 2>(y));
+  check_close(sess.run(dense(tf::Array<float, 3>{x[0], x[1], x[2]})), {y[0], y[1]});
+}
+
+TEST_CASE("LayerNormalization, in doubles") {
+  const KerasCase keras("layer_normalization");
+  const layers::LayerNormalization<5, double> norm;
+  check_close(keras.session_for(norm).run(norm(keras.tensor<double, 2, 2, 5>("x"))),
+              keras.tensor<double, 2, 2, 5>("y"));
+}
+
+TEST_CASE("Conv2D") {
+  const KerasCase keras("conv2d");
+  const layers::Conv2D<2, 3, nn::window{3, 2}, nn::same, nn::strides{2, 1}> conv;
+  check_close(keras.session_for(conv).run(conv(keras.tensor<float, 2, 4, 3, 2>("x"))),
+              keras.tensor<float, 2, 2, 3, 3>("y"));
+}
+
+TEST_CASE("Conv1D") {
+  const KerasCase keras("conv1d");
+  const layers::Conv1D<2, 3, 2, nn::causal, 1, 2> conv;
+  check_close(keras.session_for(conv).run(conv(keras.tensor<float, 2, 5, 2>("x"))), keras.tensor<float, 2, 5, 3>("y"));
+}
+
+auto states_of(const auto& cell, const KerasCase& keras) {
+  const auto step = [&](const auto& state, const auto& x) { return cell(x, state); };
+  return tf::scan(step, keras.tensor<float, 4, 2, 3>("x"), cell.template zero_state<2>());
+}
+
+TEST_CASE("LSTMCell in a scan") {
+  const KerasCase keras("lstm");
+  const layers::LSTMCell<3, 2> cell;
+  check_close(keras.session_for(cell).run(std::get<0>(states_of(cell, keras))), keras.tensor<float, 4, 2, 2>("y"));
+}
+
+TEST_CASE("GRUCell in a scan") {
+  const KerasCase keras("gru");
+  const layers::GRUCell<3, 2> cell;
+  check_close(keras.session_for(cell).run(states_of(cell, keras)), keras.tensor<float, 4, 2, 2>("y"));
+}
+
+TEST_CASE("MultiHeadAttention") {
+  const KerasCase keras("attention");
+  const layers::MultiHeadAttention<4, 2, 3> attention;
+  const auto x = keras.tensor<float, 2, 3, 4>("x");
+  const auto memory = keras.tensor<float, 2, 5, 4>("memory");
+  const auto cross = keras.tensor<float, 2, 3, 4>("cross");
+  auto sess = keras.session_for(attention);
+  check_close(sess.run(attention(x, memory)), cross);
+  check_close(sess.run(attention(x, x, layers::causal_mask<3>())), keras.tensor<float, 2, 3, 4>("causal"));
+  check_close(sess.run(attention(x, memory, keras.tensor<bool, 2, 1, 5>("mask"))),
+              keras.tensor<float, 2, 3, 4>("masked"));
+
+  const auto first = [](const auto& batch) { return std::get<0>(tf::unstack(batch)); };
+  check_close(sess.run(attention(first(x), first(memory))), first(cross));
+}
+
+}  // namespace
+
+std::vector<double> KerasCase::values(const std::string& group, const std::string& name,
+                                      const std::vector<std::size_t>& shape) const {
+  const nlohmann::json& recorded = recordings().at(name_).at(group).at(name);
+  REQUIRE(recorded.at("shape").get<std::vector<std::size_t>>() == shape);
+  return recorded.at("values").get<std::vector<double>>();
+}
+
+std::size_t KerasCase::weight_count() const { return recordings().at(name_).at("weights").size(); }

@@ -1,0 +1,101 @@
+// Replaces the global operator new, to count allocations.
+#include <pthread.h>
+
+#include <atomic>
+#include <cstddef>
+#include <cstdlib>
+#include <new>
+#include <span>
+
+#include "keras_case.hpp"
+
+namespace tf = typeflow;
+namespace layers = tf::layers;
+
+namespace {
+
+std::atomic<long> allocations = 0;
+
+[[gnu::noinline]] void* allocate(std::size_t bytes, std::align_val_t alignment = std::align_val_t{16}) {
+  ++allocations;
+  const auto unit = static_cast<std::size_t>(alignment);
+  return std::aligned_alloc(unit, (bytes / unit + 1) * unit);
+}
+
+[[gnu::noinline]] void release(void* memory) { std::free(memory); }
+
+}  // namespace
+
+void* operator new(std::size_t bytes) { return allocate(bytes); }
+void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return allocate(bytes); }
+void* operator new(std::size_t bytes, std::align_val_t alignment) { return allocate(bytes, alignment); }
+void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t&) noexcept {
+  return allocate(bytes, alignment);
+}
+void operator delete(void* memory) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t) noexcept { release(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept { release(memory); }
+void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { release(memory); }
+
+namespace {
+
+template <class Cell>
+void check_stream(const KerasCase& keras) {
+  const Cell cell;
+  const layers::StreamState<Cell, 2> state;
+  const auto x = tf::placeholder<"x", float, 2, 3>();
+  auto sess = keras.session_for(cell);
+
+  const long at_start = allocations;
+  const auto step = sess.make_callable(state.step(cell, x), x);
+  const auto reset = sess.make_callable(state.reset());
+  REQUIRE(allocations > at_start);
+
+  const auto signal = keras.tensor<float, 4, 2, 3>("x");
+  // The second pass shows that a reset forgets the state, and only the state.
+  for (int pass = 0; pass != 2; ++pass) {
+    tf::Array<float, 4, 2, 2> outputs;
+    float* next = outputs.data();
+    const long before = allocations;
+    reset();
+    for (std::size_t time = 0; time != 4; ++time) {
+      for (const float output : step(std::span(&signal(time, 0, 0), 6))) *next++ = output;
+    }
+    const long allocated = allocations - before;
+    CHECK(allocated == 0);
+    check_close(outputs, keras.tensor<float, 4, 2, 2>("y"));
+  }
+}
+
+TEST_CASE("a stream gives Keras's outputs, and allocates nothing") {
+  check_stream<layers::LSTMCell<3, 2>>(KerasCase("lstm"));
+  check_stream<layers::GRUCell<3, 2>>(KerasCase("gru"));
+}
+
+void* run_wide_layers(void* energy) {
+  using Cell = layers::LSTMCell<512, 512>;
+  const Cell first;
+  const Cell second;
+  const layers::StreamState<Cell> first_state;
+  const layers::StreamState<Cell> second_state;
+  const auto y = second_state.step(second, first_state.step(first, tf::ones<float, 512>()));
+
+  tf::Session sess;
+  sess.run(tf::global_variables_initializer());
+  *static_cast<float*>(energy) = sess.run(tf::reduce_mean(y * y));
+  return nullptr;
+}
+
+TEST_CASE("two 512-wide LSTM layers, as locals, run on a stack of 256 KiB") {
+  float energy = 0;
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, std::size_t{256} * 1024);
+  pthread_t thread{};
+  REQUIRE(pthread_create(&thread, &attributes, run_wide_layers, &energy) == 0);
+  pthread_join(thread, nullptr);
+  pthread_attr_destroy(&attributes);
+  CHECK((energy > 0 && energy < 1));
+}
+
+}  // namespace
