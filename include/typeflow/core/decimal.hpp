@@ -4,7 +4,7 @@
 #include <charconv>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
+#include <cstdio>
 #include <string_view>
 
 namespace typeflow::detail {
@@ -12,7 +12,7 @@ namespace typeflow::detail {
 /// A number's digits, the same in every locale, held without allocating.
 class Decimal {
  public:
-  explicit Decimal(std::integral auto number) { write_integer(static_cast<std::int64_t>(number)); }
+  explicit Decimal(std::integral auto number) { write_integer(static_cast<long long>(number)); }
 
   /// `format` is whatever `std::to_chars` takes after the number.
   explicit Decimal(std::floating_point auto number, auto... format) { write(number, format...); }
@@ -20,7 +20,10 @@ class Decimal {
   operator std::string_view() const { return {digits_.data(), length_}; }
 
  private:
-  [[gnu::noinline]] void write_integer(std::int64_t number) { write(number); }
+  /// `std::to_chars` on integers is all inline, and slow to compile.
+  [[gnu::noinline]] void write_integer(long long number) {
+    length_ = static_cast<std::size_t>(std::snprintf(digits_.data(), digits_.size(), "%lld", number));
+  }
 
   void write(auto... arguments) {
     char* const first = digits_.data();

@@ -3,10 +3,10 @@
 #include <concepts>
 #include <cstdint>
 #include <limits>
-#include <string>
 #include <type_traits>
 #include <utility>
 
+#include <typeflow/core/decimal.hpp>
 #include <typeflow/core/dtype.hpp>
 #include <typeflow/core/error.hpp>
 
@@ -33,7 +33,7 @@ template <class T, number_for<T> N>
 constexpr T convert_number(N value) {
   if constexpr (std::integral<T> && !std::same_as<T, N>) {
     if (!std::in_range<T>(+value)) {
-      fail({"the number ", std::to_string(+value), " does not fit in ", name_of(dtype_code<T>),
+      fail({"the number ", Decimal(value), " does not fit in ", name_of(dtype_code<T>),
             "; tf::cast the tensor to a wider dtype"});
     }
   }

@@ -1,42 +1,93 @@
 #pragma once
 
-#include <map>
-
+#include <cstddef>
+#include <cstdlib>
+#include <typeflow/core/span.hpp>
 #include <typeflow/graph/digest.hpp>
+#include <typeflow/plan/pool.hpp>
+#include <utility>
 
 namespace typeflow::detail {
 
-/// The one map that every `Index` shares, so that it is compiled once.
+/// The one hash table that every `Index` shares. Every program compiles the planner, and a standard map is slow to
+/// compile.
 class UntypedIndex {
  public:
-  [[gnu::noinline]] ~UntypedIndex() = default;
+  UntypedIndex() = default;
+  UntypedIndex(const UntypedIndex&) = delete;
+  UntypedIndex& operator=(const UntypedIndex&) = delete;
+  ~UntypedIndex() { delete[] slots_.data(); }
 
  protected:
-  [[gnu::noinline, gnu::cold]] void*& slot(Digest key) { return entries_.insert({key, nullptr}).first->second; }
+  /// A slot whose record is null stays taken until the table is rebuilt.
+  struct Slot {
+    Digest key;
+    void* record;
+    bool is_taken;
+  };
 
-  [[gnu::noinline]] void* lookup(Digest key) const {
-    const auto entry = entries_.find(key);
-    return entry == entries_.end() ? nullptr : entry->second;
+  [[gnu::noinline]] void* lookup(Digest key) const { return slots_.empty() ? nullptr : slot_for(key).record; }
+
+  [[gnu::noinline]] void store(Digest key, void* record) {
+    if (2 * taken_ >= slots_.size()) rebuild();
+    Slot& slot = slot_for(key);
+    if (!slot.is_taken) ++taken_;
+    slot = {key, record, true};
   }
 
-  std::map<Digest, void*> entries_;
+  /// The entries in the order of their keys, copied into `pool`.
+  [[gnu::noinline]] Span<Slot> sorted(Pool& pool) const {
+    Slot* const entries = pool.zeroed<Slot>(taken_).data();
+    std::size_t count = 0;
+    for (const Slot& slot : slots_) {
+      if (slot.record != nullptr) entries[count++] = slot;
+    }
+    std::qsort(entries, count, sizeof(Slot), [](const void* a, const void* b) {
+      return static_cast<const Slot*>(a)->key < static_cast<const Slot*>(b)->key ? -1 : 1;
+    });
+    return {entries, count};
+  }
+
+ private:
+  [[gnu::noinline]] Slot& slot_for(Digest key) const {
+    std::size_t place = key.then(key.low).high % slots_.size();
+    while (slots_[place].is_taken && slots_[place].key != key) place = (place + 1) % slots_.size();
+    return slots_[place];
+  }
+
+  [[gnu::noinline]] void rebuild() {
+    std::size_t size = 16;
+    for (const Slot& slot : slots_) size += slot.record == nullptr ? 0 : 4;
+    const Span<Slot> old = std::exchange(slots_, {new Slot[size]{}, size});
+    taken_ = 0;
+    for (const Slot& slot : old) {
+      if (slot.record != nullptr) store(slot.key, slot.record);
+    }
+    delete[] old.data();
+  }
+
+  Span<Slot> slots_;
+  std::size_t taken_ = 0;
 };
 
-/// An ordered map to records that are owned elsewhere.
+/// A map to records that are owned elsewhere.
 template <class T>
 class Index : UntypedIndex {
  public:
   T* find(Digest key) const { return static_cast<T*>(lookup(key)); }
-  void set(Digest key, T* record) { slot(key) = const_cast<void*>(static_cast<const void*>(record)); }
-  void erase(Digest key) { entries_.erase(entries_.find(key)); }
+  void set(Digest key, T* record) { store(key, const_cast<void*>(static_cast<const void*>(record))); }
+  void erase(Digest key) { store(key, nullptr); }
 
-  /// In the order of the keys.
+  /// Visits the records that are there now, in the order of their keys.
   void for_each(auto visit) const {
-    for (const auto& entry : entries_) visit(*static_cast<T*>(entry.second));
+    Pool pool;
+    for (const Slot& entry : sorted(pool)) visit(*static_cast<T*>(entry.record));
   }
 
   void for_each_backwards(auto visit) const {
-    for (auto entry = entries_.end(); entry != entries_.begin();) visit(*static_cast<T*>((--entry)->second));
+    Pool pool;
+    const Span<Slot> entries = sorted(pool);
+    for (std::size_t i = entries.size(); i-- != 0;) visit(*static_cast<T*>(entries[i].record));
   }
 };
 
