@@ -2,9 +2,10 @@
 
 #include <cmath>
 #include <cstddef>
+#include <fstream>
+#include <nlohmann/json.hpp>
 #include <string>
 #include <typeflow/layers.hpp>
-#include <utility>
 #include <vector>
 
 #include "support/catch.hpp"
@@ -12,7 +13,8 @@
 /// One case of keras_cases.json: a layer's weights by path, and its inputs and outputs by name.
 class KerasCase {
  public:
-  explicit KerasCase(std::string name) : name_(std::move(name)) {}
+  explicit KerasCase(const std::string& name)
+      : case_(nlohmann::json::parse(std::ifstream(TYPEFLOW_TESTS_DIR "/layers/keras_cases.json")).at(name)) {}
 
   template <class T, std::size_t... Extents>
   auto tensor(const std::string& name) const {
@@ -27,24 +29,22 @@ class KerasCase {
       sess.run(typeflow::assign(weight, read<typename Weight::dtype>("weights", path, typename Weight::shape{})));
       ++found;
     });
-    REQUIRE(found == weight_count());
+    REQUIRE(found == case_.at("weights").size());
     return sess;
   }
 
  private:
   template <class T, std::size_t... Extents>
   auto read(const std::string& group, const std::string& name, typeflow::Shape<Extents...>) const {
-    const std::vector<double> recorded = values(group, name, {Extents...});
+    const nlohmann::json& recorded = case_.at(group).at(name);
+    REQUIRE(recorded.at("shape").get<std::vector<std::size_t>>() == std::vector<std::size_t>{Extents...});
     typeflow::Array<T, Extents...> array;
-    for (std::size_t i = 0; i != array.size(); ++i) array[i] = static_cast<T>(recorded[i]);
+    for (std::size_t i = 0; i != array.size(); ++i)
+      array[i] = static_cast<T>(recorded.at("values").at(i).get<double>());
     return array;
   }
 
-  std::vector<double> values(const std::string& group, const std::string& name,
-                             const std::vector<std::size_t>& shape) const;
-  std::size_t weight_count() const;
-
-  std::string name_;
+  nlohmann::json case_;
 };
 
 template <class Array>

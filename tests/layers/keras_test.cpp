@@ -1,6 +1,5 @@
 // Each layer, with Keras's weights, gives Keras's outputs.
-#include <fstream>
-#include <nlohmann/json.hpp>
+#include <tuple>
 
 #include "keras_case.hpp"
 
@@ -9,11 +8,6 @@ namespace nn = tf::nn;
 namespace layers = tf::layers;
 
 namespace {
-
-const nlohmann::json& recordings() {
-  static const auto all = nlohmann::json::parse(std::ifstream(TYPEFLOW_TESTS_DIR "/layers/keras_cases.json"));
-  return all;
-}
 
 TEST_CASE("Dense takes any leading axes, with one set of weights") {
   const KerasCase keras("dense");
@@ -80,12 +74,3 @@ TEST_CASE("MultiHeadAttention") {
 }
 
 }  // namespace
-
-std::vector<double> KerasCase::values(const std::string& group, const std::string& name,
-                                      const std::vector<std::size_t>& shape) const {
-  const nlohmann::json& recorded = recordings().at(name_).at(group).at(name);
-  REQUIRE(recorded.at("shape").get<std::vector<std::size_t>>() == shape);
-  return recorded.at("values").get<std::vector<double>>();
-}
-
-std::size_t KerasCase::weight_count() const { return recordings().at(name_).at("weights").size(); }

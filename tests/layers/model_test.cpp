@@ -1,9 +1,12 @@
 #include <array>
 #include <cmath>
+#include <exception>
 #include <string>
+#include <tuple>
+#include <typeflow/layers.hpp>
 #include <vector>
 
-#include "keras_case.hpp"
+#include "support/catch.hpp"
 
 namespace tf = typeflow;
 namespace layers = tf::layers;
@@ -80,7 +83,8 @@ TEST_CASE("weights start as Keras's do") {
   CHECK(sess.run(norm.gamma) == tf::Array<float, 2>{1, 1});
   CHECK(sess.run(norm.beta) == tf::Array<float, 2>{});
   CHECK(sess.run(cell.bias) == tf::Array<float, 8>{0, 0, 1, 1, 0, 0, 0, 0});
-  check_close(sess.run(tf::matmul<tf::transpose_b>(cell.recurrent_kernel, cell.recurrent_kernel)), {1, 0, 0, 1});
+  const auto overlaps = tf::matmul<tf::transpose_b>(cell.recurrent_kernel, cell.recurrent_kernel);
+  CHECK(sess.run(tf::reduce_max(tf::abs(overlaps - tf::eye<float, 2>()))) < 1e-5f);
 }
 
 }  // namespace
