@@ -11,6 +11,12 @@ target_compile_features(typeflow INTERFACE cxx_std_20)
 target_include_directories(typeflow INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(typeflow INTERFACE Boost::headers typeflow::xsimd_headers)
 
+# Only <typeflow/io.hpp> needs it. The installed package looks for it again, on the user's machine.
+find_package(nlohmann_json 3 QUIET)
+if(nlohmann_json_FOUND)
+  target_link_libraries(typeflow INTERFACE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endif()
+
 option(TYPEFLOW_INSTALL "Add typeflow's install rules" ${PROJECT_IS_TOP_LEVEL})
 if(TYPEFLOW_INSTALL)
   include(tools/cmake/install.cmake)

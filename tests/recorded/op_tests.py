@@ -65,7 +65,7 @@ FIRST_INPUT_SHAPE = {"where_2": [2, 1]}
 
 # The ops whose cases are not run, by reason.
 LEFT_OUT = {
-    "optimizers are not implemented": """
+    "train/optimizer_test.cpp reads these itself": """
         train.AdamOptimizer train.GradientDescentOptimizer train.MomentumOptimizer train.RMSPropOptimizer""",
 }
 

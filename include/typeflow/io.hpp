@@ -1,0 +1,9 @@
+#pragma once
+
+// Arrays in NumPy's .npy files, and checkpoints in safetensors files. Only this header needs nlohmann/json.
+
+#include <typeflow/typeflow.hpp>
+
+#include <typeflow/io/checkpoint.hpp>
+#include <typeflow/io/npy.hpp>
+#include <typeflow/io/saver.hpp>

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/spec.hpp>
+#include <typeflow/io/file_kind.hpp>
+#include <typeflow/io/safetensors_header.hpp>
+#include <typeflow/io/stored_tensor.hpp>
+
+namespace typeflow::detail {
+
+/// The format's own limit.
+inline constexpr std::uint64_t longest_safetensors_header = 100'000'000;
+
+/// A tensor whose dtype and shape are known only at run time.
+struct LoadedTensor {
+  Dtype dtype;
+  StoredShape extents;
+  std::size_t size;
+  AlignedBytes elements;
+
+  Layout layout() const { return {dtype, extents.size(), extents.data(), size, size * encoding_of(dtype).bytes}; }
+};
+
+/// A safetensors file whose header has been read and checked. Elements are read on demand.
+class SafetensorsReader {
+ public:
+  explicit SafetensorsReader(const std::filesystem::path& path) : file_(path) {
+    if (!starts_like_safetensors(first_bytes(file_))) refuse_foreign(file_, "a safetensors file");
+    const std::uint64_t length = file_.number(0, sizeof length);
+    if (length > longest_safetensors_header) {
+      file_.refuse({"its header of ", std::to_string(length), " bytes is over the limit of ",
+                    Decimal(longest_safetensors_header)});
+    }
+    tensors_ = SafetensorsHeader::parse(file_, file_.text(sizeof length, static_cast<std::size_t>(length)));
+    locate_tensors(sizeof length + length);
+  }
+
+  const InputFile& file() const { return file_; }
+
+  /// By name.
+  const StoredTensors& tensors() const { return tensors_; }
+
+  const StoredTensor& at(std::string_view name) const {
+    if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
+    constexpr std::size_t most_shown = 20;
+    std::string others;
+    std::size_t shown = 0;
+    for (const auto& [other, tensor] : tensors_) {
+      append(others, {shown == 0 ? "; it has " : ", ", shown == most_shown ? "..." : in_quotes(other)});
+      if (shown++ == most_shown) break;
+    }
+    file_.refuse({"it has no tensor ", in_quotes(name), others});
+  }
+
+  /// In the narrowest dtype that holds it.
+  LoadedTensor load(const StoredTensor& tensor) const {
+    if (tensor.encoding == nullptr)
+      file_.refuse({tensor.subject(), " is ", escaped(tensor.type_name), ", an element type that cannot be loaded"});
+    const Dtype dtype = tensor.encoding->dtype;
+    LoadedTensor loaded{dtype, tensor.extents, tensor.size(), AlignedBytes(tensor.size() * encoding_of(dtype).bytes)};
+    read_elements(file_, tensor, dtype, loaded.elements.data());
+    return loaded;
+  }
+
+ private:
+  /// The tensors must cover the rest of the file exactly: no gap, no overlap and nothing after them.
+  void locate_tensors(std::uint64_t start) {
+    std::vector<StoredTensor*> in_order;
+    for (auto& [name, tensor] : tensors_) in_order.push_back(&tensor);
+    std::ranges::sort(in_order, {}, [](const StoredTensor* tensor) { return std::pair(tensor->begin, tensor->end); });
+
+    std::uint64_t covered = 0;
+    for (StoredTensor* tensor : in_order) {
+      check_length(*tensor);
+      if (tensor->begin != covered) {
+        file_.refuse({"its header is damaged: ", tensor->subject(),
+                      tensor->begin < covered ? " overlaps another tensor" : " starts after a gap"});
+      }
+      covered = tensor->end;
+      tensor->begin += start;
+      tensor->end += start;
+    }
+    file_.require(start, covered);
+    if (start + covered != file_.size())
+      file_.refuse({"it has ", Decimal(file_.size() - start - covered), " bytes after its last tensor"});
+  }
+
+  void check_length(const StoredTensor& tensor) const {
+    const std::size_t size = checked_size(file_, tensor);
+    if (tensor.begin <= tensor.end &&
+        (tensor.encoding == nullptr || tensor.end - tensor.begin == size * tensor.encoding->bytes)) {
+      return;
+    }
+    file_.refuse({"its header is damaged: the data_offsets of ", tensor.subject(), " do not fit ",
+                  escaped(tensor.dtype_name()), " ", list_text(tensor.extents)});
+  }
+
+  InputFile file_;
+  StoredTensors tensors_;
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <typeflow/io/restore.hpp>
+#include <typeflow/io/safetensors_writer.hpp>
+#include <typeflow/ops/effects/variable_list.hpp>
+#include <typeflow/ops/effects/variable_registry.hpp>
+#include <typeflow/session/session.hpp>
+
+namespace typeflow::train {
+
+/// Writes the values that variables have in a Session to a safetensors file, and reads them back.
+/// The key of a variable in a struct is its path there, such as `encoder.dense.kernel`. That of any other is its name.
+class Saver {
+ public:
+  /// Of every variable that exists now.
+  Saver() {
+    detail::KeyedVariables all;
+    for (const detail::NodePtr& memory : detail::VariableRegistry::instance().alive())
+      all.push_back({memory->origin.name, memory});
+    list_ = [all] { return all; };
+    variables();
+  }
+
+  /// Of a variable, a model, an optimizer or a tuple of them. Slots that an optimizer makes later are included.
+  template <detail::holds_variables Holder>
+  explicit Saver(const Holder& holder) : list_([holder] { return detail::keyed_variables(holder); }) {
+    variables();
+  }
+
+  /// Atomic: whenever the process stops, `path` holds either the old checkpoint or the new one.
+  void save(Session& session, const std::filesystem::path& path) const {
+    std::vector<detail::NamedTensor> tensors;
+    std::string uninitialized;
+    for (const detail::KeyedVariable& variable : nonempty_variables()) {
+      const detail::Layout& layout = detail::layout_of(variable);
+      const detail::NodeState& state = state_of(session).of(*variable.memory, layout.bytes);
+      if (!state.initialized) detail::append(uninitialized, {" ", detail::in_quotes(variable.key)});
+      tensors.emplace_back(variable.key, layout, state.value.data());
+    }
+    if (!uninitialized.empty()) {
+      detail::refuse_to_write(path, {"Attempting to use uninitialized value", uninitialized,
+                                     "; run tf::global_variables_initializer() in this Session first"});
+    }
+    detail::write_safetensors(path, std::move(tensors));
+  }
+
+  /// Gives every variable its value from the file, or fails and changes none. They need not be initialized.
+  void restore(Session& session, const std::filesystem::path& path, RestoreOptions options = {}) const {
+    const detail::KeyedVariables targets = nonempty_variables();
+    const detail::SafetensorsReader reader(path);
+    detail::Restoration(reader, targets, std::move(options)).apply(state_of(session));
+  }
+
+ private:
+  /// One for each key. The constructors call this so that a clash shows before training, not at the first save.
+  detail::KeyedVariables variables() const {
+    std::map<std::string, detail::NodePtr> owners;
+    detail::KeyedVariables distinct;
+    for (const detail::KeyedVariable& variable : list_()) {
+      const auto [owner, is_new] = owners.emplace(variable.key, variable.memory);
+      if (is_new) {
+        distinct.push_back(variable);
+      } else if (owner->second != variable.memory) {
+        detail::fail_at(variable.memory->origin,
+                        {"a Saver has two variables with the key ", detail::in_quotes(variable.key),
+                         "; give each its own .name, or make them members of one struct"});
+      }
+    }
+    return distinct;
+  }
+
+  detail::KeyedVariables nonempty_variables() const {
+    detail::KeyedVariables found = variables();
+    if (found.empty()) detail::fail({"this Saver has no variables; make it after them"});
+    return found;
+  }
+
+  std::function<detail::KeyedVariables()> list_;
+};
+
+}  // namespace typeflow::train
