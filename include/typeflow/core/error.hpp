@@ -1,5 +1,8 @@
 #pragma once
 
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
 #include <initializer_list>
 #include <stdexcept>
 #include <string>
@@ -8,12 +11,17 @@
 namespace typeflow {
 
 /// Every mistake that types cannot show. The message names the node, the cause and the remedy.
-class Error : public std::runtime_error {
+class [[gnu::visibility("default")]] Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
 
+using ErrorHandler = void (*)(const Error&);
+
 namespace detail {
+
+/// Visible, so that shared libraries report to the same handler.
+[[gnu::visibility("default")]] inline std::atomic<ErrorHandler> error_handler{nullptr};
 
 using Pieces = std::initializer_list<std::string_view>;
 
@@ -29,7 +37,21 @@ using Pieces = std::initializer_list<std::string_view>;
 }
 
 /// The one place that throws.
-[[noreturn, gnu::cold, gnu::noinline]] inline void fail(Pieces message) { throw Error(join(message)); }
+[[noreturn, gnu::cold, gnu::noinline]] inline void fail(Pieces message) {
+  const Error error(join(message));
+  if (const ErrorHandler handler = error_handler) handler(error);
+#ifdef __cpp_exceptions
+  throw Error(error);
+#else
+  std::fprintf(stderr, "typeflow: %s\n", error.what());
+  std::abort();
+#endif
+}
 
 }  // namespace detail
+
+/// Has `handler` see every error first, on the thread where it arises, and returns the handler before it. If `handler`
+/// returns, the error is thrown or, in a build with no exceptions, printed before the program aborts.
+inline ErrorHandler set_error_handler(ErrorHandler handler) { return detail::error_handler.exchange(handler); }
+
 }  // namespace typeflow
