@@ -1,4 +1,5 @@
 // Replaces the global operator new, to count what the library allocates and what it keeps.
+#include <algorithm>
 #include <cstddef>
 #include <cstdlib>
 #include <new>
@@ -97,6 +98,28 @@ TEST_CASE("a Session forgets the plans, counts and variables of dead nodes") {
   };
   const long early = alive_after(100);
   CHECK(alive_after(10'000) - early < 500);
+}
+
+TEST_CASE("a million runs of new nodes take bounded memory") {
+  const auto x = tf::placeholder<"x", float, 4>();
+  const auto feed = tf::feed(x, tf::Array<float, 4>());
+  tf::Session sess;
+  const long at_start = alive;
+  long most = 0;
+  for (int run = 0; run < 1'000'000; ++run) {
+    sess.run(x * x, feed);
+    most = std::max(most, alive - at_start);
+  }
+  CHECK(most < 100);
+}
+
+TEST_CASE("an arena that cannot be allocated is an error, after which the Session works") {
+  const auto petabytes = tf::random_uniform<double, std::size_t{1} << 50U>();
+  const auto exabytes = [] { return tf::random_uniform<double, std::size_t{1} << 59U>(); };
+  tf::Session sess;
+  CHECK_THROWS_WITH(sess.run(tf::group(petabytes)), contains("out of memory: cannot allocate"));
+  CHECK_THROWS_WITH(sess.run(tf::group(exabytes() + exabytes())), contains("more bytes than can be addressed"));
+  CHECK(sess.run(tf::constant(1)) == 1);
 }
 
 }  // namespace
