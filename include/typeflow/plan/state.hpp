@@ -19,6 +19,8 @@ struct NodeState : Payload {
   bool initialized = false;
   /// How often a Print has printed, or a random node has drawn.
   std::uint64_t count = 0;
+  /// For a variable that another session lends: the state there, which stands in for this one.
+  NodeState* lent = nullptr;
 };
 
 /// Where a session's prints are redirected to. It is not a `std::function`, whose header is slow to compile.
@@ -30,7 +32,40 @@ struct PrintSink : Payload {
 class State {
  public:
   /// Made on first use, with room for a value of `bytes`. It stays where it is while the node lives.
-  [[gnu::noinline]] NodeState& of(Node& node, std::size_t bytes = 0) {
+  NodeState& of(Node& node, std::size_t bytes = 0) {
+    NodeState& state = own(node, bytes);
+    return state.lent == nullptr ? state : *state.lent;
+  }
+
+  /// As `of`, for a variable that is about to be given a value.
+  NodeState& to_write(Node& variable) {
+    NodeState& state = own(variable, variable.type->layout->bytes);
+    if (state.lent == nullptr) return state;
+    fail_at(variable.origin, {"this Session shares it and can only read it; set it in the Session that shared it, "
+                              "and initialize the others here with tf::variables_initializer"});
+  }
+
+  /// Makes this new state one that `borrow`s from `lender`, and draws other random numbers than it and its other
+  /// borrowers do.
+  void branch_from(const std::shared_ptr<State>& lender) {
+    lender_ = lender;
+    random_stream = Digest{lender->random_stream, 0}.then(++lender->borrowers_).low;
+  }
+
+  /// Looks the variable up now, so that the lender is not touched later, when another thread may be using it.
+  void borrow(Node& variable) { own(variable, 0).lent = &lender_->of(variable, variable.type->layout->bytes); }
+
+  /// The plans of `Session::run`, by fetches and feeds.
+  NodeCache plans;
+  /// If set, takes the text of every Print and print in place of its stream.
+  std::shared_ptr<PrintSink> print_sink;
+  /// False for a `tf::function`, which has no Session to keep values in.
+  bool holds_variables = true;
+  /// Mixed into the key of every random node.
+  std::uint64_t random_stream = 0;
+
+ private:
+  [[gnu::noinline]] NodeState& own(Node& node, std::size_t bytes) {
     const Digest key{0, node.serial};
     if (Payload* known = nodes_.find(key)) return static_cast<NodeState&>(*known);
     auto* const made = new NodeState;
@@ -41,15 +76,9 @@ class State {
     return *made;
   }
 
-  /// The plans of `Session::run`, by fetches and feeds.
-  NodeCache plans;
-  /// If set, takes the text of every Print and print in place of its stream.
-  std::shared_ptr<PrintSink> print_sink;
-  /// False for a `tf::function`, which has no Session to keep values in.
-  bool holds_variables = true;
-
- private:
   NodeCache nodes_;
+  std::shared_ptr<State> lender_;
+  std::uint64_t borrowers_ = 0;
 };
 
 }  // namespace typeflow::detail

@@ -10,6 +10,7 @@
 
 #include <typeflow/lowering/recipes.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
+#include <typeflow/ops/effects/variable_list.hpp>
 #include <typeflow/plan/node_cache.hpp>
 #include <typeflow/plan/planner.hpp>
 #include <typeflow/session/callable.hpp>
@@ -133,6 +134,17 @@ class Session {
   }
   template <class Fetches, class... Inputs>
   auto make_callable(const Fetches&, const Inputs&...) -> typename detail::CallableVerdict<Fetches, Inputs...>::message;
+
+  /// A new Session, for another thread, that reads the variables in `weights` from this one's memory and cannot assign
+  /// them. Its other variables, `first_n` counts, random numbers and plans are its own. It may outlive this Session.
+  template <detail::holds_variables Weights>
+  [[nodiscard]] Session share(const Weights& weights) {
+    Session other;
+    other.state()->branch_from(state());
+    for (const detail::KeyedVariable& variable : detail::keyed_variables(weights))
+      other.state_->borrow(*variable.memory);
+    return other;
+  }
 
   /// From now on the text of every Print and print in this Session, and in its callables, goes to `callback` instead of
   /// to its stream: one call for each, with no log prefix.

@@ -54,6 +54,7 @@ struct VariableRecord : Payload {
   [[gnu::cold]] static void finish_write(Draft& draft, Task& task, const Task& variable, DraftStep& write) {
     if (variable.feed != nullptr)
       fail_at(variable.node->origin, {"it is both fed and assigned in one run; do one or the other"});
+    draft.state.to_write(*variable.node);
     write.overwrites = variable.value.buffer;
     variable.value.buffer->last_written = task.node->serial;
     emit_on_flag(draft, task, variable,

@@ -73,6 +73,7 @@ struct RandomUnit : Operation {
     task.value = draft.temporary(task);
     auto& generator = draft.plan.records.make<Generator>();
     generator = {task.node->as<RandomKey>().key, &draft.state.of(*task.node).count};
+    generator.key.high ^= draft.state.random_stream;
     draft.emit(task, &draw, {task.value}).step.arguments.context = &generator;
   }
 
