@@ -8,3 +8,5 @@ foreach(source IN LISTS sources)
   target_link_libraries(example_${name} PRIVATE typeflow::typeflow nlohmann_json::nlohmann_json)
   target_compile_options(example_${name} PRIVATE -O2 ${TYPEFLOW_NATIVE})
 endforeach()
+
+add_subdirectory(fashion_mnist)

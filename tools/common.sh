@@ -57,6 +57,13 @@ need_libraries() {
   install_packages $missing
 }
 
+# Sets FASHION_MNIST_DIR, unless the user has.
+need_fashion_mnist() {
+  [[ -z ${FASHION_MNIST_DIR:-} ]] || return 0
+  export FASHION_MNIST_DIR=/usr/share/datasets/fashion-mnist
+  [[ -f $FASHION_MNIST_DIR/train-images-idx3-ubyte.gz ]] || install_packages dataset-fashion-mnist
+}
+
 # configure [CMAKE_ARGUMENT...]
 # The scripts share a build tree, so that the examples compile once. Each turns on only the part that it needs.
 configure() {

@@ -7,6 +7,7 @@ set(debian_Catch2 catch2)
 set(debian_Eigen3 libeigen3-dev)
 set(debian_nlohmann_json nlohmann-json3-dev)
 set(debian_xsimd libxsimd-dev)
+set(debian_ZLIB zlib1g-dev)
 
 separate_arguments(LIBRARIES)
 file(WRITE ${PROJECT_BINARY_DIR}/missing.txt "")

@@ -1,0 +1,95 @@
+// Trains a 784-128-10 network on Fashion-MNIST, and saves it.
+//   train CHECKPOINT [DATA_FOLDER [SEED]]
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <ctime>
+#include <exception>
+#include <numeric>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <tuple>
+#include <typeflow/io.hpp>
+#include <vector>
+
+#include "dataset.hpp"
+#include "model.hpp"
+
+namespace tf = typeflow;
+
+namespace {
+
+constexpr int epochs = 10;
+
+/// A function that takes one training step on the `Batch` pictures whose numbers it is given.
+template <std::size_t Batch>
+auto trainer(tf::Session& sess, const fashion::Model& model, const auto& optimizer,
+             const tf::Variable<float>& loss_sum) {
+  // [step]
+  const auto images = tf::placeholder<"images", std::uint8_t, Batch, fashion::pixels>();
+  const auto labels = tf::placeholder<"labels", std::int32_t, Batch>();
+  const auto loss = tf::reduce_mean(tf::nn::sparse_softmax_cross_entropy_with_logits(labels, model(images)));
+  const auto step = tf::group(optimizer.minimize(loss, model), tf::assign_add(loss_sum, loss * Batch));
+  // [/step]
+  return [call = sess.make_callable(step, images, labels), pictures = tf::Array<std::uint8_t, Batch, fashion::pixels>(),
+          classes = tf::Array<std::int32_t, Batch>()](const auto& data, const std::size_t* numbers) mutable {
+    for (std::size_t i = 0; i < Batch; ++i) {
+      std::ranges::copy(data.pictures(numbers[i], 1), &pictures(i, 0));
+      classes(i) = data.labels[numbers[i]];
+    }
+    call(pictures, classes);
+  };
+}
+
+void train(const std::string& checkpoint, const std::string& folder, unsigned seed) {
+  const auto data = fashion::training_set(folder);
+  const auto test = fashion::test_set(folder);
+  constexpr std::size_t rest = decltype(data)::size % fashion::batch_size;
+
+  tf::set_random_seed(seed);
+  const fashion::Model model;
+  const tf::train::AdamOptimizer adam(0.001f);
+  const auto loss_sum = tf::Variable(0.f, {.trainable = false, .name = "loss_sum"});
+  const auto log_loss = tf::print({.output_stream = "stdout"}, "  loss", loss_sum / data.size);
+  const auto restart_sum = tf::assign(loss_sum, 0);
+
+  tf::Session sess;
+  auto whole_step = trainer<fashion::batch_size>(sess, model, adam, loss_sum);
+  auto last_step = trainer<rest>(sess, model, adam, loss_sum);
+  sess.run(tf::global_variables_initializer());
+
+  std::vector<std::size_t> order(data.size);
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::mt19937 shuffler(seed);
+  const std::clock_t start = std::clock();
+  for (int epoch = 1; epoch <= epochs; ++epoch) {
+    std::ranges::shuffle(order, shuffler);
+    std::printf("epoch %2d/%d ", epoch, epochs);
+    for (std::size_t done = 0; done != data.size - rest; done += fashion::batch_size) {
+      whole_step(data, &order[done]);
+      if (done % (50 * fashion::batch_size) != 0) continue;
+      std::putchar('.');
+      std::fflush(stdout);
+    }
+    last_step(data, &order[data.size - rest]);
+    sess.run(log_loss, restart_sum);
+  }
+  std::printf("trained in %.2f s of CPU time\n", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);
+
+  const std::size_t correct = fashion::count_correct(fashion::classify(sess, model, test), test.labels);
+  std::printf("test accuracy: %zu of %zu\n", correct, test.size);
+  tf::train::Saver(std::tuple{model, adam}).save(sess, checkpoint);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  if (argc < 2 || argc > 4) throw std::invalid_argument("usage: train CHECKPOINT [DATA_FOLDER [SEED]]");
+  train(argv[1], argc > 2 ? argv[2] : fashion::default_folder,
+        argc > 3 ? static_cast<unsigned>(std::stoul(argv[3])) : 1U);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
+}
