@@ -15,7 +15,9 @@
 #include <typeflow/ops/convolution/convolution.hpp>
 #include <typeflow/ops/convolution/pooling.hpp>
 #include <typeflow/ops/custom.hpp>
+#include <typeflow/ops/effects/assert.hpp>
 #include <typeflow/ops/effects/assign.hpp>
+#include <typeflow/ops/effects/check_numerics.hpp>
 #include <typeflow/ops/effects/initializer.hpp>
 #include <typeflow/ops/effects/print.hpp>
 #include <typeflow/ops/effects/print_through.hpp>
@@ -58,6 +60,7 @@
 #include <typeflow/ops/shapes/split.hpp>
 #include <typeflow/ops/values/constant.hpp>
 #include <typeflow/ops/values/fill.hpp>
+#include <typeflow/ops/values/named.hpp>
 #include <typeflow/ops/values/placeholder.hpp>
 #include <typeflow/ops/values/shape.hpp>
 #include <typeflow/session/function.hpp>

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/autodiff/gradient_names.hpp>
 #include <typeflow/autodiff/reach.hpp>
 #include <typeflow/autodiff/replay.hpp>
 #include <typeflow/core/span.hpp>
@@ -57,6 +58,7 @@ class Backprop {
       if (&node == target_.get()) return pull_back(node, nullptr);
       if (node.type->layout->dtype == Dtype::none)
         return node.inputs.empty() ? close_loop() : open_loop(LoopParts(node));
+      if (!reached.unsummed_terms.empty()) label_terms(node, reached.unsummed_terms, scope_for(node.scope));
       if (reached.terms.empty() || is_carried(node)) return;
       reached.gradient = sum_terms(reached, scope_for(node.scope));
       pull_back(node, reached.gradient);
@@ -76,8 +78,9 @@ class Backprop {
   [[gnu::noinline]] void contribute(Node& node, const NodePtr& term) {
     const Rule* const rule = rules_.find(node.type->digest);
     if (rule == nullptr) return;
-    if (rule->sum == nullptr) return pull_back(node, term);
-    reach_[node].terms.push_back(term);
+    if (rule->sum != nullptr) return reach_[node].terms.push_back(term);
+    if (!node.origin.name.empty()) reach_[node].unsummed_terms.push_back(term);
+    pull_back(node, term);
   }
 
   /// Hands `gradient` on to `input`, if the scope `used_in` runs.
@@ -114,17 +117,13 @@ class Backprop {
   [[gnu::noinline]] void pull_back(Node& node, const NodePtr& gradient) {
     const Rule* const rule = rules_.find(node.type->digest);
     if (rule == nullptr || rule->pull_back == nullptr) return;
-    Context context;
+    InGradientOf context(node);
     context.scope = innermost(scope_for(node.scope), gradient);
-    context.site = node.origin.site;
     rule->pull_back(*this, node, gradient);
   }
 
   [[gnu::noinline]] NodePtr sum_terms(Reached& reached, const ScopePtr& scope) const {
-    const NodeType& type = *rule_of(*reached.node).sum;
-    NodePtr sum = make_node(type, *type.op, Site{}, {});
-    sum->origin.site = reached.node->origin.site;
-    sum->scope = scope;
+    NodePtr sum = make_gradient_node(*reached.node, *rule_of(*reached.node).sum, scope);
     sum->inputs = std::exchange(reached.terms, {});
     return sum;
   }
@@ -156,9 +155,8 @@ class Backprop {
 
   /// The terms that a variable has so far are those of its result, and its backward variable starts from them.
   [[gnu::noinline]] void open_loop(const LoopParts& forward) {
-    Context context;
+    InGradientOf context(forward.end());
     context.scope = scope_for(forward.end().scope);
-    context.site = forward.end().origin.site;
     std::vector<NodePtr> variables;
     std::vector<NodePtr> initials;
     for (std::size_t i = 0; i < forward.size(); ++i) {
@@ -191,7 +189,7 @@ class Backprop {
   /// The terms that a variable has gathered since are its backward variable's next value.
   [[gnu::noinline]] void close_loop() {
     OpenLoop& loop = *std::exchange(open_, open_->outer);
-    const OnBehalfOf caller(loop.forward.end().origin.site);
+    const InGradientOf context(loop.forward.end());
     for (const NodePtr& variable : loop.variables)
       loop.backward.add_next(sum_terms(reach_[*variable], loop.backward.body()));
     const NodePtr end = loop.backward.finish(DefinitionOf<BackwardEnd>::type);

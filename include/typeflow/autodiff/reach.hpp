@@ -29,6 +29,8 @@ struct Reached {
   /// The gradients of its uses so far, and then their sum.
   std::vector<NodePtr> terms{};
   NodePtr gradient{};
+  /// For a named node, those that were pulled back one by one instead.
+  std::vector<NodePtr> unsummed_terms{};
 };
 
 /// Finds, on the nodes themselves, where a gradient can flow. Types cannot tell: two variables of one shape share a

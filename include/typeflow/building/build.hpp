@@ -8,6 +8,7 @@
 #include <typeflow/graph/context.hpp>
 #include <typeflow/graph/definition.hpp>
 #include <typeflow/graph/make_node.hpp>
+#include <typeflow/graph/node_registry.hpp>
 #include <typeflow/lowering/recipes.hpp>
 
 namespace typeflow::detail {
@@ -17,7 +18,7 @@ namespace typeflow::detail {
 template <expression E>
 void keep_in_trace(const E& effect) {
   if (!is_tracing()) return;
-  effect.node_->recipes = &recipes<TypeList<E>>;
+  effect.node_->recipes = &recipes_to_run<TypeList<E>>();
   Context::current()->effects->push_back(effect.node_);
 }
 
@@ -39,6 +40,7 @@ auto build(Site site, const Operands&... operands) {
   static_assert(has_linkage<Op>, "declare an operation at namespace scope, outside any unnamed namespace");
   using Result = NodeOf<Op, Operands...>;
   Result result{{{make_node(DefinitionOf<Result>::type, op_info<Op>, site, {&operands.node_...})}}};
+  if constexpr (Op::is_action) notable_nodes().add(result.node_);
   if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
   return result;
 }

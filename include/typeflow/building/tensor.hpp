@@ -56,7 +56,8 @@ class Tensor : public detail::NodeOf<detail::Erased<detail::Spec<T, Shape<Extent
  private:
   template <class E>
   static detail::NodePtr erase(const E& value) {
-    return detail::erase(detail::DefinitionOf<Base>::type, value.node_, detail::recipes<detail::TypeList<E, Base>>);
+    return detail::erase(detail::DefinitionOf<Base>::type, value.node_,
+                         detail::recipes_to_run<detail::TypeList<E, Base>>());
   }
 };
 

@@ -17,12 +17,30 @@ struct Origin {
   std::string_view op;
   std::string name;
   Site site;
+  /// False for an operator, whose site is that of an operand.
+  bool has_own_site = true;
+  /// The name scopes around it, each followed by a slash.
+  std::string name_scope{};
+  /// In a backward pass: the title of the forward node whose derivative it belongs to.
+  std::string gradient_of{};
 };
+
+/// `log "loss/entropy"`, `log in "loss/"` or `multiply in the gradient of log`.
+[[gnu::noinline]] inline std::string title_of(const Origin& origin) {
+  std::string text = join({origin.op});
+  if (!origin.name.empty()) {
+    append(text, {" \"", origin.name_scope, origin.name, "\""});
+  } else if (!origin.gradient_of.empty()) {
+    append(text, {origin.op == "gradient" ? " of " : " in the gradient of ", origin.gradient_of});
+  } else if (!origin.name_scope.empty()) {
+    append(text, {" in \"", origin.name_scope, "\""});
+  }
+  return text;
+}
 
 /// `Print "y" (model.cpp:12)`, less whatever is unknown.
 [[gnu::noinline]] inline std::string describe(const Origin& origin) {
-  std::string text = join({origin.op});
-  if (!origin.name.empty()) append(text, {" \"", origin.name, "\""});
+  std::string text = title_of(origin);
   if (origin.site.line() != 0) append(text, {" (", origin.site.file_name(), ":", Decimal(origin.site.line()), ")"});
   return text;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,12 +18,14 @@ class [[gnu::visibility("default")]] Context {
     scope = outer_->scope;
     site = outer_->site;
     effects = outer_->effects;
+    name_scope = outer_->name_scope;
+    gradient_of = outer_->gradient_of;
   }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
   ~Context() { innermost_ = outer_; }
 
-  /// Null outside every branch, function and composite operation.
+  /// Null outside every branch, function, name scope and composite operation.
   static const Context* current() { return innermost_; }
 
   ScopePtr scope;
@@ -30,6 +33,9 @@ class [[gnu::visibility("default")]] Context {
   Site site;
   /// While a `tf::function` is traced: the effects that are to run on every call.
   std::vector<NodePtr>* effects = nullptr;
+  /// For the Origin of each new node. The Context that sets one owns its text.
+  std::string_view name_scope;
+  std::string_view gradient_of;
 
  private:
   static inline thread_local const Context* innermost_ = nullptr;

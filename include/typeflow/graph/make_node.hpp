@@ -47,9 +47,14 @@ inline void check_visible(const Node& node, const Scope* from) {
   node->serial = ++last_serial;
   node->origin.op = op.name;
   node->origin.site = blamed_site(site);
-  if (const Context* context = Context::current()) node->scope = context->scope;
+  node->origin.has_own_site = node->origin.site.line() != 0;
+  if (const Context* context = Context::current()) {
+    node->scope = context->scope;
+    append(node->origin.name_scope, {context->name_scope});
+    append(node->origin.gradient_of, {context->gradient_of});
+  }
 
-  std::uint64_t newest = node->origin.site.line() == 0 ? 0 : node->serial;
+  std::uint64_t newest = node->origin.has_own_site ? node->serial : 0;
   for (const NodePtr* input : inputs) {
     add_input(*node, *input, node->scope.get());
     if ((*input)->serial < newest || (*input)->origin.site.line() == 0) continue;

@@ -53,7 +53,7 @@ inline const Scope* retracing(const Scope* forward, const Scope* inner) {
   return inner;
 }
 
-/// One node of a graph, whatever its C++ type. It owns its inputs, and does not change once it is built.
+/// One node of a graph, whatever its C++ type. It owns its inputs, and only its labels change once it is built.
 struct Node : std::enable_shared_from_this<Node> {
   const NodeType* type = nullptr;
   /// The operation as the unit that built the node saw it. See `Demand::check_operation`.
@@ -67,6 +67,9 @@ struct Node : std::enable_shared_from_this<Node> {
   std::unique_ptr<Payload> attributes;
   /// Where a type was erased: the kernels for this node and for everything above it.
   const Recipes* recipes = nullptr;
+  /// For the debugger: a list of `Label`s, and whether any plan has needed it.
+  std::unique_ptr<Payload> labels;
+  std::atomic<bool> was_needed{false};
   Node* next_to_destroy = nullptr;
 
   template <class Attributes>
@@ -78,10 +81,14 @@ struct Node : std::enable_shared_from_this<Node> {
 /// Visible, or each shared library would count on its own.
 [[gnu::visibility("default")]] inline std::atomic<std::uint64_t> last_serial{0};
 
+/// Told of each action that dies before any plan has needed it. debug.hpp sets it as the program starts.
+[[gnu::visibility("default")]] inline void (*on_dropped_action)(const Node&) = nullptr;
+
 /// Destroys the nodes that die with `node` one after another, since recursion would overflow the stack on a long chain.
 [[gnu::noinline]] inline void destroy_node(Node* node) {
   thread_local Node* waiting = nullptr;
   thread_local bool draining = false;
+  if (node->op->is_action && !node->was_needed && on_dropped_action != nullptr) on_dropped_action(*node);
   node->next_to_destroy = std::exchange(waiting, node);
   if (std::exchange(draining, true)) return;
   while (waiting != nullptr) delete std::exchange(waiting, waiting->next_to_destroy);

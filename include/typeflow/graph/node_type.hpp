@@ -27,6 +27,8 @@ struct NoDerivative {};
 struct Operation {
   /// It prints, assigns, reads a variable, draws random numbers or can fail, so it runs exactly once, in build order.
   static constexpr bool is_effect = false;
+  /// It is built for what it does, as a Print or an assignment is, so a user will ask why it did not run.
+  static constexpr bool is_action = false;
   /// How it can run inside the kernel of a node that uses it.
   static constexpr Fusing fuses_as = Fusing::none;
   /// Which operands its own kernel can take in.
@@ -64,6 +66,7 @@ struct OpInfo {
   std::size_t cost;
   std::size_t first_control_operand;
   bool is_effect;
+  bool is_action;
   Fusing fuses_as;
   Fusing fuses;
   bool needs_feed;
@@ -100,6 +103,7 @@ template <class Op>
                                                                Op::cost,
                                                                Op::first_control_operand,
                                                                Op::is_effect,
+                                                               Op::is_action,
                                                                Op::fuses_as,
                                                                Op::fuses,
                                                                Op::needs_feed,

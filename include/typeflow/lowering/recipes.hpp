@@ -60,4 +60,13 @@ inline constexpr auto recipe_table =
 template <class Roots, class Fed = TypeList<>>
 inline constexpr Recipes recipes{recipe_table<Roots, Fed>};
 
+/// The same, for nodes that a Session may run. In a unit that includes debug.hpp, before or after the call, argument-
+/// dependent lookup finds a `compile_unfused`, which leaves the debugger a second set. The result is the same either
+/// way.
+template <class Roots, class Fed = TypeList<>>
+const Recipes& recipes_to_run() {
+  if constexpr (requires { compile_unfused(Roots{}); }) compile_unfused(Roots{});
+  return recipes<Roots, Fed>;
+}
+
 }  // namespace typeflow::detail

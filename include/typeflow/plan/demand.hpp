@@ -48,6 +48,7 @@ class Demand {
     }
     if (!task->runs && (task->feed == nullptr || (for_effect && node.op->feed_name.empty()))) {
       task->runs = true;
+      node.was_needed = true;
       task->next_pending = std::exchange(pending_, task);
     }
     return *task;

@@ -62,12 +62,15 @@ struct Request {
   }
 
   Demand demand(draft, feeds);
+  auto* const inspector = static_cast<Inspector*>(draft.state.inspector.get());
+  if (inspector != nullptr) inspector->before_demand(demand);
   demand.learn(*request.recipes);
   for (const NodePtr& fetch : request.fetches) {
     check_visible(*fetch, nullptr);
     demand.require(*fetch);
   }
   demand.complete();
+  if (inspector != nullptr) inspector->before_steps(draft);
 
   const Value nothing = draft.temporary(0, nullptr);
   draft.tasks.for_each([&](Task& task) {
@@ -80,6 +83,7 @@ struct Request {
     Task& task = *draft.task_of(*request.fetches[i]);
     draft.move(task, task.value, draft.external(plan.outputs[i], task.layout().bytes), nullptr);
   }
+  if (inspector != nullptr) inspector->before_schedule(draft);
 }
 
 /// Fills an empty plan. None of this is a template: types chose the kernels, and identity now chooses what runs.

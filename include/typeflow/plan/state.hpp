@@ -17,15 +17,29 @@ struct NodeState : Payload {
   /// A variable's value.
   AlignedBytes value;
   bool initialized = false;
-  /// How often a Print has printed, or a random node has drawn.
+  /// How often a Print's condition has held, or a random node has drawn.
   std::uint64_t count = 0;
   /// For a variable that another session lends: the state there, which stands in for this one.
   NodeState* lent = nullptr;
 };
 
+struct PrintJob;
+
 /// Where a session's prints are redirected to. It is not a `std::function`, whose header is slow to compile.
 struct PrintSink : Payload {
   virtual void take(std::string_view text) = 0;
+  /// True if it has taken the values as they are, to make text of them later.
+  virtual bool defers(const PrintJob&) { return false; }
+};
+
+class Demand;
+class Draft;
+
+/// Takes part in the making of each plan, between its passes. This is all that the planner knows of the debugger.
+struct Inspector : Payload {
+  virtual void before_demand(Demand&) {}
+  virtual void before_steps(Draft&) {}
+  virtual void before_schedule(Draft&) {}
 };
 
 /// All that a session shares with its callables.
@@ -63,6 +77,8 @@ class State {
   bool holds_variables = true;
   /// Mixed into the key of every random node.
   std::uint64_t random_stream = 0;
+  /// An `Inspector`, in a `debug::Session`.
+  std::unique_ptr<Payload> inspector;
 
  private:
   [[gnu::noinline]] NodeState& own(Node& node, std::size_t bytes) {

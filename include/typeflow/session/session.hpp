@@ -114,7 +114,7 @@ class Session {
     using Fed = detail::FedBy<Arguments...>;
     detail::SortedArguments<Fetched::size, Fed::size> sorted;
     (sorted.add(arguments), ...);
-    detail::Plan& plan = plan_for(sorted.request(detail::recipes<Fetched, Fed>));
+    detail::Plan& plan = plan_for(sorted.request(detail::recipes_to_run<Fetched, Fed>()));
     sorted.feed(plan);
     return detail::run_into<detail::RunResult<Arguments...>>(plan);
   }
@@ -130,7 +130,7 @@ class Session {
         {state(),
          {nodes.begin(), nodes.end()},
          {detail::checked(detail::own_node(inputs).node_)...},
-         &detail::recipes<detail::FetchedTypes<Fetches>, detail::TypeList<detail::OwnNodeOf<Inputs>...>>});
+         &detail::recipes_to_run<detail::FetchedTypes<Fetches>, detail::TypeList<detail::OwnNodeOf<Inputs>...>>()});
   }
   template <class Fetches, class... Inputs>
   auto make_callable(const Fetches&, const Inputs&...) -> typename detail::CallableVerdict<Fetches, Inputs...>::message;

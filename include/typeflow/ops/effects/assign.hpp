@@ -29,6 +29,7 @@ struct AssignmentBase {};
 template <template <class> class Domain, bool ReadsOldValue>
 struct Assignment : Elementwise<Domain>, AssignmentBase {
   static constexpr bool is_effect = true;
+  static constexpr bool is_action = true;
   static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
 
   template <class Target, class Value>

@@ -23,6 +23,10 @@ struct PrintV2Options {
   std::int64_t summarize = 3;
   std::string sep = " ";
   std::string end = "\n";
+  /// It prints on the first of every so many runs in which `condition` holds.
+  std::int64_t every_n = 1;
+  /// A scalar bool node, such as `loss > 10.f`.
+  detail::PrintCondition condition{};
   /// Filled in by the compiler, since no argument can follow the items.
   detail::Site site = detail::Site::current();
 };
@@ -31,6 +35,7 @@ namespace detail {
 
 /// The items joined by `sep`, then `end`.
 struct JoinedFormat : Payload {
+  static constexpr bool shows_edges = true;
   PrintV2Options options;
 
   static bool is_silent_after(std::uint64_t /*printed*/) { return false; }
@@ -66,6 +71,7 @@ template <bool HasNoNode>
 struct PrintV2 : Operation {
   static constexpr std::string_view name = "print";
   static constexpr bool is_effect = true;
+  static constexpr bool is_action = true;
   static constexpr bool is_droppable = HasNoNode;
   static constexpr NoValue infer(auto... /*items*/) { return {}; }
   static void plan(Draft& draft, Task& task) { Printer<JoinedFormat>::plan(draft, task, 0); }
@@ -74,8 +80,7 @@ struct PrintV2 : Operation {
 template <class... Items>
 auto build_print_v2(const PrintV2Options& options, const Items&... items) {
   auto node = build<PrintV2<!(node_like<Items> || ...)>>(options.site, item_node(JoinedFormat::item(items))...);
-  attach<JoinedFormat>(*node.node_).options = options;
-  node.node_->origin.name = options.name;
+  attach_format<JoinedFormat>(*node.node_, options);
   return node;
 }
 

@@ -27,12 +27,17 @@ struct PrintOptions {
   /// How many leading elements of each item to show. Negative is all.
   std::int64_t summarize = 3;
   std::string name{};
+  /// It prints on the first of every so many runs in which `condition` holds.
+  std::int64_t every_n = 1;
+  /// A scalar bool node, such as `loss > 10.f`.
+  detail::PrintCondition condition{};
 };
 
 namespace detail {
 
 /// `message[item][item]`, to stderr.
 struct BracketedFormat : Payload {
+  static constexpr bool shows_edges = false;
   PrintOptions options;
 
   bool is_silent_after(std::uint64_t printed) const { return printed >= static_cast<std::uint64_t>(options.first_n); }
@@ -62,16 +67,12 @@ struct BracketedFormat : Payload {
       return as_tensor<typename SpecAlone<X>::dtype>(x);
     }
   }
-
-  [[gnu::noinline]] static void attach_to(Node& node, const PrintOptions& options) {
-    attach<BracketedFormat>(node).options = options;
-    node.origin.name = options.name;
-  }
 };
 
 struct Print : Operation {
   static constexpr std::string_view name = "Print";
   static constexpr bool is_effect = true;
+  static constexpr bool is_action = true;
   static constexpr auto infer(auto input, auto... /*items*/) { return input; }
   static constexpr Relay pullback{};
   static constexpr bool passes_gradient(std::size_t operand) { return operand == 0; }
@@ -86,7 +87,7 @@ template <class X, class... Items>
 auto build_print(Site site, const PrintOptions& options, const X& input, const Items&... data) {
   auto node =
       build<Print>(site, as_node<typename SpecAlone<X>::dtype>(input), item_node(BracketedFormat::item(data))...);
-  BracketedFormat::attach_to(*node.node_, options);
+  attach_format<BracketedFormat>(*node.node_, options);
   return node;
 }
 
@@ -107,7 +108,7 @@ auto Print(const X& input, const std::tuple<Items...>& data, const PrintOptions&
           } else {
             detail::BracketedFormat format;
             format.options = options;
-            detail::print_now(format, {}, {detail::print_item(format.item(items))...});
+            detail::print_now(format, {"Print", options.name, site}, {detail::print_item(format.item(items))...});
           }
           return detail::as_tensor<typename detail::SpecAlone<X>::dtype>(input);
         }

@@ -8,6 +8,7 @@
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/core/span.hpp>
+#include <typeflow/ops/effects/print_condition.hpp>
 #include <typeflow/plan/draft.hpp>
 #include <typeflow/text/element.hpp>
 
@@ -37,6 +38,12 @@ struct TextValue : Payload {
   std::string text;
 };
 
+/// A print's operand, whose value is at `data`.
+inline PrintItem print_item(const Node& operand, const void* data) {
+  if (operand.type->layout->dtype == Dtype::none) return print_item(operand.as<TextValue>().text);
+  return {{}, operand.type->layout, data};
+}
+
 /// Text as a node with no value, so that every item of a print is an operand.
 struct Text : Operation {
   static constexpr std::string_view name = "text";
@@ -54,29 +61,41 @@ decltype(auto) item_node(const X& tensor) {
   return as_node<typename X::dtype>(tensor);
 }
 
+/// A line that is due, before it is made into text. All that it points to but the items' data lives as long as `node`.
+struct PrintJob {
+  Node* node;
+  Span<const PrintItem> items;
+  /// The line shows this many entries at both ends of every axis, or else this many leading elements.
+  std::int64_t summarize;
+  bool shows_edges;
+  /// Composes the line in `line`, and writes it to `sink` or, if that is null, to the node's stream.
+  void (*finish)(const PrintJob&, std::string& line, PrintSink* sink);
+};
+
 /// The step of a node whose attributes, of type `Format`, compose and write a line.
 template <class Format>
 class Printer {
  public:
-  /// The node's operands from `first_item` on are the items.
+  /// The node's operands from `first_item` on are the items, and then its condition if it has one.
   [[gnu::cold]] static void plan(Draft& draft, Task& task, std::size_t first_item) {
     auto& printer = draft.plan.records.make<Printer>();
     printer.format_ = &task.node->as<Format>();
     printer.state_ = &draft.state;
-    printer.printed_ = &draft.state.of(*task.node).count;
-    printer.items_ = draft.plan.records.zeroed<PrintItem>(task.operands.size() - first_item);
+    printer.occasions_ = &draft.state.of(*task.node).count;
+    printer.items_ = draft.plan.records.zeroed<PrintItem>(task.node->type->arity - first_item);
+    printer.job_ = {task.node,
+                    {printer.items_.data(), printer.items_.size()},
+                    printer.format_->options.summarize,
+                    Format::shows_edges,
+                    &finish};
 
     // With room for the longest line, a print to a callback never allocates.
     std::size_t longest = printer.format_->fixed_length(printer.items_.size());
     for (std::size_t i = 0; i < printer.items_.size(); ++i) {
-      const Task& operand = *task.operands[first_item + i];
-      if (const Layout& layout = operand.layout(); layout.dtype == Dtype::none) {
-        printer.items_[i] = print_item(operand.node->as<TextValue>().text);
-        longest += printer.items_[i].text.size();
-      } else {
-        printer.items_[i].layout = &layout;
-        longest += (printer.format_->shown(layout) + 1) * (longest_element_text + 4 * (layout.rank + 1));
-      }
+      const auto& [text, layout, data] = printer.items_[i] = print_item(*task.operands[first_item + i]->node, nullptr);
+      longest += text.size();
+      if (layout != nullptr)
+        longest += (printer.format_->shown(*layout) + 1) * (longest_element_text + 4 * (layout->rank + 1));
     }
     printer.line_.reserve(longest);
     draft.emit_on_operands(task, &run, first_item).step.arguments.context = &printer;
@@ -85,29 +104,46 @@ class Printer {
  private:
   [[gnu::noinline]] static void run(const Arguments& arguments) {
     Printer& printer = *static_cast<Printer*>(arguments.context);
-    if (printer.format_->is_silent_after(*printer.printed_)) return;
-    ++*printer.printed_;
+    const auto& options = printer.format_->options;
+    if (!options.condition.holds(arguments, printer.items_.size())) return;
+    const std::uint64_t occasion = (*printer.occasions_)++;
+    const auto every_n = static_cast<std::uint64_t>(options.every_n);
+    if (occasion % every_n != 0 || printer.format_->is_silent_after(occasion / every_n)) return;
+
     for (std::size_t i = 0; i < printer.items_.size(); ++i) printer.items_[i].data = arguments.get<const void>(i);
-    printer.line_.clear();
-    printer.format_->compose(printer.line_, printer.items_);
-    if (printer.state_->print_sink != nullptr) {
-      printer.state_->print_sink->take(printer.line_);
-    } else {
-      printer.format_->write(printer.line_, *arguments.origin);
-    }
+    PrintSink* const sink = printer.state_->print_sink.get();
+    if (sink == nullptr || !sink->defers(printer.job_)) finish(printer.job_, printer.line_, sink);
+  }
+
+  static void finish(const PrintJob& job, std::string& line, PrintSink* sink) {
+    const Format& format = job.node->as<Format>();
+    line.clear();
+    format.compose(line, job.items);
+    if (sink != nullptr) return sink->take(line);
+    format.write(line, job.node->origin);
   }
 
   const Format* format_ = nullptr;
   const State* state_ = nullptr;
-  std::uint64_t* printed_ = nullptr;
+  std::uint64_t* occasions_ = nullptr;
   Span<PrintItem> items_;
+  PrintJob job_{};
   std::string line_;
 };
+
+/// Gives a node that was just built its options.
+template <class Format>
+[[gnu::noinline]] void attach_format(Node& node, const decltype(Format::options)& options) {
+  node.origin.name = options.name;
+  if (options.every_n < 1) fail_at(node.origin, {"every_n is ", Decimal(options.every_n), ", and must be 1 or more"});
+  options.condition.add_to(node);
+  attach<Format>(node).options = options;
+}
 
 /// Eager mode.
 template <class Format>
 void print_now(const Format& format, const Origin& origin, std::initializer_list<PrintItem> items) {
-  if (format.is_silent_after(0)) return;
+  if (!format.options.condition.holds_now(origin) || format.is_silent_after(0)) return;
   std::string line;
   format.compose(line, {items.begin(), items.size()});
   format.write(line, origin);

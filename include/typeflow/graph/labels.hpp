@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include <typeflow/graph/context.hpp>
+#include <typeflow/graph/node.hpp>
+
+// Names are text on nodes. No type holds one, so they change no kernel.
+namespace typeflow::detail {
+
+/// Something that a node is known as, beside the name in its Origin.
+struct Label : Payload {
+  /// A further name, with its scopes.
+  std::string name;
+  /// Or else a sum that the node is a term of, and that only a debugger computes. Its attributes are a `TermCount`.
+  NodePtr term_of;
+  std::unique_ptr<Payload> next;
+
+  static const Label* first_of(const Node& node) { return static_cast<const Label*>(node.labels.get()); }
+  const Label* following() const { return static_cast<const Label*>(next.get()); }
+
+  [[gnu::noinline]] static Label& add_to(Node& node) {
+    auto* const label = new Label;
+    label->next.swap(node.labels);
+    node.labels.reset(label);
+    return *label;
+  }
+};
+
+struct TermCount : Payload {
+  std::size_t terms = 0;
+};
+
+/// The first name of a node is the one that messages use. A later one does not replace it.
+[[gnu::noinline]] inline void add_name(Node& node, std::string_view name_scope, std::string_view name) {
+  Origin& origin = node.origin;
+  if (origin.name.empty()) {
+    origin.name_scope.assign(name_scope);
+    origin.name.assign(name);
+    return;
+  }
+  const std::string whole = join({name_scope, name});
+  bool is_known = whole == join({origin.name_scope, origin.name});
+  for (const Label* label = Label::first_of(node); label != nullptr; label = label->following())
+    is_known = is_known || label->name == whole;
+  if (!is_known) Label::add_to(node).name.assign(whole);
+}
+
+/// While it lives, new nodes are in the name scope `name`, inside the current one.
+class NameScope : Context {
+ public:
+  [[gnu::noinline]] explicit NameScope(std::string_view name)
+      : path_(join({name_scope, name, name.empty() || name.ends_with('/') ? "" : "/"})) {
+    name_scope = path_;
+  }
+
+ private:
+  std::string path_;
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include <typeflow/graph/node.hpp>
+
+namespace typeflow::detail {
+
+/// Nodes from any thread, held weakly. Sweeping each time the list has doubled keeps it in proportion to the living.
+class NodeRegistry {
+ public:
+  [[gnu::noinline]] void add(const NodePtr& node) {
+    const std::lock_guard lock(mutex_);
+    if (nodes_.size() >= 2 * size_after_sweep_) {
+      std::erase_if(nodes_, [](const std::weak_ptr<Node>& known) { return known.expired(); });
+      size_after_sweep_ = nodes_.size();
+    }
+    nodes_.emplace_back(node);
+  }
+
+  /// In the order they were added.
+  [[gnu::noinline]] std::vector<NodePtr> alive() {
+    std::vector<NodePtr> snapshot;
+    const std::lock_guard lock(mutex_);
+    for (const std::weak_ptr<Node>& known : nodes_) {
+      if (const NodePtr node = known.lock()) snapshot.push_back(node);
+    }
+    return snapshot;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::weak_ptr<Node>> nodes_;
+  std::size_t size_after_sweep_ = 0;
+};
+
+/// The nodes that a user may expect a run to reach: actions, such as a Print, and those that were given a name.
+/// Visible, or each shared library would have its own.
+[[gnu::visibility("default"), gnu::noinline]] inline NodeRegistry& notable_nodes() {
+  static NodeRegistry registry;
+  return registry;
+}
+
+}  // namespace typeflow::detail
