@@ -99,15 +99,25 @@ def operation(case: Json) -> str:
     return f"[]({', '.join(f'const auto& {name}' for name in names)}) {{ return {call}; }}"
 
 
+def arrays(tensors: list[Json | None]) -> str:
+    return "std::make_tuple(" + ", ".join(cpp_text.array(tensor) if tensor else "none" for tensor in tensors) + ")"
+
+
+def results(tensors: list[Json | None]) -> str:
+    """An operation with one result gives no tuple."""
+    return cpp_text.array(tensors[0]) if len(tensors) == 1 and tensors[0] else arrays(tensors)
+
+
 def statements(case: Json) -> list[str]:
     first, *rest = case["inputs"]
     inputs = [first | {"shape": FIRST_INPUT_SHAPE.get(case["id"], first["shape"])}, *rest]
     if "error" in case:
         # Our messages name the node at their start.
         check, expected = "check_op_fails", cpp_text.literal(case["error"]["message"].split(", node name:")[0])
-    elif len(case["outputs"]) == 1:
-        check, expected = "check_op", cpp_text.array(case["outputs"][0])
+    elif "gradients" in case:
+        check = "check_op_and_gradients"
+        expected = ",\n      ".join([results(case["outputs"]), results(case["upstream"]), arrays(case["gradients"])])
     else:
-        check, expected = "check_op", f"std::tuple{{{', '.join(map(cpp_text.array, case['outputs']))}}}"
+        check, expected = "check_op", results(case["outputs"])
     arguments = [operation(case), expected, *map(cpp_text.array, inputs)]
     return [f"{check}(" + ",\n      ".join(arguments) + ");"]

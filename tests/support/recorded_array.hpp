@@ -54,7 +54,8 @@ void check_array(const char* mode, const Actual& actual, const typeflow::Array<T
 }
 
 template <class... Actual, class... Expected>
-void check_array(const char* mode, const std::tuple<Actual...>& actual, const std::tuple<Expected...>& expected) {
+void check_array([[maybe_unused]] const char* mode, const std::tuple<Actual...>& actual,
+                 const std::tuple<Expected...>& expected) {
   static_assert(sizeof...(Actual) == sizeof...(Expected));
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     (check_array(mode, std::get<I>(actual), std::get<I>(expected)), ...);

@@ -67,6 +67,7 @@ class Backprop {
 
   /// A node of type `sum` that holds the gradient for `source`, which is zero if none came.
   [[gnu::noinline]] NodePtr gradient_of(Node& source, const NodeType& sum) {
+    reach_.check(source, true);  // A pullback may have blocked a path since.
     const NodePtr& gradient = reach_[source].gradient;
     return gradient ? gradient : make_node(sum, *sum.op, source.origin.site, {});
   }
@@ -83,6 +84,9 @@ class Backprop {
     pull_back(node, term);
   }
 
+  /// In place of `contribute`, where the pullback of `user` has no gradient for `input`.
+  void withhold(const Node& user, Node& input) { reach_.block(user, input); }
+
   /// Hands `gradient` on to `input`, if the scope `used_in` runs.
   [[gnu::noinline]] void relay(Node& input, const ScopePtr& used_in, const NodeType& gate, const NodePtr& gradient) {
     Context context;
@@ -91,7 +95,7 @@ class Backprop {
   }
 
  private:
-  /// A scope inside a loop, and the backward scope that retraces it.
+  /// The backward scope that retraces a forward one.
   struct Retraced {
     ScopePtr scope;
   };
@@ -111,7 +115,10 @@ class Backprop {
   const Rule& rule_of(const Node& node) const { return *rules_.find(node.type->digest); }
 
   static ScopePtr innermost(const ScopePtr& scope, const NodePtr& gradient) {
-    return gradient && encloses(scope.get(), gradient->scope.get()) ? gradient->scope : scope;
+    if (!gradient) return scope;
+    const Scope* const forward = scope && scope->retraces ? scope->retraces.get() : scope.get();
+    const bool is_inside = encloses(scope.get(), gradient->scope.get()) || retracing(forward, gradient->scope.get());
+    return is_inside ? gradient->scope : scope;
   }
 
   [[gnu::noinline]] void pull_back(Node& node, const NodePtr& gradient) {
@@ -143,9 +150,12 @@ class Backprop {
     }
     Context context;
     context.scope = scope_for(forward->parent);
-    if (!is_in_differentiated_loop(*forward)) return forward;
-    const NodeType& guard = DefinitionOf<NodeOf<RetracedGuard>>::type;
-    retrace(forward, open_scope(make_node(guard, *guard.op, Site{}, {&forward->guard}), forward->when));
+    if (context.scope == forward->parent) return forward;
+    // The branch is retraced in a backward loop, or in the later branch or loop that asks for the gradient.
+    const NodeType& taped = DefinitionOf<NodeOf<RetracedGuard>>::type;
+    const NodePtr guard =
+        is_in_differentiated_loop(*forward) ? make_node(taped, *taped.op, Site{}, {&forward->guard}) : forward->guard;
+    retrace(forward, open_scope(guard, forward->when));
     return scope_for(forward);
   }
 

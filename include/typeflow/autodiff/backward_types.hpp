@@ -10,6 +10,7 @@
 #include <typeflow/autodiff/accumulate.hpp>
 #include <typeflow/autodiff/backprop.hpp>
 #include <typeflow/autodiff/gradient_graph.hpp>
+#include <typeflow/autodiff/terms.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/ops/reductions/sum_to.hpp>
@@ -40,15 +41,21 @@ struct Reversed<Definition<Op, Operands...>, Gradient> {
   template <std::size_t I, class Terms>
   static auto term(const Terms& terms) {
     using Operand = std::tuple_element_t<I, std::tuple<Operands...>>;
-    if constexpr (!tuple<Terms>) {
-      return term<I>(std::tie(terms));
-    } else if constexpr (std::same_as<std::remove_cvref_t<std::tuple_element_t<I, Terms>>, NoGradient>) {
+    using Verdict = decltype(term_verdict<Op, I, Terms, SpecOf<Out>, SpecOf<Operands>...>());
+    if constexpr (refusal<Verdict>) static_cast<void>(typename Verdict::message{});
+    if constexpr (refusal<Verdict> || std::same_as<Verdict, NoGradient>) {
       return build<Accumulate<SpecOf<Operand>>>(Site{});
     } else {
-      const auto result = to_node(sum_to<typename Operand::shape>(std::get<I>(terms)));
-      static_assert(std::same_as<typename decltype(result)::dtype, typename Operand::dtype>,
-                    "a pullback must return each gradient in its operand's dtype");
-      return result;
+      return to_node(sum_to<typename Operand::shape>(term_at<I>(terms)));
+    }
+  }
+
+  template <std::size_t I, class Terms>
+  static void hand_on(Backprop& backprop, const Node& node, const Terms& terms) {
+    if constexpr (std::same_as<decltype(term_verdict<Op, I, Terms, SpecOf<Out>, SpecOf<Operands>...>()), NoGradient>) {
+      backprop.withhold(node, *node.inputs[I]);
+    } else {
+      backprop.contribute(*node.inputs[I], term<I>(terms).node_);
     }
   }
 
@@ -62,7 +69,7 @@ struct Reversed<Definition<Op, Operands...>, Gradient> {
       return Op::pullback(handle_to<Gradient>(gradient), handle_to<Out>(node.shared_from_this()),
                           handle_to<Operands>(node.inputs[I])...);
     }(std::index_sequence_for<Operands...>{});
-    (backprop.contribute(*node.inputs[Wanted], term<Wanted>(terms).node_), ...);
+    (hand_on<Wanted>(backprop, node, terms), ...);
   }
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/hana/unpack.hpp>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -28,6 +29,8 @@ struct Upstream : Operation {
   static constexpr std::string_view name = "custom_gradient";
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
+  static constexpr NoDerivative pullback{
+      "is the dy of a gradient function, and cannot be differentiated again; define an operation with a pullback"};
 };
 
 /// What the user's function returned, and then the real gradient, whose type Upstream hides and every later pass needs.
@@ -38,6 +41,16 @@ struct FromUpstream : After {
 
 template <class Gradient, class Returned, class Real>
 NodeOf<Steering, Real> steering_for(Definition<FromUpstream, Returned, Real>);
+
+/// A part of what the user's function returned, as a node unless it is NoGradient.
+template <class X>
+auto gradient_node(const X& gradient) {
+  if constexpr (std::same_as<X, NoGradient>) {
+    return gradient;
+  } else {
+    return to_node(gradient);
+  }
+}
 
 /// Its first operand, whose gradient goes to the other operands by way of a function that returns `Gradients`.
 template <class S, class... Gradients>
@@ -54,11 +67,15 @@ struct CustomGradient : Operation {
   static auto pullback(const auto& grad, const auto& out, const auto&... /*operands*/) {
     const auto upstream = build<Upstream<S>>(Site{});
     add_input(*upstream.node_, grad.node_, upstream.node_->scope.get());
-    return std::apply(
-        [&](const auto&... gradient) {
-          return std::tuple{NoGradient{}, build<FromUpstream>(Site{}, gradient, grad)...};
-        },
-        out.node_->template as<Function>().call(upstream));
+    const auto with_real = [&]<class X>(const X& gradient) {
+      if constexpr (std::same_as<X, NoGradient>) {
+        return gradient;
+      } else {
+        return build<FromUpstream>(Site{}, gradient, grad);
+      }
+    };
+    return std::apply([&](const auto&... gradient) { return std::tuple{NoGradient{}, with_real(gradient)...}; },
+                      out.node_->template as<Function>().call(upstream));
   }
 };
 
@@ -72,14 +89,14 @@ struct StoredGradFn<CustomGradient<S, Gradients...>, GradFn> : CustomGradient<S,
   std::tuple<Gradients...> call(const NodeOf<Upstream<S>>& upstream) override {
     const auto gradients = grad_fn(upstream);
     return hana::unpack(leaves(gradients),
-                        [](const auto*... gradient) { return std::tuple<Gradients...>{to_node(*gradient)...}; });
+                        [](const auto*... gradient) { return std::tuple<Gradients...>{gradient_node(*gradient)...}; });
   }
 
   GradFn grad_fn;
 };
 
 template <class S, class... Xs>
-CustomGradient<S, NodeFor<Xs>...> custom_gradient_op(TypeList<Xs...>);
+CustomGradient<S, decltype(gradient_node(std::declval<const Xs&>()))...> custom_gradient_op(TypeList<Xs...>);
 
 /// A trainable variable that the function read by itself would silently get no gradient through it.
 inline void refuse_hidden_variables(const NodePtr& result, std::uint64_t last_before) {

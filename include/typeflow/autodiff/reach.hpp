@@ -38,13 +38,10 @@ struct Reached {
 class Reach {
  public:
   /// `base` is the scope in which the gradient is asked for. A loop around it is not differentiated.
-  [[gnu::noinline]] Reach(Node& target, const Scope* base) : base_(base) {
-    enqueue(target, Reached::open, nullptr);
-    while (pending_ != nullptr) {
-      const Visit visit = *std::exchange(pending_, pending_->next);
-      follow_inputs(*visit.node, visit.way, visit.barrier);
-    }
-  }
+  [[gnu::noinline]] Reach(Node& target, const Scope* base) : base_(base) { walk(target, Reached::open, nullptr); }
+
+  /// For an `input` to which the pullback of `user` turns out to give no gradient.
+  void block(const Node& user, Node& input) { walk(input, Reached::past_missing_derivative, &user); }
 
   /// Placeholders go by name, and come before all other nodes.
   [[gnu::noinline]] Reached& operator[](Node& node) {
@@ -70,10 +67,10 @@ class Reach {
     const Reached& reached = (*this)[source];
     if (const Node* const barrier = reached.barrier[Reached::past_missing_derivative]) {
       fail_at(barrier->origin,
-              {"the gradient for ", describe(source.origin), " would have to pass through this node, ",
-               barrier->recipes != nullptr
-                   ? "which has erased its graph's type; keep the expression as auto"
-                   : "which has no derivative; give its operation a pullback, or use tf::custom_gradient",
+              {"the gradient for ", describe(source.origin), " would have to pass through this node, which ",
+               barrier->op->has_derivative
+                   ? "gives NoGradient for that operand; return its gradient, or zeros_like if that is truly zero"
+                   : barrier->op->no_derivative->excuse,
                ", or cut the path with tf::stop_gradient"});
     }
     if (reached.visited[Reached::open] || may_be_unconnected) return;
@@ -91,6 +88,14 @@ class Reach {
     const Node* barrier;
     const Visit* next;
   };
+
+  [[gnu::noinline]] void walk(Node& start, Reached::Way way, const Node* barrier) {
+    enqueue(start, way, barrier);
+    while (pending_ != nullptr) {
+      const Visit visit = *std::exchange(pending_, pending_->next);
+      follow_inputs(*visit.node, visit.way, visit.barrier);
+    }
+  }
 
   void enqueue(Node& node, Reached::Way way, const Node* barrier) {
     Reached& reached = (*this)[node];
@@ -121,13 +126,23 @@ class Reach {
   /// A loop's end and entry have no gradient, but mark where its backward loop starts and ends.
   void open_loops_around(const Node& node) {
     for (const Scope* scope = node.scope.get(); !encloses(scope, base_); scope = scope->parent.get()) {
-      if (scope->retraces) {
-        fail_at(node.origin,
-                {"the gradient of a loop cannot be differentiated again; unroll the loop with tf::repeat"});
-      }
       if (!scope->repeats) continue;
+      check_loop(*scope, node);
       (*this)[*scope->loop_end.lock()].visited[Reached::open] = true;
       (*this)[*LoopParts::of(*scope).entry()].visited[Reached::open] = true;
+    }
+  }
+
+  /// A backward loop uses up what its forward loop put on tape, so it can run only once for each run of that.
+  void check_loop(const Scope& loop, const Node& inside) const {
+    if (loop.retraces) {
+      fail_at(inside.origin, {"the gradient of a loop cannot be differentiated again; unroll the loop with tf::repeat, "
+                              "or cut the path with tf::stop_gradient"});
+    }
+    for (const Scope* scope = base_; !encloses(scope, &loop); scope = scope->parent.get()) {
+      if (!scope->repeats) continue;
+      fail_at(inside.origin, {"its loop runs once, but is differentiated inside a later loop; build it in that loop's "
+                              "body, or take the gradient before that loop"});
     }
   }
 

@@ -29,7 +29,7 @@ class Retrace {
       for (; scope != nullptr && (!scope->retraces || scope->retraces.get() != operand->scope());
            scope = scope->parent.get())
         inner = scope;
-      if (scope == nullptr || operand->value.bytes == 0) continue;
+      if (!rewinds(scope) || operand->value.bytes == 0) continue;
       // A loop variable is taken back in the body, which the last test of the condition does not reach.
       operand = &Retrace(draft, scope->repeats ? *inner : *scope).stand_in(*operand);
     }
@@ -66,6 +66,12 @@ class Retrace {
   }
 
  private:
+  /// Whether `scope` retraces a part of a loop. The values of a branch outside all loops are still there.
+  static bool rewinds(const Scope* scope) {
+    while (scope != nullptr && scope->retraces && !scope->repeats) scope = scope->parent.get();
+    return scope != nullptr && scope->retraces;
+  }
+
   [[gnu::cold]] Task& stand_in(Task& forward) const {
     if (forward.value.buffer->is_placed()) return forward;  // A constant or a feed is the same in every iteration.
     if (forward.replayed_in == &backward_) return *forward.replay;

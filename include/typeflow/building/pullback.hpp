@@ -11,7 +11,8 @@
 // return the shape of `out` instead, and broadcasting is undone for it.
 namespace typeflow::detail {
 
-/// In place of a gradient, for an operand that has none, such as an index.
+/// In place of a gradient, for an operand that has none, such as an index. It is an error to ask for a gradient that
+/// would have to pass that way, so a slope that is truly zero is `zeros_like(operand)`.
 struct NoGradient {};
 
 /// In place of a `pullback`, for an operation that hands its gradient on unchanged to each input that passes one.

@@ -20,6 +20,8 @@ struct Erased : Operation {
   static constexpr std::string_view name = "Tensor";
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
+  static constexpr NoDerivative pullback{
+      "has erased its graph's type; keep the expression as auto, and loop with tf::repeat, tf::scan or tf::while_loop"};
 };
 
 /// It belongs to its input's scope, so naming a value in a branch does not trap it there.

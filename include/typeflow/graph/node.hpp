@@ -37,7 +37,7 @@ struct Scope {
   std::weak_ptr<Node> loop_end{};
   /// How often the body runs, or SIZE_MAX if only a run can tell.
   std::size_t iterations = SIZE_MAX;
-  /// In a backward loop: the forward scope that this one retraces, and whose nodes it may use.
+  /// In a backward pass: the forward scope that this one retraces, and whose nodes it may use.
   ScopePtr retraces{};
 };
 

@@ -19,8 +19,11 @@ enum class Fusing : std::uint8_t {
   transposition,
 };
 
-/// What `Operation::pullback` is until an operation hides it.
-struct NoDerivative {};
+/// What `Operation::pullback` is until an operation hides it with a function.
+struct NoDerivative {
+  /// Ends the error for a gradient that would have to pass through the operation.
+  std::string_view excuse;
+};
 
 /// The base of every operation. Passes ask these questions and know no operation by name; an operation answers by
 /// hiding a default. It also gives `name` and `infer`, and `kernel`, `plan` or both: see docs/architecture.md.
@@ -48,7 +51,8 @@ struct Operation {
   /// Dropping it is no mistake, wherever it is built.
   static constexpr bool is_droppable = false;
   /// Its derivative: see building/pullback.hpp. Asking for a gradient through an operation without one is an error.
-  static constexpr NoDerivative pullback{};
+  static constexpr NoDerivative pullback{
+      "has no derivative; give its operation a pullback, or use tf::custom_gradient"};
   /// False where the gradient stops on purpose, as TensorFlow's does at `floor`.
   static constexpr bool passes_gradient(std::size_t /*operand*/) { return true; }
   /// It holds one value of a loop from iteration to iteration.
@@ -70,6 +74,8 @@ struct OpInfo {
   Fusing fuses_as;
   Fusing fuses;
   bool needs_feed;
+  /// Null if it has a derivative.
+  const NoDerivative* no_derivative;
   bool has_derivative;
   bool is_loop_variable;
   bool steers;
@@ -90,6 +96,11 @@ template <class Op>
 concept lacks_derivative = std::is_same_v<decltype(Op::pullback), const NoDerivative>;
 
 template <class Op>
+inline constexpr const NoDerivative* no_derivative_of = nullptr;
+template <lacks_derivative Op>
+inline constexpr const NoDerivative* no_derivative_of<Op> = &Op::pullback;
+
+template <class Op>
 constexpr std::uint64_t gradient_operands() {
   std::uint64_t bits = 0;
   for (std::size_t operand = 0; operand < 64; ++operand) bits |= std::uint64_t{Op::passes_gradient(operand)} << operand;
@@ -107,6 +118,7 @@ template <class Op>
                                                                Op::fuses_as,
                                                                Op::fuses,
                                                                Op::needs_feed,
+                                                               no_derivative_of<Op>,
                                                                !lacks_derivative<Op>,
                                                                Op::is_loop_variable,
                                                                Op::steers,

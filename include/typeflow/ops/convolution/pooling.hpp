@@ -5,9 +5,9 @@
 
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/make.hpp>
-#include <typeflow/building/pullback.hpp>
 #include <typeflow/kernels/pooling.hpp>
 #include <typeflow/ops/convolution/sliding.hpp>
+#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -34,7 +34,7 @@ struct SpreadToMaximum : PoolingTo<W.input_dims()> {
   template <class Region>
   static constexpr Kernel kernel = &Pooling<simd::Pack<typename Region::dtype>, W>::spread_to_maximum;
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
-    return std::tuple{NoGradient{}, make<PickAtMaximum<W>>(Site{}, images, grad)};
+    return std::tuple{zeros_like(images), make<PickAtMaximum<W>>(Site{}, images, grad)};
   }
 };
 
@@ -44,7 +44,7 @@ struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
   template <class Region>
   static constexpr Kernel kernel = &Pooling<simd::Pack<typename Region::dtype>, W>::pick_at_maximum;
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
-    return std::tuple{NoGradient{}, make<SpreadToMaximum<W>>(Site{}, images, grad)};
+    return std::tuple{zeros_like(images), make<SpreadToMaximum<W>>(Site{}, images, grad)};
   }
 };
 

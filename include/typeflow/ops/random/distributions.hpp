@@ -9,7 +9,6 @@
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
 #include <typeflow/ops/elementwise/cast.hpp>
-#include <typeflow/ops/elementwise/comparison.hpp>
 #include <typeflow/ops/elementwise/power.hpp>
 #include <typeflow/ops/elementwise/rounding.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
@@ -59,10 +58,11 @@ template <std::floating_point T = float, std::size_t... Extents>
 auto random_uniform(UniformOptions options = {}, detail::Site site = detail::Site::current()) {
   const detail::OnBehalfOf caller(site);
   const auto unit = detail::random_unit<T, Shape<Extents...>>(detail::KeySource::instance().key_for(options.seed));
-  // Rounding could otherwise reach the bound.
-  const T largest = std::nextafter(static_cast<T>(options.maxval), static_cast<T>(options.minval));
+  // Rounding could otherwise reach the bound, or pass it.
+  const auto first = static_cast<T>(options.minval);
+  const T last = std::nextafter(static_cast<T>(options.maxval), first);
   const auto drawn = options.minval + unit * (options.maxval - options.minval);
-  return where(equal(drawn, options.maxval), largest, drawn);
+  return clip_by_value(drawn, std::fmin(first, last), std::fmax(first, last));
 }
 
 template <detail::random_integer T, std::size_t... Extents>
