@@ -59,7 +59,7 @@ class Restoration {
       const Layout& layout = layout_of(*variable);
       AlignedBytes value(layout.bytes);
       read_elements(reader_.file(), *tensor, layout.dtype, value.data(), perm);
-      NodeState* const target = &state.of(*variable->memory, layout.bytes);
+      NodeState* const target = &state.to_write(*variable->memory);
       const auto tied = staged.find(target);
       if (tied == staged.end()) {
         staged.emplace(target, Staged{variable, std::move(value)});
