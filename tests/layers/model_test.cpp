@@ -40,6 +40,17 @@ TEST_CASE("parameters are named by their paths, and streaming state is not among
                                           "heads.0.bias", "heads.1.kernel", "heads.1.bias"});
 }
 
+TEST_CASE("a layer without a bias has only its kernel") {
+  STATIC_REQUIRE(std::tuple_size_v<decltype(tf::variables_of(layers::WithoutBias<layers::Conv1D<1, 2, 3>>()))> == 1);
+  STATIC_REQUIRE(std::tuple_size_v<decltype(tf::variables_of(
+                     layers::WithoutBias<layers::Conv2D<1, 2, tf::nn::window{1, 3}>>()))> == 1);
+  const layers::WithoutBias<layers::Dense<3, 2>> dense;
+  tf::Session sess;
+  sess.run(tf::variables_initializer(dense));
+  const auto kernel = sess.run(dense.kernel);
+  CHECK(sess.run(dense(tf::constant({0.f, 1.f, 0.f}))) == tf::Array<float, 2>{kernel(1, 0), kernel(1, 1)});
+}
+
 TEST_CASE("what is trainable") {
   CHECK(layers::Dense<3, 2>().kernel.trainable());
   CHECK(!layers::Dense<3, 2>({.trainable = false}).bias.trainable());

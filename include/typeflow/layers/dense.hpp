@@ -11,9 +11,10 @@
 namespace typeflow::layers {
 
 /// (..., Inputs) -> (..., Units): `x * kernel + bias`.
-template <std::size_t Inputs, std::size_t Units, std::floating_point T = float>
+template <std::size_t Inputs, std::size_t Units, std::floating_point T = float, bool UseBias = true>
 struct Dense {
-  BOOST_HANA_DEFINE_STRUCT(Dense, (Variable<T, Inputs, Units>, kernel), (Variable<T, Units>, bias));
+  BOOST_HANA_DEFINE_STRUCT(Dense, (Variable<T, Inputs, Units>, kernel), (detail::Bias<UseBias, T, Units>, bias));
+  using without_bias = Dense<Inputs, Units, T, false>;
 
   Dense(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, Inputs, Units>(), detail::part_of(options, "dense", "kernel"), site),
@@ -23,7 +24,7 @@ struct Dense {
     requires detail::accepts<detail::TakesFeatures<T, Inputs>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    return detail::project(x, kernel) + bias;
+    return detail::plus_bias(detail::project(x, kernel), bias);
   }
   template <class X>
   auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Inputs>, X>;

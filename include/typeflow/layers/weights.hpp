@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/linalg/matmul.hpp>
@@ -20,6 +21,10 @@ struct LayerOptions {
   std::string name{};
 };
 
+/// A dense or convolutional layer with Keras's `use_bias=False`.
+template <class Layer>
+using WithoutBias = typename Layer::without_bias;
+
 }  // namespace layers
 
 namespace detail {
@@ -28,6 +33,17 @@ namespace detail {
 inline VariableOptions part_of(const layers::LayerOptions& layer, std::string_view kind, std::string_view part) {
   return {.trainable = layer.trainable, .name = join({layer.name.empty() ? kind : layer.name, "/", part})};
 }
+
+/// Stands in a layer for the bias that it lacks. It is no variable, so it is neither trained nor saved.
+struct NoBias {
+  explicit NoBias(const auto& /*initial_value*/, const VariableOptions&, Site) {}
+};
+
+template <bool UseBias, class T, std::size_t Units>
+using Bias = std::conditional_t<UseBias, Variable<T, Units>, NoBias>;
+
+auto plus_bias(const auto& x, const auto& bias) { return x + bias; }
+auto plus_bias(const auto& x, const NoBias&) { return x; }
 
 /// The last two axes are a kernel's inputs and outputs, and any others its receptive field.
 template <class T, std::size_t... Extents>
