@@ -1,0 +1,29 @@
+// What an optimizer, a jacobian or a hessian cannot take.
+#include <tuple>
+#include <typeflow/typeflow.hpp>
+
+namespace tf = typeflow;
+
+void training_mistakes() {
+  const auto w = tf::Variable(tf::zeros<float, 2>());
+  const auto loss = tf::reduce_sum(w * w);
+  const tf::train::GradientDescentOptimizer optimizer(0.1f);
+
+#if MISTAKE == 1
+  auto step = optimizer.minimize(loss, std::tuple{w * 2});  // error: an_optimizer_needs_float_Variables_not
+#else
+  auto step = optimizer.minimize(loss, std::tuple{w});
+#endif
+
+#if MISTAKE == 2
+  auto update = optimizer.apply_gradients(loss, w);  // error: must_match_their_Variables<.*Shape<>.*Shape<2>
+#else
+  auto update = optimizer.apply_gradients(w * 2, w);
+#endif
+
+#if MISTAKE == 3
+  auto curvature = tf::hessian(w * w, w);  // error: hessian_needs_a_scalar_not<.*Shape<2>
+#else
+  auto curvature = tf::hessian(loss, w);
+#endif
+}
