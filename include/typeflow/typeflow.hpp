@@ -1,6 +1,9 @@
 // typeflow: a TensorFlow-style dataflow graph as a C++ type.
 #pragma once
 
+#include <typeflow/core/target.hpp>
+// The rest may come in any order.
+
 #include <typeflow/autodiff/custom_gradient.hpp>
 #include <typeflow/autodiff/gradients.hpp>
 #include <typeflow/autodiff/jacobian.hpp>
@@ -77,3 +80,7 @@
 #undef TYPEFLOW_UNARY_OPERATOR
 #undef TYPEFLOW_BINARY_OPERATOR
 #undef TYPEFLOW_REDUCTION
+#undef TYPEFLOW_TARGET
+#undef TYPEFLOW_PER_TARGET
+#undef TYPEFLOW_QUOTE
+#undef TYPEFLOW_SPELL

@@ -107,7 +107,7 @@ inline void refuse_hidden_variables(const NodePtr& result, std::uint64_t last_be
     pending.pop_back();
     if (node->serial <= last_before || seen.find({0, node->serial}) != nullptr) continue;
     seen.set({0, node->serial}, node.get());
-    if (node->op == &op_info<Read> && node->inputs[0]->as<VariableRecord>().trainable) {
+    if (node->op->name == Read::name && node->op->is_effect && node->inputs[0]->as<VariableRecord>().trainable) {
       fail_at(node->inputs[0]->origin,
               {"it is used inside a tf::custom_gradient, which gives it no gradient; pass it as an argument"});
     }

@@ -40,7 +40,7 @@
 #define TYPEFLOW_UNARY_OPERATOR(symbol, Op)     \
   template <detail::tensor_like X>              \
     requires detail::accepts<Op, X>             \
-  auto operator symbol(const X& x) {            \
+  TYPEFLOW_PER_TARGET auto operator symbol(const X& x) {            \
     return detail::make<Op>(detail::Site{}, x); \
   }                                             \
   template <detail::tensor_like X>              \
@@ -49,7 +49,7 @@
 #define TYPEFLOW_BINARY_OPERATOR(symbol, Op)       \
   template <class X, class Y>                      \
     requires detail::accepts<Op, X, Y>             \
-  auto operator symbol(const X& x, const Y& y) {   \
+  TYPEFLOW_PER_TARGET auto operator symbol(const X& x, const Y& y) {   \
     return detail::make<Op>(detail::Site{}, x, y); \
   }                                                \
   template <class X, class Y>                      \

@@ -2,6 +2,8 @@
 
 #include <type_traits>
 
+#include <typeflow/core/target.hpp>
+
 // An operation gives its derivative as ordinary operations, in
 //
 //   static auto pullback(const auto& grad, const auto& out, const auto&... operands);

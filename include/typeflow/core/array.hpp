@@ -37,7 +37,7 @@ class Array {
   using shape = Shape<Extents...>;
 
   /// All zeros.
-  constexpr Array() {
+  TYPEFLOW_PER_TARGET constexpr Array() {
     for (T& element : *this) element = T{};
     if constexpr (shape::size == 0) *data() = T{};
   }
@@ -45,14 +45,14 @@ class Array {
   /// Every element, flat.
   template <detail::number_for<T>... Numbers>
     requires(sizeof...(Numbers) == shape::size && shape::size > 0)
-  constexpr Array(Numbers... elements) {
+  TYPEFLOW_PER_TARGET constexpr Array(Numbers... elements) {
     T* next = data();
     ((*next++ = detail::convert_number<T>(elements)), ...);
   }
 
   /// A copy of a flat container, which must hold exactly `size()` elements.
   template <detail::range_of<T> Range>
-  explicit Array(const Range& range) {
+  TYPEFLOW_PER_TARGET explicit Array(const Range& range) {
     if (std::size(range) != size()) {
       detail::fail({"an Array of ", detail::describe(detail::Spec<T, shape>::layout), " holds ",
                     detail::Decimal(size()), " elements, but was given ", detail::Decimal(std::size(range))});

@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <string_view>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow::detail {
 
 /// A number's digits, the same in every locale, held without allocating.

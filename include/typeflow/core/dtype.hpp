@@ -6,6 +6,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow {
 
 /// The element types of tensors.

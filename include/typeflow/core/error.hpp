@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow {
 
 /// Every mistake that types cannot show. The message names the node, the cause and the remedy.
@@ -18,10 +20,13 @@ class [[gnu::visibility("default")]] Error : public std::runtime_error {
 
 using ErrorHandler = void (*)(const Error&);
 
-namespace detail {
+namespace detail_global {
 
-/// Visible, so that shared libraries report to the same handler.
 [[gnu::visibility("default")]] inline std::atomic<ErrorHandler> error_handler{nullptr};
+
+}  // namespace detail_global
+
+namespace detail {
 
 using Pieces = std::initializer_list<std::string_view>;
 

@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow::detail {
 
 /// A string literal as a template argument.

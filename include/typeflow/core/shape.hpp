@@ -6,6 +6,8 @@
 #include <initializer_list>
 #include <utility>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow {
 namespace detail {
 

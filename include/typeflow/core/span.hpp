@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow::detail {
 
 /// Consecutive records. Every program compiles the planner, and each `std::span` in it took as long to instantiate as

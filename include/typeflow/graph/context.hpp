@@ -11,9 +11,9 @@ namespace typeflow::detail {
 
 /// Where this thread is building nodes. A new Context starts as a copy of the one around it, and is current until it
 /// dies.
-class [[gnu::visibility("default")]] Context {
+class Context {
  public:
-  Context() : outer_(std::exchange(innermost_, this)) {
+  Context() : outer_(std::exchange(innermost_context, this)) {
     if (outer_ == nullptr) return;
     scope = outer_->scope;
     site = outer_->site;
@@ -23,10 +23,10 @@ class [[gnu::visibility("default")]] Context {
   }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() { innermost_ = outer_; }
+  ~Context() { innermost_context = outer_; }
 
   /// Null outside every branch, function, name scope and composite operation.
-  static const Context* current() { return innermost_; }
+  static const Context* current() { return innermost_context; }
 
   ScopePtr scope;
   /// The user's call, while the library builds nodes on its behalf.
@@ -38,7 +38,6 @@ class [[gnu::visibility("default")]] Context {
   std::string_view gradient_of;
 
  private:
-  static inline thread_local const Context* innermost_ = nullptr;
   const Context* outer_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
@@ -28,8 +29,18 @@ constexpr bool spells_linkage(std::string_view spelling) {
 template <class Op>
 inline constexpr bool has_linkage = spells_linkage(spelling_of<Op>());
 
+/// A graph has one digest on all targets, so the target's namespace, which g++ spells out, does not count.
+constexpr Digest digest_of_spelling(std::string_view spelling) {
+  Digest digest;
+  for (std::size_t found = 0; (found = spelling.find(target_scope)) != std::string_view::npos;) {
+    digest = digest.then(digest_of(spelling.substr(0, found)));
+    spelling.remove_prefix(found + target_scope.size());
+  }
+  return digest.then(digest_of(spelling));
+}
+
 template <class Op>
-inline constexpr Digest op_digest = digest_of(spelling_of<Op>());
+inline constexpr Digest op_digest = digest_of_spelling(spelling_of<Op>());
 
 template <class T, class S, std::uint64_t High, std::uint64_t Low>
 typename fold::Bound<High, Low>::type definition_of(const Expression<T, S, High, Low>&);

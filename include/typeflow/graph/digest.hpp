@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow::detail {
 
 /// 128 bits that stand for a graph type, or for a list of serial numbers.

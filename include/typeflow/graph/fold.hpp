@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include <typeflow/core/target.hpp>
+
 // The trick that keeps graph types short.
 //
 // Nested plainly, the type of `x = x + tanh(x)` doubles in length with each step, and so do its symbols and debug

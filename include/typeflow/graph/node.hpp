@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -8,6 +7,7 @@
 #include <vector>
 
 #include <typeflow/core/origin.hpp>
+#include <typeflow/graph/globals.hpp>
 #include <typeflow/graph/node_type.hpp>
 
 namespace typeflow::detail {
@@ -60,6 +60,7 @@ struct Node : std::enable_shared_from_this<Node> {
   const OpInfo* op = nullptr;
   /// Its identity, and its place in the order of effects.
   std::uint64_t serial = 0;
+  SerialSource serial_source;
   ScopePtr scope;
   Origin origin;
   /// The operands that its type names, then any that are known only at run time.
@@ -77,12 +78,6 @@ struct Node : std::enable_shared_from_this<Node> {
     return static_cast<Attributes&>(*attributes);
   }
 };
-
-/// Visible, or each shared library would count on its own.
-[[gnu::visibility("default")]] inline std::atomic<std::uint64_t> last_serial{0};
-
-/// Told of each action that dies before any plan has needed it. debug.hpp sets it as the program starts.
-[[gnu::visibility("default")]] inline void (*on_dropped_action)(const Node&) = nullptr;
 
 /// Destroys the nodes that die with `node` one after another, since recursion would overflow the stack on a long chain.
 [[gnu::noinline]] inline void destroy_node(Node* node) {

@@ -37,11 +37,14 @@ class NodeRegistry {
   std::size_t size_after_sweep_ = 0;
 };
 
+}  // namespace typeflow::detail
+
+namespace typeflow::detail_global {
+
 /// The nodes that a user may expect a run to reach: actions, such as a Print, and those that were given a name.
-/// Visible, or each shared library would have its own.
-[[gnu::visibility("default"), gnu::noinline]] inline NodeRegistry& notable_nodes() {
-  static NodeRegistry registry;
+[[gnu::visibility("default"), gnu::noinline]] inline detail::NodeRegistry& notable_nodes() {
+  static detail::NodeRegistry registry;
   return registry;
 }
 
-}  // namespace typeflow::detail
+}  // namespace typeflow::detail_global

@@ -63,6 +63,9 @@ struct Operation {
   static constexpr bool shares_dtype(std::size_t /*operand*/) { return true; }
 };
 
+/// There is one for each instruction set in each program or shared library, as there may be of any `op_info`.
+[[gnu::visibility("hidden")]] inline constexpr char this_home = 0;
+
 /// An operation's answers as a value.
 struct OpInfo {
   std::string_view name;
@@ -81,6 +84,7 @@ struct OpInfo {
   bool steers;
   /// `passes_gradient` for each operand. Those beyond the last bit share it.
   std::uint64_t gradient_operands;
+  const char* home = &this_home;
 
   constexpr bool passes_gradient(std::size_t operand) const {
     return (gradient_operands >> (operand < 63 ? operand : 63)) % 2 != 0;
@@ -107,9 +111,9 @@ constexpr std::uint64_t gradient_operands() {
   return bits;
 }
 
-/// Its address identifies the operation, in shared libraries too.
+/// Its address identifies the operation, among those of one `home`.
 template <class Op>
-[[gnu::visibility("default")]] inline constexpr OpInfo op_info{Op::name,
+inline constexpr OpInfo op_info{Op::name,
                                                                Op::feed_name,
                                                                Op::cost,
                                                                Op::first_control_operand,

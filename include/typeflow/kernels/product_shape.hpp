@@ -2,6 +2,8 @@
 
 #include <cstddef>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow::detail {
 
 /// (rows,depth) x (depth,columns) -> (rows,columns). A transposed operand lies in memory with its axes exchanged.

@@ -75,6 +75,7 @@ class State {
   std::shared_ptr<PrintSink> print_sink;
   /// False for a `tf::function`, which has no Session to keep values in.
   bool holds_variables = true;
+  SerialSource serial_source;
   /// Mixed into the key of every random node.
   std::uint64_t random_stream = 0;
   /// An `Inspector`, in a `debug::Session`.

@@ -188,7 +188,7 @@ class Function {
 /// Traces `body` once for each signature of dtypes and shapes, and runs it fused, with no Session. The effects that it
 /// builds on its arguments run on every call, even if they are dropped.
 template <class Body>
-auto function(Body body) {
+TYPEFLOW_PER_TARGET auto function(Body body) {
   return detail::Function<Body>(std::move(body));
 }
 

@@ -109,7 +109,7 @@ class Session {
   /// tuple. Only what the fetches need is compiled and run.
   template <detail::run_argument... Arguments>
     requires(detail::FetchedBy<Arguments...>::size != 0 && !detail::refusal<detail::RunVerdict<Arguments...>>)
-  auto run(const Arguments&... arguments) {
+  TYPEFLOW_PER_TARGET auto run(const Arguments&... arguments) {
     using Fetched = detail::FetchedBy<Arguments...>;
     using Fed = detail::FedBy<Arguments...>;
     detail::SortedArguments<Fetched::size, Fed::size> sorted;
@@ -124,7 +124,7 @@ class Session {
   /// Plans `fetches` once, as a function of `inputs`: placeholders, or any other nodes.
   template <detail::operands Fetches, detail::node_like... Inputs>
     requires(!detail::refusal<detail::CallableVerdict<Fetches, Inputs...>>)
-  auto make_callable(const Fetches& fetches, const Inputs&... inputs) {
+  TYPEFLOW_PER_TARGET auto make_callable(const Fetches& fetches, const Inputs&... inputs) {
     const auto nodes = detail::fetched_nodes(fetches);
     return Callable<detail::Results<Fetches>(detail::ArrayOf<detail::SpecOf<Inputs>>...)>(
         {state(),
@@ -163,6 +163,7 @@ class Session {
   /// Made on first use, so a Session that was moved from is a new one.
   [[gnu::noinline]] const std::shared_ptr<detail::State>& state() {
     if (!state_) state_.reset(new detail::State);
+    state_->serial_source.check();
     return state_;
   }
 

@@ -11,7 +11,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// a * b + c, rounded once where the target has the instruction and twice elsewhere.
 template <class T>
@@ -127,5 +126,4 @@ template <class T, class... Higher>
   }
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

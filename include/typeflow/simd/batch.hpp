@@ -6,7 +6,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 template <std::floating_point T>
 using Batch = xsimd::batch<T, Architecture>;
@@ -21,5 +20,4 @@ template <class T>
   return Pack<T>::from_raw(batch.data);
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

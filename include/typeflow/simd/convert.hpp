@@ -11,7 +11,6 @@
 #include <typeflow/simd/vector_convert.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 template <class To, class From>
   requires(sizeof(To) == sizeof(From))
@@ -46,5 +45,4 @@ template <class To, class From>
   return Pack<To>::from_raw(convert_vector<To, From>(pack.raw()));
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

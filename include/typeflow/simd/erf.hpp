@@ -12,7 +12,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// erf(x) / x - 1 for |x| <= 1, from the square of x.
 template <class T>
@@ -48,5 +47,4 @@ inline Pack<T> erf(Pack<T> x) {
   return copysign(select(size < 1, fma(erf_excess(x * x), size, size), 1 - exp(log_erfc(size))), x);
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -9,7 +9,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// ln 2 in two parts. The first is short enough for its product with any exponent to be exact.
 template <class T>
@@ -79,5 +78,4 @@ template <std::floating_point T>
   return select(power == 0, copysign(near_zero, x), 2 * as_written(fma(half, near_zero, as_written(half - 0.5))));
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

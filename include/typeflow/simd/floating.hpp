@@ -8,7 +8,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 template <std::floating_point T>
 struct Format {
@@ -83,5 +82,4 @@ template <class T>
   return Pack<T>::from_raw(raw);
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -7,7 +7,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// Exchanges each lane with the one Distance away.
 template <std::size_t Distance, class T, std::size_t... I>
@@ -26,5 +25,4 @@ template <std::size_t Distance = 1, class T, class Combine>
   }
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -12,7 +12,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// (2 atanh(s) / s - 2) / z with z = s^2. Fitted by the Remez exchange for the least relative error in atanh.
 template <class T>
@@ -60,5 +59,4 @@ inline Pack<T> log1p(Pack<T> x) {
   return copysign(corrected_log(sum, rounded_away / sum), x);
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

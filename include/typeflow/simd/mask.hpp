@@ -7,7 +7,6 @@
 #include <typeflow/simd/mask_register.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 template <class T>
 class Mask {
@@ -63,5 +62,4 @@ template <std::size_t Count, class T>
   return MaskRegister<T>::any((mask & first_lanes<T, Count>()).raw());
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -10,7 +10,6 @@
 #include <typeflow/simd/vector_convert.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 enum class Relation { equal, unequal, less, less_or_equal };
 
@@ -122,5 +121,4 @@ struct MaskRegister {
 
 #endif
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -13,7 +13,6 @@
 #include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 template <class Piece>
 struct [[gnu::packed, gnu::may_alias]] Unaligned {
@@ -115,5 +114,4 @@ template <class T>
 #endif
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

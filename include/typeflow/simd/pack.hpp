@@ -9,7 +9,6 @@
 #include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// Holds float, double, int32_t, int64_t, int8_t or uint8_t. Integers wrap on overflow.
 template <class T>
@@ -122,5 +121,4 @@ inline Pack<T> map_lanes(Function function, Pack<T> first, Packs... others) {
   return Pack<T>::from_raw(result);
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

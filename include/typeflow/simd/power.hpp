@@ -16,7 +16,6 @@
 #include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// base^exponent for floats with base >= 0. Working in double keeps the digits that the exponent would magnify.
 template <std::same_as<float> T>
@@ -56,5 +55,4 @@ inline Pack<T> pow(Pack<T> base, Operand<T> exponent) {
   return result;
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

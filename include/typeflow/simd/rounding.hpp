@@ -10,7 +10,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 #if defined(__SSE4_1__) || defined(__aarch64__)
 
@@ -51,5 +50,4 @@ template <std::floating_point T>
   return -floor(-x);
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -10,7 +10,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// numerator / denominator held to [-1, 1], for a denominator that is positive or NaN.
 template <std::same_as<float> T>
@@ -47,5 +46,4 @@ template <std::floating_point T>
   return select(x < 0, small, 1) / (1 + small);
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -20,5 +20,3 @@
 #include <typeflow/simd/trigonometric.hpp>
 #include <typeflow/simd/vector.hpp>
 #include <typeflow/simd/vector_convert.hpp>
-
-#undef TYPEFLOW_SIMD_TARGET

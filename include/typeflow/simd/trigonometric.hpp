@@ -13,7 +13,6 @@
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// An angle as a number of quarter turns, and the sine and cosine of what remains.
 template <class T>
@@ -93,5 +92,4 @@ inline Pack<T> atan(Pack<T> x) {
   return to_pack(xsimd::atan(to_batch(x)));
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -10,7 +10,6 @@
 #include <typeflow/simd/target.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 template <class T, std::size_t Lanes>
 struct VectorOf {
@@ -64,5 +63,4 @@ template <class V>
   }
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

@@ -7,7 +7,6 @@
 #include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
-inline namespace TYPEFLOW_SIMD_TARGET {
 
 /// Sign- or zero-extends the first bytes. GCC 12 would do the portable form a lane at a time.
 template <class Byte>
@@ -75,5 +74,4 @@ template <class To, class From>
   }
 }
 
-}  // namespace TYPEFLOW_SIMD_TARGET
 }  // namespace typeflow::detail::simd

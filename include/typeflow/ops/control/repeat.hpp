@@ -4,6 +4,8 @@
 #include <tuple>
 #include <type_traits>
 
+#include <typeflow/core/target.hpp>
+
 namespace typeflow {
 namespace detail {
 

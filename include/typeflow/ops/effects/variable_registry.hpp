@@ -2,14 +2,14 @@
 
 #include <typeflow/graph/node_registry.hpp>
 
-namespace typeflow::detail {
+namespace typeflow::detail_global {
 
-/// Every variable of the process. Visible, or each shared library would have its own.
+/// Every variable of the process.
 struct [[gnu::visibility("default")]] VariableRegistry {
-  static NodeRegistry& instance() {
-    static NodeRegistry registry;
+  static detail::NodeRegistry& instance() {
+    static detail::NodeRegistry registry;
     return registry;
   }
 };
 
-}  // namespace typeflow::detail
+}  // namespace typeflow::detail_global

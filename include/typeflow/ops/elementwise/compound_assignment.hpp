@@ -16,19 +16,19 @@ concept reassignable = expression<X> || array<X>;
 }  // namespace detail
 
 template <detail::reassignable X>
-auto operator+=(X& x, const auto& y) -> decltype(x = x + y) {
+TYPEFLOW_PER_TARGET auto operator+=(X& x, const auto& y) -> decltype(x = x + y) {
   return x = x + y;
 }
 template <detail::reassignable X>
-auto operator-=(X& x, const auto& y) -> decltype(x = x - y) {
+TYPEFLOW_PER_TARGET auto operator-=(X& x, const auto& y) -> decltype(x = x - y) {
   return x = x - y;
 }
 template <detail::reassignable X>
-auto operator*=(X& x, const auto& y) -> decltype(x = x * y) {
+TYPEFLOW_PER_TARGET auto operator*=(X& x, const auto& y) -> decltype(x = x * y) {
   return x = x * y;
 }
 template <detail::reassignable X>
-auto operator/=(X& x, const auto& y) -> decltype(x = x / y) {
+TYPEFLOW_PER_TARGET auto operator/=(X& x, const auto& y) -> decltype(x = x / y) {
   return x = x / y;
 }
 

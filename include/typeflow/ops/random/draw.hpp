@@ -16,11 +16,11 @@
 // The one random primitive. Each number is a hash of the node's key, the run and the element's index, so a seed gives
 // the same numbers on every machine and instruction set. They are not TensorFlow's numbers.
 namespace typeflow {
-namespace detail {
+namespace detail_global {
 
 using Seed = std::optional<std::int64_t>;
 
-/// Where a node with no seed of its own gets a key. Visible, so that shared libraries follow `set_random_seed` too.
+/// Where a node with no seed of its own gets a key.
 class [[gnu::visibility("default")]] KeySource {
  public:
   static KeySource& instance() {
@@ -28,10 +28,10 @@ class [[gnu::visibility("default")]] KeySource {
     return source;
   }
 
-  void restart(std::uint64_t seed) { next_ = Digest{}.then(seed).high; }
+  void restart(std::uint64_t seed) { next_ = detail::Digest{}.then(seed).high; }
 
-  Digest key_for(Seed seed) {
-    return seed ? Digest{}.then(static_cast<std::uint64_t>(*seed)) : Digest{1, 1}.then(next_++);
+  detail::Digest key_for(Seed seed) {
+    return seed ? detail::Digest{}.then(static_cast<std::uint64_t>(*seed)) : detail::Digest{1, 1}.then(next_++);
   }
 
  private:
@@ -44,6 +44,10 @@ class [[gnu::visibility("default")]] KeySource {
 
   std::atomic<std::uint64_t> next_{0};
 };
+
+}  // namespace detail_global
+
+namespace detail {
 
 template <class T>
 void fill_unit(T* output, std::size_t size, Digest key) {

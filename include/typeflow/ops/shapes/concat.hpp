@@ -81,7 +81,7 @@ auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
 /// Joins tensors along an axis that they have.
 template <int Axis, class X, class... Xs>
   requires detail::accepts<detail::Concat<Axis>, X, Xs...>
-auto concat(const X& x, const Xs&... xs) {
+TYPEFLOW_PER_TARGET auto concat(const X& x, const Xs&... xs) {
   return detail::make<detail::Concat<Axis>>(detail::Site{}, x, xs...);
 }
 template <int Axis, class X, class... Xs>
@@ -98,7 +98,7 @@ auto concat(const std::tuple<X, Xs...>&) -> detail::Mistake<detail::Concat<Axis>
 /// Joins tensors of one shape along a new axis.
 template <int Axis = 0, class X, class... Xs>
   requires detail::accepts<detail::Stack<Axis>, X, Xs...>
-auto stack(const X& x, const Xs&... xs) {
+TYPEFLOW_PER_TARGET auto stack(const X& x, const Xs&... xs) {
   return detail::make<detail::Stack<Axis>>(detail::Site{}, x, xs...);
 }
 template <int Axis = 0, class X, class... Xs>

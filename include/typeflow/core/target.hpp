@@ -1,0 +1,69 @@
+// Keeps apart the code of units that are built for different instruction sets. It comes before every other header.
+//
+// The linker keeps one copy of each inline function and template, from whichever unit it meets first. So all of
+// `detail` lies in an inline namespace that is named for the target, and a public function has the target in its symbol
+// because it takes a `detail::Site` or an Expression. The types that cross between units (Array, Tensor, Variable,
+// Session, Callable) have one name and one layout everywhere.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#if defined(__AVX512FP16__)
+#define TYPEFLOW_TARGET on_avx512fp16
+#elif defined(__AVX512VBMI__)
+#define TYPEFLOW_TARGET on_avx512vbmi
+#elif defined(__AVX512BW__) && defined(__AVX512DQ__)
+#define TYPEFLOW_TARGET on_avx512
+#elif defined(__AVX512F__)
+#define TYPEFLOW_TARGET on_avx512f
+#elif defined(__AVX2__) && defined(__FMA__)
+#define TYPEFLOW_TARGET on_avx2_fma
+#elif defined(__AVX2__)
+#define TYPEFLOW_TARGET on_avx2
+#elif defined(__FMA__)
+#define TYPEFLOW_TARGET on_avx_fma
+#elif defined(__AVX__)
+#define TYPEFLOW_TARGET on_avx
+#elif defined(__SSE4_2__)
+#define TYPEFLOW_TARGET on_sse42
+#elif defined(__SSE4_1__)
+#define TYPEFLOW_TARGET on_sse41
+#elif defined(__SSSE3__)
+#define TYPEFLOW_TARGET on_ssse3
+#elif defined(__SSE2__)
+#define TYPEFLOW_TARGET on_sse2
+#elif defined(__ARM_FEATURE_SVE)
+#define TYPEFLOW_TARGET on_sve
+#elif defined(__aarch64__)
+#define TYPEFLOW_TARGET on_neon
+#else
+#error "typeflow needs SSE2 or 64-bit NEON"
+#endif
+
+#define TYPEFLOW_QUOTE(name) #name
+#define TYPEFLOW_SPELL(macro) TYPEFLOW_QUOTE(macro)
+/// For a public function that runs kernels, and may be given neither of those. typeflow.hpp undefines these macros.
+#define TYPEFLOW_PER_TARGET [[gnu::abi_tag(TYPEFLOW_SPELL(TYPEFLOW_TARGET))]]
+
+namespace typeflow {
+
+/// What a process has just one of, whatever its targets. Each is also marked visible, to reach across shared libraries.
+namespace detail_global {}
+
+// From here on, `namespace typeflow::detail` reopens this one.
+inline namespace TYPEFLOW_TARGET {
+namespace detail {
+
+using namespace detail_global;
+
+inline constexpr std::string_view target_scope = "typeflow::" TYPEFLOW_SPELL(TYPEFLOW_TARGET) "::";
+
+}  // namespace detail
+}  // namespace TYPEFLOW_TARGET
+
+// The tag passes to whatever names an Expression, the user's own templates included.
+template <class T, class S, std::uint64_t High, std::uint64_t Low>
+struct TYPEFLOW_PER_TARGET Expression;
+
+}  // namespace typeflow
