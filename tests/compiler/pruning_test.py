@@ -1,5 +1,6 @@
 """A node that no fetch reaches leaves no kernel in the object, even at -O0. A fetched chain is one kernel."""
 
+import re
 import sys
 import tempfile
 from pathlib import Path
@@ -24,7 +25,7 @@ auto run(const tf::Array<float, 64>& values) {
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         symbols = toolchain.symbols(toolchain.build(CODE, Path(folder) / "pruned.o", "-O0", "-c"))
-    kernels = [name for name in symbols if name.startswith("void typeflow::detail::elementwise_kernel<")]
+    kernels = [name for name in symbols if re.match(r"void typeflow::\w+::detail::elementwise_kernel<", name)]
     if len(kernels) != 1 or not all(op in kernels[0] for op in ("Where", "Greater", "Sqrt", "Negative")):
         sys.exit("The fetched chain is not one kernel:\n" + "\n".join(kernels))
     signs = ("Erf::apply", "Atan::apply", "::erf<", "::atan<", "Printer<")

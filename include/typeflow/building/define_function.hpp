@@ -37,22 +37,22 @@
   template <class X, class Y, class Z>                                                         \
   auto name(const X&, const Y&, const Z&) -> detail::Mistake<Op, X, Y, Z>
 
-#define TYPEFLOW_UNARY_OPERATOR(symbol, Op)     \
-  template <detail::tensor_like X>              \
-    requires detail::accepts<Op, X>             \
-  TYPEFLOW_PER_TARGET auto operator symbol(const X& x) {            \
-    return detail::make<Op>(detail::Site{}, x); \
-  }                                             \
-  template <detail::tensor_like X>              \
+#define TYPEFLOW_UNARY_OPERATOR(symbol, Op)              \
+  template <detail::tensor_like X>                       \
+    requires detail::accepts<Op, X>                      \
+  TYPEFLOW_PER_TARGET auto operator symbol(const X& x) { \
+    return detail::make<Op>(detail::Site{}, x);          \
+  }                                                      \
+  template <detail::tensor_like X>                       \
   auto operator symbol(const X&)->detail::Mistake<Op, X>
 
-#define TYPEFLOW_BINARY_OPERATOR(symbol, Op)       \
-  template <class X, class Y>                      \
-    requires detail::accepts<Op, X, Y>             \
-  TYPEFLOW_PER_TARGET auto operator symbol(const X& x, const Y& y) {   \
-    return detail::make<Op>(detail::Site{}, x, y); \
-  }                                                \
-  template <class X, class Y>                      \
+#define TYPEFLOW_BINARY_OPERATOR(symbol, Op)                         \
+  template <class X, class Y>                                        \
+    requires detail::accepts<Op, X, Y>                               \
+  TYPEFLOW_PER_TARGET auto operator symbol(const X& x, const Y& y) { \
+    return detail::make<Op>(detail::Site{}, x, y);                   \
+  }                                                                  \
+  template <class X, class Y>                                        \
   auto operator symbol(const X&, const Y&)->detail::Mistake<Op, X, Y>
 
 // The refusing overload of a function that takes lambdas; `verdict` is a value, in parentheses. g++ adds a second error

@@ -31,8 +31,9 @@ class SerialSource {
  public:
   void check() const {
     if (counter_ == &last_serial) return;
-    fail({"a node or a Session came from a shared library that has its own copy of typeflow's globals; link the "
-          "program with -rdynamic, and the library without -Bsymbolic or a version script that hides them"});
+    fail(
+        {"a node or a Session came from a shared library that has its own copy of typeflow's globals; link the "
+         "program with -rdynamic, and the library without -Bsymbolic or a version script that hides them"});
   }
 
  private:

@@ -114,19 +114,19 @@ constexpr std::uint64_t gradient_operands() {
 /// Its address identifies the operation, among those of one `home`.
 template <class Op>
 inline constexpr OpInfo op_info{Op::name,
-                                                               Op::feed_name,
-                                                               Op::cost,
-                                                               Op::first_control_operand,
-                                                               Op::is_effect,
-                                                               Op::is_action,
-                                                               Op::fuses_as,
-                                                               Op::fuses,
-                                                               Op::needs_feed,
-                                                               no_derivative_of<Op>,
-                                                               !lacks_derivative<Op>,
-                                                               Op::is_loop_variable,
-                                                               Op::steers,
-                                                               gradient_operands<Op>()};
+                                Op::feed_name,
+                                Op::cost,
+                                Op::first_control_operand,
+                                Op::is_effect,
+                                Op::is_action,
+                                Op::fuses_as,
+                                Op::fuses,
+                                Op::needs_feed,
+                                no_derivative_of<Op>,
+                                !lacks_derivative<Op>,
+                                Op::is_loop_variable,
+                                Op::steers,
+                                gradient_operands<Op>()};
 
 /// A graph type as a value that points to its operands' values, so that whole-graph analysis is `constexpr` code.
 struct NodeType {

@@ -161,7 +161,7 @@ class Session {
 
  private:
   /// Made on first use, so a Session that was moved from is a new one.
-  [[gnu::noinline]] const std::shared_ptr<detail::State>& state() {
+  TYPEFLOW_PER_TARGET [[gnu::noinline]] const std::shared_ptr<detail::State>& state() {
     if (!state_) state_.reset(new detail::State);
     state_->serial_source.check();
     return state_;
