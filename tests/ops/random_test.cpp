@@ -1,0 +1,105 @@
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <span>
+#include <tuple>
+#include <typeflow/typeflow.hpp>
+
+#include "support/catch.hpp"
+
+namespace tf = typeflow;
+
+namespace {
+
+constexpr std::size_t draws = 100'000;
+using Draws = tf::Tensor<float, draws>;
+
+auto first_run(const Draws& node) { return tf::Session().run(node); }
+
+double moment(std::span<const float> values, int order, double centre = 0) {
+  double sum = 0;
+  for (const double value : values) sum += std::pow(value - centre, order);
+  return sum / static_cast<double>(values.size());
+}
+
+TEST_CASE("a random node has one value a run, and a new one in the next") {
+  const auto r = tf::random_uniform<float, draws>();
+  CHECK(moment(first_run(r - r), 2) == 0);
+  CHECK(moment(first_run(r - tf::random_uniform<float, draws>()), 2) > 0.1);
+
+  const Draws node = r;
+  tf::Session sess;
+  const auto first = sess.run(node);
+  CHECK(sess.run(node) != first);
+  CHECK(first_run(node) == first);
+}
+
+TEST_CASE("a random node in a loop draws in each iteration") {
+  const auto outside = tf::random_uniform<double>({.seed = 1});
+  const auto step = [&](auto, auto) { return std::tuple{outside, tf::random_uniform<double>({.seed = 2})}; };
+  const auto [same, fresh] = tf::Session().run(tf::scan(step, tf::constant({0, 0}), std::tuple{0., 0.}));
+  CHECK(same[0] == same[1]);
+  CHECK(fresh[0] != fresh[1]);
+}
+
+TEST_CASE("a seed repeats the numbers") {
+  const auto uniform = [](tf::UniformOptions options) { return first_run(tf::random_uniform<float, draws>(options)); };
+  CHECK(uniform({.seed = 1}) == uniform({.seed = 1}));
+  CHECK(uniform({.seed = 1}) != uniform({.seed = 2}));
+
+  tf::set_random_seed(3);
+  const auto first = uniform({});
+  CHECK(uniform({}) != first);
+  tf::set_random_seed(3);
+  CHECK(uniform({}) == first);
+}
+
+// The margins are four to five standard errors.
+TEST_CASE("each distribution has its moments and its bounds") {
+  const auto uniform = first_run(tf::random_uniform<float, draws>({.minval = -1, .maxval = 3, .seed = 1}));
+  CHECK(moment(uniform, 1) == Approx(1).margin(0.016));
+  CHECK(moment(uniform, 2, 1) == Approx(16. / 12).margin(0.017));
+
+  // So few floats lie in this range that rounding reaches its end.
+  const auto narrow = first_run(tf::random_uniform<float, draws>({.minval = 1e6, .maxval = 1e6 + 1, .seed = 1}));
+  CHECK(std::ranges::min(narrow) == 1e6f);
+  CHECK(std::ranges::max(narrow) < 1e6f + 1);
+
+  const auto normal = first_run(tf::random_normal<float, draws>({.mean = 5, .stddev = 2, .seed = 1}));
+  CHECK(moment(normal, 1) == Approx(5).margin(0.03));
+  CHECK(moment(normal, 2, 5) == Approx(4).margin(0.08));
+  CHECK(moment(normal, 4, 5) == Approx(48).margin(2.2));
+
+  const auto truncated = first_run(tf::truncated_normal<float, draws>({.mean = 5, .stddev = 2, .seed = 1}));
+  CHECK(moment(truncated, 1) == Approx(5).margin(0.025));
+  CHECK(moment(truncated, 2, 5) == Approx(4 * 0.77374).margin(0.05));
+  CHECK(std::ranges::min(truncated) >= 1);
+  CHECK(std::ranges::max(truncated) <= 9);
+
+  const auto dice = first_run(tf::cast<float>(tf::random_uniform<int, draws>({.minval = -2, .maxval = 2, .seed = 1})));
+  for (const float face : {-2.f, -1.f, 0.f, 1.f}) {
+    CHECK(static_cast<double>(std::ranges::count(dice, face)) == Approx(draws / 4.).margin(600));
+  }
+  CHECK_THROWS_WITH(((void)tf::random_uniform<int, draws>({.minval = 2, .maxval = 2})), contains("less than maxval"));
+}
+
+TEST_CASE("dropout keeps the mean, and its gradient has the same mask") {
+  const auto x = tf::ones<float, draws>();
+  const auto y = tf::nn::dropout(x, {.seed = 1, .rate = 0.75});
+  const auto kept = first_run(y);
+  CHECK(moment(kept, 1) == Approx(1).margin(0.025));
+  CHECK(std::ranges::all_of(kept, [](float value) { return value == 0 || value == 4; }));
+  CHECK(moment(first_run(y - tf::gradients(y, x)), 2) == 0);
+
+  const auto keep_prob = tf::placeholder<"keep", float>();
+  CHECK(moment(tf::Session().run(tf::nn::dropout(x, keep_prob), tf::feed(keep_prob, 1)), 2, 1) == 0);
+
+  const auto eager = tf::nn::dropout(first_run(x), 0.25, {.seed = 1});
+  CHECK(moment(eager, 1) == Approx(1).margin(0.025));
+  CHECK(std::ranges::max(eager) == 4);
+
+  CHECK_THROWS_WITH((void)tf::nn::dropout(x, {.rate = 1}), contains("rate in [0, 1)"));
+  CHECK_THROWS_WITH((void)tf::nn::dropout(x, {.keep_prob = 0.5, .rate = 0.5}), contains("exactly one"));
+}
+
+}  // namespace
