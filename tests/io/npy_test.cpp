@@ -98,6 +98,13 @@ TEST_CASE("npy: a file that is cut anywhere is refused") {
     CHECK_THROWS_WITH(load_bytes(whole.substr(0, size)), contains("truncated"));
 }
 
+TEST_CASE("npy: only another array may follow the first") {
+  std::string content = files::bytes("matrix.npy");
+  CHECK(load_bytes(content + files::bytes("cube.npy")) == files::matrix);
+  content.insert(content.find('\n'), "\r");
+  CHECK_THROWS_WITH(load_bytes(content), contains("copied as text"));
+}
+
 TEST_CASE("npy: a damaged header is refused") {
   const std::string start = "{'descr': '<f4', 'fortran_order': False";
   for (const auto& [rest, cause] : {

@@ -104,7 +104,7 @@ TEST_CASE("safetensors: metadata and unknown fields are skipped") {
 TEST_CASE("safetensors: a damaged header is refused") {
   const std::string a = entry("a", "4", "0,4");
   for (const auto& [entries, cause] : {
-           std::pair{a + "," + a, "\"a\" is listed twice"},
+           std::pair{a + "," + entry("a", "0", "4,4"), "\"a\" is listed twice"},
            {a + "," + entry("b", "2", "2,4"), "\"b\" overlaps"},
            {entry("a", "2", "2,4"), "after a gap"},
            {entry("a", "3", "0,4"), "do not fit uint8 [3]"},

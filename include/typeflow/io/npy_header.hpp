@@ -136,6 +136,11 @@ inline NpyHeader read_npy_header(const InputFile& file) {
   tensor.begin = start + length;
   tensor.end = tensor.begin + bytes;
   file.require(tensor.begin, bytes);
+  // Python may save more arrays to one open file. Anything else here means that the elements have shifted.
+  if (const std::uint64_t extra = file.size() - tensor.end;
+      extra != 0 && (extra < npy_magic.size() || file.text(tensor.end, npy_magic.size()) != npy_magic)) {
+    file.refuse({"it has ", Decimal(extra), " bytes after its array; was it copied as text?"});
+  }
 
   if (dictionary.fortran_order) {
     std::ranges::reverse(tensor.extents);
