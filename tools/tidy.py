@@ -19,7 +19,7 @@ SOURCES_PER_BATCH = 20
 INCLUDE = re.compile(r'^#include ([<"])(.+?)[>"]', re.MULTILINE)
 # What changes its meaning when it is moved into a namespace, or below the includes.
 NEEDS_OWN_UNIT = re.compile(
-    r"^namespace [\w:]+ \{|^template <>|operator new|^#define.*^#include", re.MULTILINE | re.DOTALL
+    r"^namespace [\w:]+ \{|^template <>|^extern \"C\"|operator new|^#define.*^#include", re.MULTILINE | re.DOTALL
 )
 
 
