@@ -5,7 +5,7 @@
 #include <new>
 #include <string_view>
 #include <tuple>
-#include <typeflow/typeflow.hpp>
+#include <typeflow/layers.hpp>
 #include <vector>
 
 #include "support/catch.hpp"
@@ -74,6 +74,22 @@ TEST_CASE("a prepared call never allocates, not even the first") {
         }) == 0);
   CHECK(lines == 4);
   CHECK(allocations_in([] { tf::Array<float, 1000>(); }) == 1);
+}
+
+TEST_CASE("a streaming LSTM never allocates") {
+  using Cell = tf::layers::LSTMCell<1, 2>;
+  const Cell cell;
+  const tf::layers::StreamState<Cell> state;
+  const auto sample = tf::placeholder<"sample", float, 1>();
+  tf::Session sess;
+  sess.run(tf::variables_initializer(cell));
+  const auto reset = sess.make_callable(state.reset());
+  const auto step = sess.make_callable(state.step(cell, sample), sample);
+
+  CHECK(allocations_in([&] {
+          reset();
+          step(tf::Array<float, 1>{1});
+        }) == 0);
 }
 
 TEST_CASE("a plan is made once") {

@@ -22,7 +22,8 @@ def correct_in(command: list[str]) -> int:
 def main(train: str, classify: str) -> None:
     data = [os.environ["FASHION_MNIST_DIR"]] if "FASHION_MNIST_DIR" in os.environ else []
     with tempfile.TemporaryDirectory() as folder:
-        trained, restored = (correct_in([program, f"{folder}/model.safetensors", *data]) for program in (train, classify))
+        arguments = [f"{folder}/model.safetensors", *data]
+        trained, restored = correct_in([train, *arguments]), correct_in([classify, *arguments])
     if trained < LEAST_CORRECT or restored != trained:
         sys.exit(f"expected the same accuracy twice, and at least {LEAST_CORRECT}")
 
