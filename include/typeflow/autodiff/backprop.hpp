@@ -24,13 +24,20 @@ struct CarriedTypes {
   const NodeType* result;
 };
 
+/// Builds the gradients for a node's inputs.
+struct Pullback {
+  /// Null if there are none.
+  void (*run)(Backprop&, Node&, const NodePtr& gradient, const NodeType* const* terms);
+  /// Their types.
+  const NodeType* const* terms;
+};
+
 /// How to differentiate any node of one type. It is worked out at compile time.
 struct Rule {
   const NodeType* forward;
   /// The type that sums its gradient. Null where each use's gradient is pulled back by itself, which lets it fuse.
   const NodeType* sum;
-  /// Builds the gradients for its inputs. Null if it has none.
-  void (*pull_back)(Backprop&, Node&, const NodePtr& gradient);
+  Pullback pullback;
   const CarriedTypes* carried;
 };
 
@@ -123,10 +130,10 @@ class Backprop {
 
   [[gnu::noinline]] void pull_back(Node& node, const NodePtr& gradient) {
     const Rule* const rule = rules_.find(node.type->digest);
-    if (rule == nullptr || rule->pull_back == nullptr) return;
+    if (rule == nullptr || rule->pullback.run == nullptr) return;
     InGradientOf context(node);
     context.scope = innermost(scope_for(node.scope), gradient);
-    rule->pull_back(*this, node, gradient);
+    rule->pullback.run(*this, node, gradient, rule->pullback.terms);
   }
 
   [[gnu::noinline]] NodePtr sum_terms(Reached& reached, const ScopePtr& scope) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <concepts>
 #include <cstddef>
 #include <tuple>
 #include <type_traits>
@@ -10,10 +9,8 @@
 #include <typeflow/autodiff/accumulate.hpp>
 #include <typeflow/autodiff/backprop.hpp>
 #include <typeflow/autodiff/gradient_graph.hpp>
-#include <typeflow/autodiff/terms.hpp>
-#include <typeflow/building/literal.hpp>
+#include <typeflow/autodiff/pullback_call.hpp>
 #include <typeflow/building/pullback.hpp>
-#include <typeflow/ops/reductions/sum_to.hpp>
 
 // From a graph's type to the types of its backward graph, and to the Rules with which `Backprop` builds nodes of those
 // types.
@@ -30,66 +27,41 @@ struct Carried {
 };
 
 /// The backward pass through a type `D` whose gradient has the type `Gradient`. `Term<I>` is the type of the gradient
-/// that it gives operand `I`, and `pull_back` builds those of the operands in `Wanted`.
+/// that it gives operand `I`, and `pullback` builds those of the operands in `Wanted`.
 template <class D, class Gradient>
 struct Reversed;
 
 template <class Op, class... Operands, class Gradient>
 struct Reversed<Definition<Op, Operands...>, Gradient> {
-  using Out = typename Definition<Op, Operands...>::Result;
-
-  template <std::size_t I, class Terms>
-  static auto term(const Terms& terms) {
-    using Operand = std::tuple_element_t<I, std::tuple<Operands...>>;
-    using Verdict = decltype(term_verdict<Op, I, Terms, SpecOf<Out>, SpecOf<Operands>...>());
-    if constexpr (refusal<Verdict>) static_cast<void>(typename Verdict::message{});
-    if constexpr (refusal<Verdict> || std::same_as<Verdict, NoGradient>) {
-      return build<Accumulate<SpecOf<Operand>>>(Site{});
-    } else {
-      return to_node(sum_to<typename Operand::shape>(term_at<I>(terms)));
-    }
-  }
-
-  template <std::size_t I, class Terms>
-  static void hand_on(Backprop& backprop, const Node& node, const Terms& terms) {
-    if constexpr (std::same_as<decltype(term_verdict<Op, I, Terms, SpecOf<Out>, SpecOf<Operands>...>()), NoGradient>) {
-      backprop.withhold(node, *node.inputs[I]);
-    } else {
-      backprop.contribute(*node.inputs[I], term<I>(terms).node_);
-    }
-  }
+  using Call = PullbackCall<Op, Gradient, typename Definition<Op, Operands...>::Result, Operands...>;
 
   template <std::size_t I>
-  using Term = decltype(term<I>(
-      Op::pullback(std::declval<const Gradient&>(), std::declval<const Out&>(), std::declval<const Operands&>()...)));
+  using Term = typename Call::template Term<I>;
 
   template <std::size_t... Wanted>
-  static void pull_back(Backprop& backprop, Node& node, const NodePtr& gradient) {
-    const auto terms = [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Op::pullback(handle_to<Gradient>(gradient), handle_to<Out>(node.shared_from_this()),
-                          handle_to<Operands>(node.inputs[I])...);
-    }(std::index_sequence_for<Operands...>{});
-    (hand_on<Wanted>(backprop, node, terms), ...);
-  }
+  static constexpr Pullback pullback{&Call::Code::template run<Wanted...>, node_type_array<Term<Wanted>...>};
 };
+
+/// It goes by the node's inputs, since a sum has other ones than its type names.
+template <relays_gradient Op>
+void relay_to_inputs(Backprop& backprop, Node& node, const NodePtr& gradient, const NodeType* const* gate) {
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    if (!Op::passes_gradient(i) || !is_float(*node.inputs[i]->type)) continue;
+    if constexpr (requires { Op::scope_of_use(node, i); }) {
+      backprop.relay(*node.inputs[i], Op::scope_of_use(node, i), **gate, gradient);
+    } else {
+      backprop.relay(*node.inputs[i], node.scope, **gate, gradient);
+    }
+  }
+}
 
 template <relays_gradient Op, class... Operands, class Gradient>
 struct Reversed<Definition<Op, Operands...>, Gradient> {
   template <std::size_t>
   using Term = NodeOf<Gate, Gradient>;
 
-  /// It goes by the node's inputs, since a sum has other ones than its type names.
   template <std::size_t...>
-  static void pull_back(Backprop& backprop, Node& node, const NodePtr& gradient) {
-    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-      if (!Op::passes_gradient(i) || !is_float(*node.inputs[i]->type)) continue;
-      if constexpr (requires { Op::scope_of_use(node, i); }) {
-        backprop.relay(*node.inputs[i], Op::scope_of_use(node, i), DefinitionOf<Term<0>>::type, gradient);
-      } else {
-        backprop.relay(*node.inputs[i], node.scope, DefinitionOf<Term<0>>::type, gradient);
-      }
-    }
-  }
+  static constexpr Pullback pullback{&relay_to_inputs<Op>, node_type_array<Term<0>>};
 };
 
 /// `Backprop` builds the backward loop itself. The operands are the entry, the condition, and three equal lists.
@@ -101,7 +73,7 @@ struct Reversed<Definition<LoopEnd, Operands...>, Gradient> {
   using Term = std::conditional_t<(I >= 2 + 2 * variables), typename Types::IntoBody, typename Types::Result>;
 
   template <std::size_t...>
-  static constexpr std::nullptr_t pull_back = nullptr;
+  static constexpr Pullback pullback{};
 };
 
 /// The backward graph from a node of type `Target` to nodes of the types `Sources`.
@@ -152,11 +124,11 @@ constexpr auto wanted_operands(std::index_sequence<I...>) {
 }
 
 template <class R, class... Wanted>
-constexpr void (*pull_back_for(TypeList<Wanted...>))(Backprop&, Node&, const NodePtr&) {
+constexpr Pullback pullback_for(TypeList<Wanted...>) {
   if constexpr (sizeof...(Wanted) == 0) {
-    return nullptr;
+    return {};
   } else {
-    return R::template pull_back<Wanted::value...>;
+    return R::template pullback<Wanted::value...>;
   }
 }
 
@@ -166,7 +138,7 @@ consteval Rule rule_at() {
   using Gradient = typename GradientAt<B, Place>::type;
   using Wanted = decltype(wanted_operands<B, D>(std::make_index_sequence<D::type.arity>{}));
   Rule rule{&D::type, B::graph.vertices[Place].is_summed ? &DefinitionOf<Gradient>::type : nullptr,
-            pull_back_for<Reversed<D, Gradient>>(Wanted{}), nullptr};
+            pullback_for<Reversed<D, Gradient>>(Wanted{}), nullptr};
   if constexpr (D::type.op->is_loop_variable) rule.carried = &Carried<typename D::spec>::types;
   return rule;
 }

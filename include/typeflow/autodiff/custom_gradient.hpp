@@ -59,6 +59,7 @@ struct CustomGradient : Operation {
   static constexpr S infer(auto... /*operands*/) { return {}; }
   static constexpr auto plan = &plan_alias;
   static constexpr bool passes_gradient(std::size_t operand) { return operand != 0; }
+  static constexpr bool has_plain_pullback = false;
 
   struct Function : Payload {
     virtual std::tuple<Gradients...> call(const NodeOf<Upstream<S>>& upstream) = 0;

@@ -53,6 +53,8 @@ struct Operation {
   /// Its derivative: see building/pullback.hpp. Asking for a gradient through an operation without one is an error.
   static constexpr NoDerivative pullback{
       "has no derivative; give its operation a pullback, or use tf::custom_gradient"};
+  /// Its pullback only applies operations to its arguments, so one compiled copy serves all nodes of equal specs.
+  static constexpr bool has_plain_pullback = true;
   /// False where the gradient stops on purpose, as TensorFlow's does at `floor`.
   static constexpr bool passes_gradient(std::size_t /*operand*/) { return true; }
   /// It holds one value of a loop from iteration to iteration.

@@ -23,6 +23,7 @@ using detail::NoGradient;
 /// operations do.
 struct ElementwiseOp : detail::Elementwise<detail::Numbers> {
   static constexpr std::size_t cost = detail::division_cost;
+  static constexpr bool has_plain_pullback = false;
 };
 
 /// The base of any other operation. It declares its shape rule, and computes on `tf::TensorView`s:
@@ -31,7 +32,9 @@ struct ElementwiseOp : detail::Elementwise<detail::Numbers> {
 ///     static void compute(auto out, auto x);
 ///
 /// The result has the first operand's dtype, unless the struct says `using dtype = ...`.
-struct CustomOp : detail::Computed {};
+struct CustomOp : detail::Computed {
+  static constexpr bool has_plain_pullback = false;
+};
 
 /// Row-major numbers that belong to someone else.
 template <class T, class S>
