@@ -1,23 +1,21 @@
 cmake_minimum_required(VERSION 3.22...3.31)
 project(typeflow VERSION 0.1.0 DESCRIPTION "TensorFlow's static graph as C++ types" LANGUAGES CXX)
 
-find_package(Boost 1.74 REQUIRED)
-find_package(xsimd REQUIRED)  # 8.1 or later. Asking for a version would rule out the newer majors.
-include(tools/cmake/xsimd_headers.cmake)
+option(TYPEFLOW_INSTALL "Add typeflow's install rules" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  option(TYPEFLOW_BUILD_EXAMPLES "Build the examples" ON)
+  option(TYPEFLOW_BUILD_TESTS "Build the tests, and the examples that they run" ON)
+  option(TYPEFLOW_BUILD_BENCHMARKS "Build the benchmarks, which need Eigen" OFF)
+endif()
+
+include(tools/cmake/dependencies.cmake)
 
 add_library(typeflow INTERFACE)
 add_library(typeflow::typeflow ALIAS typeflow)
 target_compile_features(typeflow INTERFACE cxx_std_20)
 target_include_directories(typeflow INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(typeflow INTERFACE Boost::headers typeflow::xsimd_headers)
+target_link_libraries(typeflow INTERFACE $<BUILD_INTERFACE:typeflow_dependencies>)
 
-# Only <typeflow/io.hpp> needs it. The installed package looks for it again, on the user's machine.
-find_package(nlohmann_json 3 QUIET)
-if(nlohmann_json_FOUND)
-  target_link_libraries(typeflow INTERFACE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-endif()
-
-option(TYPEFLOW_INSTALL "Add typeflow's install rules" ${PROJECT_IS_TOP_LEVEL})
 if(TYPEFLOW_INSTALL)
   include(tools/cmake/install.cmake)
 endif()
@@ -26,10 +24,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()
 
-option(TYPEFLOW_BUILD_EXAMPLES "Build the examples" ON)
-option(TYPEFLOW_BUILD_TESTS "Build the tests, and the examples that they run" ON)
-option(TYPEFLOW_BUILD_BENCHMARKS "Build the benchmarks, which need Eigen" OFF)
-
+include(tools/cmake/distribution.cmake)
 include(tools/cmake/development.cmake)
 
 if(TYPEFLOW_BUILD_EXAMPLES OR TYPEFLOW_BUILD_TESTS)

@@ -1,6 +1,4 @@
 # Every test is found by its place and name, so adding one needs no edit here.
-find_package(Catch2 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 

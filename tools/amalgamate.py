@@ -2,13 +2,17 @@
 """Writes single_include/typeflow/NAME.hpp for each include/typeflow/NAME.hpp.
 
 typeflow.hpp holds the core library. Each of the others includes it, and holds only what it lacks.
+With --bundle they also hold what they need of Hana and xsimd. Those are for the build tree, and are never committed.
 """
 
 import argparse
+import copy
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+
+import bundle
 
 ROOT = Path(__file__).resolve().parents[1]
 INCLUDE_DIR = ROOT / "include"
@@ -34,7 +38,7 @@ def inline(header: str, seen: set[str]) -> Iterator[str]:
             yield line
 
 
-def amalgamate() -> dict[str, str]:
+def amalgamate(bundled_from: Sequence[Path]) -> dict[str, str]:
     """Returns the text of each single header, by its include path."""
     in_core: set[str] = set()
     lines = {CORE: list(inline(CORE, in_core))}
@@ -42,6 +46,12 @@ def amalgamate() -> dict[str, str]:
         header = f"typeflow/{path.name}"
         if header != CORE:
             lines[header] = [f"#include <{CORE}>", *inline(header, set(in_core))]
+    if bundled_from:
+        core = bundle.Bundler(bundled_from)
+        for header, body in lines.items():
+            bundler = core if header == CORE else copy.deepcopy(core)
+            if (expanded := list(bundler.expand(body))) != body:
+                lines[header] = [*bundle.preamble(), *expanded]
     return {header: "\n".join([BANNER, *body, ""]) for header, body in lines.items()}
 
 
@@ -49,9 +59,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--output", type=Path, default=ROOT / "single_include", help="the folder to write into")
     parser.add_argument("--check", action="store_true", help="write nothing, and fail if the output is out of date")
+    parser.add_argument("--bundle", type=Path, nargs="+", default=[], metavar="FOLDER", help="where Hana and xsimd are")
     arguments = parser.parse_args()
+    if arguments.bundle and arguments.output == parser.get_default("output"):
+        parser.error("--bundle needs an --output of its own")
 
-    wanted = {arguments.output / header: text.encode() for header, text in amalgamate().items()}
+    wanted = {arguments.output / header: text.encode() for header, text in amalgamate(arguments.bundle).items()}
     present = {path: path.read_bytes() for path in arguments.output.glob("typeflow/*.hpp")}
     if not arguments.check:
         for path, content in wanted.items():

@@ -53,8 +53,9 @@ need_libraries() {
   cmake -S "$root/tools/cmake/probe" -B "$probe" --no-warn-unused-cli -DLIBRARIES="$libraries" "$@" >/dev/null
   missing=$(<"$probe/missing.txt")
   rm -r "$probe"
+  # With no apt, CMake fetches what it can, and names the rest.
   # shellcheck disable=SC2086  # One package a word.
-  install_packages $missing
+  if have apt-get; then install_packages $missing; fi
 }
 
 # Sets FASHION_MNIST_DIR, unless the user has.

@@ -7,7 +7,7 @@ endif()
 foreach(name train classify)
   add_executable(fashion_${name} EXCLUDE_FROM_ALL ${name}.cpp)
   set_target_properties(fashion_${name} PROPERTIES OUTPUT_NAME ${name})
-  target_link_libraries(fashion_${name} PRIVATE typeflow::typeflow nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  target_link_libraries(fashion_${name} PRIVATE typeflow::typeflow ZLIB::ZLIB)
   target_compile_options(fashion_${name} PRIVATE -O2 ${TYPEFLOW_NATIVE})
 endforeach()
 

@@ -1,9 +1,17 @@
 # What the Catch2 executables share: support code, a precompiled header, and the functions that add one.
 
+find_package(Catch2 QUIET)
+if(NOT Catch2_FOUND)
+  typeflow_fetch(catch2 catch2_folder)
+  add_library(Catch2::Catch2 INTERFACE IMPORTED)
+  target_include_directories(Catch2::Catch2 INTERFACE ${catch2_folder}/single_include)
+  set(Catch2_VERSION_MAJOR 2)
+endif()
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC typeflow::typeflow Catch2::Catch2 nlohmann_json::nlohmann_json)
+target_link_libraries(test_support PUBLIC typeflow::typeflow Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
   TYPEFLOW_CATCH_VERSION=${Catch2_VERSION_MAJOR} TYPEFLOW_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 

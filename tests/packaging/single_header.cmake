@@ -13,7 +13,7 @@ add_custom_command(OUTPUT ${fresh}/typeflow/typeflow.hpp
 add_library(single_header INTERFACE ${fresh}/typeflow/typeflow.hpp)
 target_compile_features(single_header INTERFACE cxx_std_20)
 target_include_directories(single_header INTERFACE ${fresh})
-target_link_libraries(single_header INTERFACE Boost::headers typeflow::xsimd_headers nlohmann_json::nlohmann_json)
+target_link_libraries(single_header INTERFACE typeflow_dependencies)
 
 # With no optimization and no -march, these also show that an example's output does not depend on either.
 foreach(source IN LISTS example_sources)

@@ -1,13 +1,17 @@
-# A user's project: it takes typeflow from a checkout if it is given one, and otherwise from an install.
+# A user's project. It takes typeflow from a checkout or a git repository if it is given one, and else from an install.
 cmake_minimum_required(VERSION 3.22...3.31)
 project(consumer LANGUAGES CXX)
 
-if(TYPEFLOW_CHECKOUT)
-  add_subdirectory(${TYPEFLOW_CHECKOUT} typeflow)
-  get_directory_property(extras DIRECTORY ${TYPEFLOW_CHECKOUT} SUBDIRECTORIES)
+if(CHECKOUT)
+  add_subdirectory(${CHECKOUT} typeflow)
+  get_directory_property(extras DIRECTORY ${CHECKOUT} SUBDIRECTORIES)
   if(extras)
     message(FATAL_ERROR "typeflow adds more than its library to a user's build: ${extras}")
   endif()
+elseif(REPOSITORY)
+  include(FetchContent)
+  FetchContent_Declare(typeflow GIT_REPOSITORY ${REPOSITORY} GIT_TAG main)
+  FetchContent_MakeAvailable(typeflow)
 else()
   find_package(typeflow 0.1 REQUIRED)
 endif()

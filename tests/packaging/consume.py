@@ -1,0 +1,150 @@
+"""Takes the library as a new user would, outside the checkout. The argument names the way; the rest go to CMake."""
+
+import os
+import re
+import shutil
+import sys
+import tarfile
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from toolchain import COMPILER, FLAGS, INCLUDE_PATH, ROOT, attempt, run
+
+CONSUMER = Path(__file__).with_name("consumer")
+LIBRARY_ONLY = ["-DTYPEFLOW_BUILD_TESTS=OFF", "-DTYPEFLOW_BUILD_EXAMPLES=OFF"]
+DEPENDENCY_FLAGS = [f"-isystem{folder}" for folder in INCLUDE_PATH
+                    if folder and not Path(folder).is_relative_to(ROOT / "include") and folder != "/usr/include"]
+# The name in TYPEFLOW_<NAME>_URL: its CMake package, and one of its headers.
+DEPENDENCIES = {
+    "HANA": ("Boost", "boost/hana/version.hpp"),
+    "XSIMD": ("xsimd", "xsimd/xsimd.hpp"),
+    "JSON": ("nlohmann_json", "nlohmann/json.hpp"),
+}
+NOTHING_INSTALLED = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{package}=ON" for package, _ in DEPENDENCIES.values()]
+
+
+def configure_command(source: Path, build: str, *options: str) -> list[str | Path]:
+    """Fetching is off unless `options` turn it on, so that no test can reach the network."""
+    common = [f"-DCMAKE_CXX_COMPILER={COMPILER}", "-DTYPEFLOW_FETCH=OFF", *sys.argv[2:]]
+    return ["cmake", "-S", source, "-B", build, *common, *options]
+
+
+def build_consumer(*options: str) -> str:
+    """Builds and runs the user's project, and returns the compiler's list of the headers that it read."""
+    run(*configure_command(CONSUMER, "consumer", "-DCMAKE_CXX_FLAGS=-H", *options))
+    headers = run("cmake", "--build", "consumer")
+    run("consumer/consumer")
+    return headers
+
+
+def compile_consumer(*flags: str) -> None:
+    run(COMPILER, "-std=c++20", *flags, CONSUMER / "main.cpp", "-o", "program")
+    run("./program")
+
+
+def expect_origin(listing: str, header: str, folder: Path) -> None:
+    paths = re.findall(rf"\S*/{header}", listing)
+    if not paths or not all(Path(path).resolve().is_relative_to(folder) for path in paths):
+        sys.exit(f"{header} should come from {folder}, and came from {paths}.")
+
+
+def pkg_config(prefix: Path) -> list[str]:
+    return run("env", f"PKG_CONFIG_PATH={prefix}/share/pkgconfig", "pkg-config", "--cflags", "typeflow").split()
+
+
+def files_in(folder: Path) -> dict[Path, bytes]:
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def local_archives() -> list[str]:
+    """Packs the installed dependencies as their releases are laid out, and returns the options that fetch those."""
+    options = [*NOTHING_INSTALLED, "-DTYPEFLOW_FETCH=ON"]
+    for name, (_, header) in DEPENDENCIES.items():
+        Path("probe.cpp").write_text(f"#include <{header}>\n", encoding="utf-8")
+        installed = re.findall(rf"\S*/{header}", run(COMPILER, *FLAGS, "-M", "probe.cpp"))[0]
+        with tarfile.open(f"{name}.tar", "w") as archive:
+            archive.add(Path(installed).parent, f"{name}-release/include/{Path(header).parent}")
+        options.append(f"-DTYPEFLOW_{name}_URL={Path(f'{name}.tar').resolve().as_uri()}")
+    return options
+
+
+def add_subdirectory() -> None:
+    build_consumer(f"-DCHECKOUT={ROOT}")
+
+
+def fetch_content() -> None:
+    """From a git repository, on a machine that has no dependency."""
+    for folder in ("include", "tools"):
+        shutil.copytree(ROOT / folder, f"repository/{folder}")
+    shutil.copy(ROOT / "CMakeLists.txt", "repository")
+    git = ["git", "-C", "repository", "-c", "user.name=test", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for command in (["init", "--initial-branch=main"], ["add", "."], ["commit", "--message=Copy the library"]):
+        run(*git, *command)
+    headers = build_consumer(f"-DREPOSITORY={Path('repository').resolve().as_uri()}", *local_archives())
+    for header in ("typeflow/typeflow.hpp", "boost/hana/version.hpp", "xsimd/xsimd.hpp"):
+        expect_origin(headers, header, Path("consumer/_deps").resolve())
+
+
+def fetched_install() -> None:
+    """An install on a machine that has no dependency carries what it fetched."""
+    refusal = attempt(*configure_command(ROOT, "refused", *LIBRARY_ONLY, *NOTHING_INSTALLED))
+    if refusal.returncode == 0 or "typeflow needs hana" not in refusal.stdout:
+        sys.exit(f"TYPEFLOW_FETCH=OFF should name what is missing:\n{refusal.stdout}")
+    prefix = Path("prefix").resolve()
+    run(*configure_command(ROOT, "library", *LIBRARY_ONLY, *local_archives()))
+    run("cmake", "--install", "library", "--prefix", prefix)
+    shutil.rmtree("library")
+    Path("io.cpp").write_text("#include <typeflow/io.hpp>\n", encoding="utf-8")
+    by_pkg_config = run(COMPILER, "-std=c++20", *pkg_config(prefix), "-M", "io.cpp")
+    for _, header in DEPENDENCIES.values():
+        expect_origin(by_pkg_config, header, prefix)
+    expect_origin(build_consumer(f"-Dtypeflow_ROOT={prefix}", *NOTHING_INSTALLED), "xsimd/xsimd.hpp", prefix)
+
+
+def packages() -> None:
+    """CPack's archive and .deb hold what an install does. One serves find_package, and the other pkg-config."""
+    run(*configure_command(ROOT, "library", *LIBRARY_ONLY))
+    run("cmake", "--install", "library", "--prefix", "installed")
+    run("cpack", "--config", "library/CPackConfig.cmake", "-G", "TGZ;DEB", "-B", ".")
+    (archive,), (deb,) = Path().glob("typeflow-*.tar.gz"), Path().glob("libtypeflow-dev_*_all.deb")
+    run("cmake", "-E", "tar", "xf", archive)
+    run("cmake", "-E", "tar", "xf", deb)
+    run("cmake", "-E", "tar", "xf", *Path().glob("data.tar*"))
+    from_archive, from_deb = Path(archive.name.removesuffix(".tar.gz")).resolve(), Path("usr").resolve()
+    if not files_in(Path("installed")) == files_in(from_archive) == files_in(from_deb):
+        sys.exit("The install, the archive and the .deb differ.")
+    shutil.rmtree("library")
+    expect_origin(build_consumer(f"-Dtypeflow_ROOT={from_archive}"), "typeflow/typeflow.hpp", from_archive)
+    compile_consumer(*pkg_config(from_deb), *DEPENDENCY_FLAGS)
+
+
+def single_header() -> None:
+    Path("typeflow").mkdir()
+    shutil.copy(ROOT / "single_include/typeflow/typeflow.hpp", "typeflow")
+    compile_consumer("-I.", *DEPENDENCY_FLAGS)
+
+
+def standalone_header() -> None:
+    """The build target. tests/packaging/matrix.py runs programs on the same text."""
+    run(*configure_command(ROOT, "library", *LIBRARY_ONLY))
+    run("cmake", "--build", "library", "--target", "standalone_header")
+    headers = sorted(Path("library/standalone/typeflow").iterdir())
+    Path("all.cpp").write_text("".join(f"#include <typeflow/{path.name}>\n" for path in headers), encoding="utf-8")
+    read = run(COMPILER, "-std=c++20", "-Ilibrary/standalone", *DEPENDENCY_FLAGS, "-M", "all.cpp")
+    if outside := re.findall(r"\S*/(?:boost|xsimd)/\S+", read):
+        sys.exit(f"The stand-alone headers include {outside}.")
+    text = Path("library/standalone/typeflow/typeflow.hpp").read_text(encoding="utf-8")
+    for notice in ("Louis Dionne", "QuantStack", "Permission is hereby granted", "Redistributions of source code"):
+        if notice not in text:
+            sys.exit(f'The stand-alone header lacks the notice with "{notice}".')
+
+
+WAYS: list[Callable[[], None]] = [
+    add_subdirectory, fetch_content, fetched_install, packages, single_header, standalone_header
+]
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        {way.__name__: way for way in WAYS}[sys.argv[1]]()
