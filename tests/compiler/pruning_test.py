@@ -25,7 +25,7 @@ auto run(const tf::Array<float, 64>& values) {
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         symbols = toolchain.symbols(toolchain.build(CODE, Path(folder) / "pruned.o", "-O0", "-c"))
-    kernels = [name for name in symbols if re.match(r"void typeflow::\w+::detail::elementwise_kernel<", name)]
+    kernels = [name for name in symbols if re.match(r"typeflow::\w+::detail::ElementwiseKernel<", name)]
     if len(kernels) != 1 or not all(op in kernels[0] for op in ("Where", "Greater", "Sqrt", "Negative")):
         sys.exit("The fetched chain is not one kernel:\n" + "\n".join(kernels))
     signs = ("Erf::apply", "Atan::apply", "::erf<", "::atan<", "Printer<")

@@ -76,7 +76,7 @@ static_assert(method<ProductShape{1, 640, 64, false, true}> == ProductMethod::al
 static_assert(method<ProductShape{64, 64, 1, true, false}> == ProductMethod::along_rows);
 
 TEST_CASE("a product of odd sizes is right in all four orientations") {
-  check<float, ProductShape{13, 7, 31}>();
+  check<float, ProductShape{13, 7, 31}, Marking>();
   check<float, ProductShape{13, 7, 31, true, false}>();
   check<float, ProductShape{13, 7, 31, false, true}>();
   check<float, ProductShape{13, 7, 31, true, true}>();
@@ -89,11 +89,11 @@ TEST_CASE("a product may be narrow along any axis") {
   check<float, ProductShape{5, 1, 19, false, true}>();
   check<float, ProductShape{35, 67, 1}>();
   check<float, ProductShape{35, 67, 1, true, false}>();
-  check<float, ProductShape{35, 131, 2}, Marking>();
-  check<float, ProductShape{67, 33, 2, true, false}, Marking>();
+  check<float, ProductShape{35, 131, 2}>();
+  check<float, ProductShape{67, 33, 2, true, false}>();
   check<float, ProductShape{2, 131, 19, false, true}>();
   check<float, ProductShape{5, 530, 19, false, true}>();
-  check<float, ProductShape{3, 0, 2}, Marking>();
+  check<float, ProductShape{3, 0, 2}>();
 }
 
 TEST_CASE("a large product is cut into blocks, and its epilogue sees each finished value once") {

@@ -96,7 +96,7 @@ struct Accumulate : Operation {
   static constexpr S infer(auto... /*kinds*/) { return {}; }
 
   static void plan(Draft& draft, Task& task) {
-    Accumulation::plan(draft, task, &elementwise_kernel<Fused<Add, S, Leaf<S, 0>, Leaf<S, 1>>>);
+    Accumulation::plan(draft, task, &ElementwiseKernel<Fused<Add, S, Leaf<S, 0>, Leaf<S, 1>>>::run);
   }
 
   static constexpr Relay pullback{};

@@ -9,6 +9,7 @@
 #include <typeflow/core/broadcast.hpp>
 #include <typeflow/core/dtype.hpp>
 #include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/kernels/epilogue.hpp>
 #include <typeflow/lowering/recipes.hpp>
 #include <typeflow/plan/draft.hpp>
 
@@ -58,6 +59,15 @@ constexpr auto broadcast_spec() {
 inline constexpr std::size_t division_cost = 4;
 inline constexpr std::size_t transcendental_cost = 16;
 
+/// Smaller tensors stay in the nearest cache wherever they are put.
+inline constexpr std::size_t in_place_bytes = std::size_t{16} << 10U;
+
+template <class Region>
+concept has_product = !std::is_void_v<typename Region::product>;
+
+template <class Region>
+using KernelFor = std::conditional_t<has_product<Region>, EpilogueKernel<Region>, ElementwiseKernel<Region>>;
+
 /// An operation that maps each element through its `apply`, a function of Packs (Masks for bool), and so fuses.
 /// Its operands share a dtype that `Domain` accepts, and broadcast. Its dtype is theirs, unless `Result` is given.
 template <template <class> class Domain, class Result = void>
@@ -74,7 +84,15 @@ struct Elementwise : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = &elementwise_kernel<Region>;
+  static constexpr Kernel kernel = &KernelFor<Region>::run;
+  template <class Region>
+  static constexpr std::size_t scratch_bytes = KernelFor<Region>::scratch_bytes;
+  template <class Region>
+  static constexpr bool is_divisible = KernelFor<Region>::is_divisible;
+  template <class Region, class Op = typename Region::op>
+  static constexpr bool works_in_place =
+      !has_product<Region> && !Op::is_effect && Region::cost != 0 && Region::spec::layout.bytes >= in_place_bytes &&
+      Region::spec::layout.bytes < streaming_bytes;
 };
 
 /// A step function. As in TensorFlow, no gradient passes it.

@@ -17,6 +17,8 @@ enum class Fusing : std::uint8_t {
   elementwise,
   /// By reading its operand with the last two axes exchanged.
   transposition,
+  /// As a product, whose kernel then applies the other operation to each result.
+  product,
 };
 
 /// What `Operation::pullback` is until an operation hides it with a function.
@@ -92,8 +94,11 @@ struct OpInfo {
     return (gradient_operands >> (operand < 63 ? operand : 63)) % 2 != 0;
   }
 
+  constexpr bool can_be_epilogue() const { return fuses_as == Fusing::elementwise && !is_effect; }
+
   /// An effect must happen exactly once, so it never runs inside another node's kernel.
   constexpr bool can_take_in(const OpInfo& operand) const {
+    if (operand.fuses_as == Fusing::product) return can_be_epilogue();
     return fuses != Fusing::none && fuses == operand.fuses_as && !operand.is_effect;
   }
 };

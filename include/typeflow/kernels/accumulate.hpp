@@ -28,13 +28,6 @@ auto region_operand(Fused<Op, S, First, Rest...>) {
 template <class Region, std::size_t Index = 0>
 using RegionOperand = decltype(region_operand<Index>(Region{}));
 
-/// A reader of plain memory.
-template <class T>
-[[gnu::always_inline]] inline auto memory_reader(const T* first) {
-  return [first]<std::size_t Count>(std::size_t column, Lanes<Count>)
-             __attribute__((always_inline)) { return simd::load<Count>(first + column); };
-}
-
 template <class R, class P>
 [[gnu::always_inline]] inline P identity_pack() {
   return P(R::template identity<typename P::value_type>);

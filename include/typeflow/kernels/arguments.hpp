@@ -1,19 +1,37 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 
 #include <typeflow/core/origin.hpp>
 
 namespace typeflow::detail {
 
+/// One thread's part in a kernel that several run at once.
+struct Share {
+  std::uint32_t index = 0;
+  std::uint32_t count = 1;
+  void (*barrier)() = nullptr;
+
+  /// Its part of `total` things is [`first(total)`, `last(total)`).
+  std::size_t first(std::size_t total) const { return total * index / count; }
+  std::size_t last(std::size_t total) const { return total * (index + 1) / count; }
+
+  void wait_for_the_others() const {
+    if (count != 1) barrier();
+  }
+};
+
 /// All that a kernel is given. Its operands come first, then its output, then any scratch memory.
 struct Arguments {
   void* const* addresses = nullptr;
-  /// For kernels that are not templates: whatever their operation prepared, and a byte count.
+  /// For kernels that are not templates: whatever their operation prepared, and a byte count. For a divisible
+  /// kernel, the count is that of each thread's scratch memory.
   void* context = nullptr;
   std::size_t bytes = 0;
   const Origin* origin = nullptr;
+  Share share{};
 
   template <class T>
   [[gnu::always_inline]] T* get(std::size_t index) const {

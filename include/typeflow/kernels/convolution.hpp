@@ -30,25 +30,27 @@ class ConvolutionForward {
  public:
   static constexpr std::size_t scratch_size = packed_size + Image::scratch_size;
 
-  template <class Epilogue = NoEpilogue>
-  static void run(const T* images, const T* filter, T* output, T* scratch, Epilogue epilogue = {}) {
+  static constexpr std::size_t instructions = W.count() * depth * pieces_of(Filters, P::lanes);
+
+  template <class Epilogue = NoEpilogue, class Part = Alone>
+  static void run(const T* images, const T* filter, T* output, T* scratch, Epilogue epilogue = {}, Part share = {}) {
     if constexpr (packs) {
       for_each_vector<Filters, tile.columns>([=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
         copy_matrix<P, depth, Columns>(filter + column, Filters, scratch + column * depth, tile.columns);
       });
     }
-    for (std::size_t i = 0; i != W.batch; ++i) {
+    for_each_vector<W.batch, 1>(share_if<W.divides_batch()>(share), [&](std::size_t i, auto) {
       const T* const image = Image::of(images + i * W.image_size(), scratch + packed_size);
       for_each_vector<Filters, tile.columns>([&]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
         const T* const panel = packs ? scratch + column * depth : filter + column;
-        for (std::size_t y = 0; y != W.y.output; ++y) {
+        for_each_vector<W.y.output, 1>(share_if<!W.divides_batch()>(share), [&](std::size_t y, auto) {
           for_each_vector<W.x.output, tile.rows>([&]<std::size_t Rows>(std::size_t x, Lanes<Rows>) {
             convolve_tile<Rows, Columns>(image + y * Image::window_down + x * Image::window_across, panel, output,
                                          (i * W.y.output + y) * W.x.output + x, column, epilogue);
           });
-        }
+        });
       });
-    }
+    });
   }
 
  private:

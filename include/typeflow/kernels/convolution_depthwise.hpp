@@ -21,19 +21,21 @@ class DepthwiseForward {
  public:
   static constexpr std::size_t scratch_size = Image::scratch_size;
 
-  template <class Epilogue = NoEpilogue>
-  static void run(const T* images, const T* filter, T* output, T* scratch, Epilogue epilogue = {}) {
-    for (std::size_t i = 0; i != W.batch; ++i) {
+  static constexpr std::size_t instructions = W.count() * W.taps() * pieces_of(W.channels, P::lanes);
+
+  template <class Epilogue = NoEpilogue, class Part = Alone>
+  static void run(const T* images, const T* filter, T* output, T* scratch, Epilogue epilogue = {}, Part share = {}) {
+    for_each_vector<W.batch, 1>(share_if<W.divides_batch()>(share), [&](std::size_t i, auto) {
       const T* const image = Image::of(images + i * W.image_size(), scratch);
-      for (std::size_t y = 0; y != W.y.output; ++y) {
+      for_each_vector<W.y.output, 1>(share_if<!W.divides_batch()>(share), [&](std::size_t y, auto) {
         for_each_vector<W.x.output, even_piece(W.x.output, sums_in_flight)>([&](std::size_t x, auto pixels) {
           for_each_vector<W.channels, P::lanes>([&](std::size_t channel, auto lanes) {
             convolve(pixels, lanes, image + y * Image::window_down + x * Image::window_across, filter, output,
                      (i * W.y.output + y) * W.x.output + x, channel, epilogue);
           });
         });
-      }
-    }
+      });
+    });
   }
 
  private:

@@ -16,37 +16,26 @@ inline constexpr std::size_t light_loop_cost = 8;
 /// An output this large leaves the last cache before anything reads it, so it is written past the caches.
 inline constexpr std::size_t streaming_bytes = std::size_t{16} << 20U;
 
-/// Calls `body(column, lanes)` over `Length` elements: whole vectors, then one partial vector.
-template <std::size_t Length, std::size_t Count, bool Unrolled = false>
-[[gnu::always_inline]] inline void for_each_vector(auto body) {
-  constexpr std::size_t whole = Length / Count * Count;
-  if constexpr (whole != 0 && Unrolled) {
-#pragma GCC unroll 8
-    for (std::size_t column = 0; column != whole; column += Count) body(column, Lanes<Count>{});
-  } else if constexpr (whole != 0) {
-#pragma GCC unroll 1
-    for (std::size_t column = 0; column != whole; column += Count) body(column, Lanes<Count>{});
-  }
-  if constexpr (whole != Length) body(whole, Lanes<Length - whole>{});
-}
-
 /// Writes every element of `Region` to `output`, which may be one of its leaves of the same size.
 template <class Region, bool Streamed = false>
-[[gnu::always_inline]] inline void evaluate(const Arguments& arguments, typename Region::dtype* output) {
+[[gnu::always_inline]] inline void evaluate(const auto& arguments, typename Region::dtype* output, auto share) {
   using Shape = typename Region::shape;
   constexpr std::size_t row = Region::template row<Shape>;
   constexpr std::size_t count = simd::register_bytes / Region::widest;
-  for (std::size_t start = 0; start != Shape::size; start += row) {
+  constexpr std::size_t rows = Shape::size / row;
+  constexpr bool divides_rows = rows >= row / count;
+  const std::size_t end = share_if<divides_rows>(share).last(rows) * row;
+  for (std::size_t start = share_if<divides_rows>(share).first(rows) * row; start != end; start += row) {
     for_each_vector<row, count, (Region::cost <= light_loop_cost)>(
-        [target = output + start, read = Region::template reader<Shape, Region::widest>(
-                                      arguments, start)]<std::size_t Count>(std::size_t column, Lanes<Count> lanes)
-            __attribute__((always_inline)) {
-              if constexpr (Streamed && Count == count) {
-                simd::stream(target + column, read(column, lanes));
-              } else {
-                simd::store<Count>(target + column, read(column, lanes));
-              }
-            });
+        share_if<!divides_rows>(share), [target = output + start, read = Region::template reader<Shape, Region::widest>(
+                                                                      arguments, start)]<std::size_t Count>(
+                                            std::size_t column, Lanes<Count> lanes) __attribute__((always_inline)) {
+          if constexpr (Streamed && Count == count) {
+            simd::stream(target + column, read(column, lanes));
+          } else {
+            simd::store<Count>(target + column, read(column, lanes));
+          }
+        });
   }
 }
 
@@ -58,17 +47,26 @@ concept streamable = Shape::size * sizeof(T) >= streaming_bytes && !std::same_as
 
 /// The one loop of a fused region.
 template <class Region>
-[[gnu::flatten]] void elementwise_kernel([[maybe_unused]] const Arguments& arguments) {
-  if constexpr (Region::shape::size != 0) {
-    auto* const output = arguments.get<typename Region::dtype>(Region::leaves);
-    if constexpr (streamable<Region>) {
-      if (reinterpret_cast<std::uintptr_t>(output) % simd::register_bytes == 0) {
-        evaluate<Region, true>(arguments, output);
-        return simd::stream_fence();
+struct ElementwiseKernel {
+  static constexpr std::size_t scratch_bytes = 0;
+  static constexpr std::size_t vectors = Region::shape::size / (simd::register_bytes / Region::widest);
+  /// An error must not be thrown on another thread.
+  static constexpr bool is_divisible =
+      !fallible<typename Region::op> && is_worth_threads(vectors * (Region::cost + Region::leaves + 1));
+
+  [[gnu::flatten]] static void run([[maybe_unused]] const Arguments& arguments) {
+    if constexpr (Region::shape::size != 0) {
+      auto* const output = arguments.get<typename Region::dtype>(Region::leaves);
+      const auto share = share_if<is_divisible>(arguments.share);
+      if constexpr (streamable<Region>) {
+        if (reinterpret_cast<std::uintptr_t>(output) % simd::register_bytes == 0) {
+          evaluate<Region, true>(arguments, output, share);
+          return simd::stream_fence();
+        }
       }
+      evaluate<Region>(arguments, output, share);
     }
-    evaluate<Region>(arguments, output);
   }
-}
+};
 
 }  // namespace typeflow::detail

@@ -67,35 +67,25 @@ class MatrixProduct {
     }
   }();
 
-  template <class Epilogue = NoEpilogue>
-  [[gnu::always_inline]] static void run(const T* a, const T* b, T* result, T* scratch, Epilogue epilogue = {}) {
+  static constexpr bool finishes_in_registers = method == ProductMethod::along_columns;
+
+  template <class Epilogue = NoEpilogue, class Part = Alone>
+    requires finishes_in_registers || std::is_same_v<Epilogue, NoEpilogue>
+  [[gnu::always_inline]] static void run(const T* a, const T* b, T* result, T* scratch, Epilogue epilogue = {},
+                                         Part share = {}) {
     if constexpr (method == ProductMethod::along_columns) {
-      ProductByTiles<P, S>::run(a, b, result, scratch, epilogue);
-    } else {
-      run_narrow(a, b, result, scratch);
-      if constexpr (!std::is_same_v<Epilogue, NoEpilogue>) finish(result, epilogue);
-    }
-  }
-
- private:
-  static void run_narrow(const T* a, const T* b, T* result, T* scratch) {
-    if constexpr (method == ProductMethod::along_depth) {
-      ProductByDots<P, S>::run(a, b, result, scratch);
-    } else if constexpr (method == ProductMethod::along_rows) {
-      ProductByTiles<P, S.mirrored()>::run(b, a, mirror_size == 0 ? result : scratch, scratch + mirror_size,
-                                           NoEpilogue{});
-      if constexpr (mirror_size != 0) transpose_matrix<P, S.columns, S.rows>(scratch, S.rows, result, S.columns);
-    } else {
+      ProductByTiles<P, S>::run(a, b, result, scratch, epilogue, share);
+    } else if constexpr (method == ProductMethod::along_depth) {
+      ProductByDots<P, S>::run(a, b, result, scratch, share);
+    } else if constexpr (method == ProductMethod::nothing_to_sum) {
       std::fill_n(result, result_size, T{0});
-    }
-  }
-
-  template <class Epilogue>
-  static void finish(T* result, Epilogue epilogue) {
-    for (std::size_t row = 0; row != S.rows; ++row) {
-      for_each_vector<S.columns, P::lanes>([&]<std::size_t Count>(std::size_t column, Lanes<Count> lanes) {
-        T* const place = result + row * S.columns + column;
-        simd::store<Count>(place, epilogue(row, column, lanes, simd::load<Count>(place)));
+    } else if constexpr (mirror_size == 0) {
+      ProductByTiles<P, S.mirrored()>::run(b, a, result, scratch, epilogue, share);
+    } else {
+      // The whole result passes through one thread's scratch.
+      for_each_vector<1, 1>(share, [=](std::size_t, auto) {
+        ProductByTiles<P, S.mirrored()>::run(b, a, scratch, scratch + mirror_size, epilogue, Alone{});
+        transpose_matrix<P, S.columns, S.rows>(scratch, S.rows, result, S.columns);
       });
     }
   }

@@ -44,16 +44,19 @@ class ProductByDots {
  public:
   static constexpr std::size_t scratch_size = S.b_lies_along_depth() ? 0 : S.depth * S.columns;
 
-  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch) {
+  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch, auto share) {
     if constexpr (scratch_size != 0) {
       transpose_matrix<P, S.depth, S.columns>(b, S.columns, scratch, S.depth);
       b = scratch;
     }
-    for_each_vector<S.columns, tile_columns>([=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
-      for_each_vector<S.rows, tile_rows>([=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
-        dots<Rows, Columns>(a + row * S.depth, b + column * S.depth, result + row * S.columns + column);
-      });
-    });
+    constexpr bool divides_rows = S.rows >= S.columns;
+    for_each_vector<S.columns, tile_columns>(
+        share_if<!divides_rows>(share), [=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
+          for_each_vector<S.rows, tile_rows>(
+              share_if<divides_rows>(share), [=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+                dots<Rows, Columns>(a + row * S.depth, b + column * S.depth, result + row * S.columns + column);
+              });
+        });
   }
 
  private:

@@ -57,24 +57,28 @@ class ProductByTiles {
   static constexpr bool packs_a = block_panels > 2 && block_depth > 64 && S.a_step() * sizeof(T) % 512 == 0;
   static constexpr std::size_t packed_b_size = packs_b ? block_panels * panel_size : 0;
 
+  /// Threads that take rows each pack the whole block, so with few rows they take panels of it instead.
+  static constexpr bool divides_rows = S.rows >= 256 || pieces_of(S.rows, tile.rows) >= 2 * block_panels;
+
  public:
   static constexpr std::size_t scratch_size = packed_b_size + (packs_a ? block_depth * tile.rows : 0);
 
   template <class Epilogue>
-  static void run(const T* a, const T* b, T* result, T* scratch, Epilogue epilogue) {
+  static void run(const T* a, const T* b, T* result, T* scratch, Epilogue epilogue, auto share) {
     for_each_vector<S.columns, block_panels * tile.columns>([&]<std::size_t Width>(std::size_t column, Lanes<Width>) {
       for_each_vector<S.depth, block_depth>([&]<std::size_t Depth>(std::size_t k, Lanes<Depth>) {
         const T* const block = b + k * S.b_step() + column * S.b_column();
-        if constexpr (packs_b) pack<Depth, Width>(block, scratch);
-        add_block<Depth, Width>(a + k * S.a_step(), packs_b ? scratch : block, result, scratch, k, column, epilogue);
+        if constexpr (packs_b) pack<Depth, Width>(block, scratch, share_if<!divides_rows>(share));
+        add_block<Depth, Width>(a + k * S.a_step(), packs_b ? scratch : block, result, scratch, k, column, epilogue,
+                                share);
       });
     });
   }
 
  private:
   template <std::size_t Depth, std::size_t Width>
-  static void pack(const T* block, T* packed) {
-    for_each_vector<Width, tile.columns>([=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
+  static void pack(const T* block, T* packed, auto share) {
+    for_each_vector<Width, tile.columns>(share, [=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
       if constexpr (S.b_lies_along_columns()) {
         copy_matrix<P, Depth, Columns>(block + column, S.columns, packed + column * Depth, tile.columns);
       } else {
@@ -86,18 +90,20 @@ class ProductByTiles {
   /// Adds the terms from `k` on to the columns from `first_column` on.
   template <std::size_t Depth, std::size_t Width, class Epilogue>
   [[gnu::always_inline]] static void add_block(const T* a, const T* block, T* result, T* scratch, std::size_t k,
-                                               std::size_t first_column, const Epilogue& epilogue) {
-    for_each_vector<S.rows, tile.rows>([&]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
-      const T* left = a + row * S.a_row();
-      if constexpr (packs_a) {
-        copy_matrix<P, Depth, Rows>(left, S.a_step(), scratch + packed_b_size, tile.rows);
-        left = scratch + packed_b_size;
-      }
-      for_each_vector<Width, tile.columns>([&]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
-        const T* const right = block + column * (packs_b ? Depth : 1);
-        add_tile<Rows, Depth, Columns>(left, right, result, k, row, first_column + column, epilogue);
-      });
-    });
+                                               std::size_t first_column, const Epilogue& epilogue, auto share) {
+    for_each_vector<S.rows, tile.rows>(
+        share_if<divides_rows>(share), [&]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+          const T* left = a + row * S.a_row();
+          if constexpr (packs_a) {
+            copy_matrix<P, Depth, Rows>(left, S.a_step(), scratch + packed_b_size, tile.rows);
+            left = scratch + packed_b_size;
+          }
+          for_each_vector<Width, tile.columns>(
+              share_if<!divides_rows>(share), [&]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
+                const T* const right = block + column * (packs_b ? Depth : 1);
+                add_tile<Rows, Depth, Columns>(left, right, result, k, row, first_column + column, epilogue);
+              });
+        });
   }
 
   template <std::size_t Rows, std::size_t Depth, std::size_t Columns, class Epilogue>

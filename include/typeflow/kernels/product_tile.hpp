@@ -3,26 +3,15 @@
 #include <algorithm>
 #include <cstddef>
 
-#include <typeflow/kernels/region.hpp>
+#include <typeflow/kernels/epilogue.hpp>
+#include <typeflow/kernels/loops.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // The innermost loop of matrix products and convolutions: a block of the result that is summed in registers.
 namespace typeflow::detail {
 
-/// An epilogue maps each finished value of a product, once, on its way to memory. It is given `Count` neighbours in one
-/// row of the result, and the place of the first. The lanes past them hold anything.
-struct NoEpilogue {
-  template <std::size_t Count, class P>
-  [[gnu::always_inline]] P operator()(std::size_t /*row*/, std::size_t /*column*/, Lanes<Count>, P values) const {
-    return values;
-  }
-};
-
 /// This many independent sums keep two multiply-add units busy through a latency of four cycles.
 inline constexpr std::size_t sums_in_flight = 8;
-
-/// How many pieces of at most `piece` make up `whole`.
-constexpr std::size_t pieces_of(std::size_t whole, std::size_t piece) { return (whole + piece - 1) / piece; }
 
 /// The smallest piece that cuts `whole` into as few pieces as `largest` does, so that the last one is not a sliver.
 constexpr std::size_t even_piece(std::size_t whole, std::size_t largest) {
@@ -78,6 +67,7 @@ class Tile {
     constexpr std::size_t shared = copies > 1 ? Depth / copies * copies : 0;
     if constexpr (shared != 0) {
       Tile partial[copies];
+#pragma GCC unroll 8
       for (std::size_t k = 0; k != shared; k += copies) {
 #pragma GCC unroll 8
         for (std::size_t i = 0; i < copies; ++i)
@@ -87,8 +77,9 @@ class Tile {
       for (std::size_t i = 0; i < copies * Rows * vectors; ++i)
         sums_[i / copies] += partial[i % copies].sums_[i / copies];
     }
-    if constexpr (Depth - shared <= 4) {
-#pragma GCC unroll 4
+    // A short loop is written out, since its counting and its exit would show beside so few sums.
+    if constexpr (Depth - shared <= 4 || (Depth - shared <= 16 && (Depth - shared) * Rows * vectors <= 128)) {
+#pragma GCC unroll 16
       for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
     } else {
 #pragma GCC unroll 1

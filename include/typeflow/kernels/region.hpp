@@ -11,6 +11,7 @@
 #include <typeflow/core/origin.hpp>
 #include <typeflow/core/shape.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/loops.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // A region is the part of a graph that one kernel computes: a tree of `Fused` operations over `Leaf` tensors in memory.
@@ -60,9 +61,6 @@ template <class From, class To>
   }
 }
 
-template <std::size_t Count>
-using Lanes = std::integral_constant<std::size_t, Count>;
-
 /// A loop that mixes dtypes advances by the lanes of its widest one, and holds bools in masks of that width.
 template <std::size_t Bytes>
 using IntegerOfWidth =
@@ -75,6 +73,13 @@ struct Uniform {
   [[gnu::always_inline]] Repeated operator()(std::size_t /*column*/, auto /*lanes*/) const { return Repeated(value); }
 };
 
+/// A reader of plain memory.
+template <class T>
+[[gnu::always_inline]] inline auto memory_reader(const T* first) {
+  return [first]<std::size_t Count>(std::size_t column, Lanes<Count>)
+             __attribute__((always_inline)) { return simd::load<Count>(first + column); };
+}
+
 /// The kernel's operand number `Index`. Naming the instruction set keeps units built for different ones from sharing
 /// kernels.
 template <class S, std::size_t Index, class InstructionSet = simd::Architecture>
@@ -82,6 +87,7 @@ struct Leaf {
   using spec = S;
   using dtype = typename S::dtype;
   using shape = typename S::shape;
+  using product = void;
 
   static constexpr std::size_t leaves = 1;
   static constexpr std::size_t cost = 0;
@@ -112,6 +118,34 @@ struct Leaf {
   }
 };
 
+/// A product or a convolution inside an elementwise region, which is its epilogue. The kernel works it out, and says
+/// where it can be read.
+template <class Product>
+struct Produced {
+  using spec = typename Product::spec;
+  using dtype = typename Product::dtype;
+  using shape = typename Product::shape;
+  using product = Product;
+
+  static constexpr std::size_t leaves = Product::leaves;
+  static constexpr std::size_t cost = 0;
+  static constexpr std::size_t widest = sizeof(dtype);
+  template <class To>
+  static constexpr std::size_t row = To::size;
+
+  template <class To, std::size_t Width>
+  [[gnu::always_inline]] static auto reader(const auto& arguments, std::size_t start) {
+    return arguments.product_reader(start);
+  }
+};
+
+/// The one of `Products` that is not void, if any.
+template <class... Products>
+struct OnlyProduct : std::type_identity<void> {};
+template <class First, class... Rest>
+struct OnlyProduct<First, Rest...>
+    : std::conditional_t<std::is_void_v<First>, OnlyProduct<Rest...>, std::type_identity<First>> {};
+
 /// An operation that rejects some values: `faults` marks their lanes, and `fault` is the message.
 template <class Op>
 concept fallible = requires { Op::fault; };
@@ -119,6 +153,8 @@ concept fallible = requires { Op::fault; };
 /// `Op` applied to `Operands`, with a result of spec `S`.
 template <class Op, class S, class... Operands>
 struct Fused {
+  using op = Op;
+  using product = typename OnlyProduct<typename Operands::product...>::type;
   using spec = S;
   using dtype = typename S::dtype;
   using shape = typename S::shape;
@@ -130,7 +166,7 @@ struct Fused {
   static constexpr std::size_t row = std::min({To::size, Operands::template row<To>...});
 
   template <class To, std::size_t Width>
-  [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t start) {
+  [[gnu::always_inline]] static auto reader(const auto& arguments, std::size_t start) {
     return combine(arguments.origin, Operands::template reader<To, Width>(arguments, start)...);
   }
 

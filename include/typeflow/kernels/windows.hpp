@@ -43,6 +43,8 @@ struct Windows {
   /// The rows of windows in the whole batch.
   constexpr std::size_t rows() const { return batch * y.output; }
   constexpr std::size_t count() const { return rows() * x.output; }
+  /// Whether threads take whole images, and not rows of each.
+  constexpr bool divides_batch() const { return batch >= 8 || batch >= y.output; }
   constexpr Dims input_dims() const { return {batch, y.input, x.input, channels}; }
   constexpr Dims output_dims(std::size_t depth) const { return {batch, y.output, x.output, depth}; }
 };

@@ -12,6 +12,7 @@
 #include <typeflow/lowering/fusion.hpp>
 #include <typeflow/lowering/region_type.hpp>
 #include <typeflow/plan/draft.hpp>
+#include <typeflow/plan/in_place.hpp>
 #include <typeflow/plan/recipe.hpp>
 
 // The only place where a graph's kernels are instantiated, so a type that no root reaches costs no code.
@@ -21,6 +22,12 @@ namespace typeflow::detail {
 struct Computed : Operation {
   template <class Region>
   static constexpr std::size_t scratch_bytes = 0;
+  /// Several threads may run the kernel at once, each on its Share.
+  template <class Region>
+  static constexpr bool is_divisible = false;
+  /// The kernel may write its output over an operand of the same size, and is large enough to gain by it.
+  template <class Region>
+  static constexpr bool works_in_place = false;
   static constexpr auto plan = &plan_kernel;
 };
 
@@ -33,12 +40,14 @@ concept has_demand = requires { Op::demand; };
 template <class D, RegionBits Bits>
 consteval Recipe recipe_for() {
   using Op = decltype(op_of(D{}));
-  Recipe recipe{&D::type, Bits, D::type.arity, nullptr, 0, nullptr, Op::plan};
+  Recipe recipe{&D::type, Bits, D::type.arity, nullptr, 0, nullptr, Op::plan, false};
   if constexpr (has_kernel<Op>) {
     using Region = typename RegionType<D, Bits>::type;
     recipe.leaves = Region::leaves;
     recipe.kernel = Op::template kernel<Region>;
     recipe.scratch_bytes = Op::template scratch_bytes<Region>;
+    recipe.is_divisible = Op::template is_divisible<Region>;
+    if constexpr (Op::template works_in_place<Region>) recipe.plan = &plan_in_place;
   }
   if constexpr (has_demand<Op>) recipe.demand = Op::demand;
   return recipe;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include <typeflow/graph/definition.hpp>
@@ -31,6 +32,7 @@ struct RegionCursor {
 template <class D, RegionBits Bits, std::size_t FirstLeaf = 0, class Indices = std::make_index_sequence<D::type.arity>>
 struct RegionType {
   using type = Leaf<typename D::spec, FirstLeaf>;
+  using as_operand = type;
 };
 
 template <class Op, class... Operands, RegionBits Bits, std::size_t FirstLeaf, std::size_t... I>
@@ -40,7 +42,8 @@ struct RegionType<Definition<Op, Operands...>, Bits, FirstLeaf, std::index_seque
   static constexpr RegionCursor here{Bits, FirstLeaf};
   using type = Fused<Op, typename D::spec,
                      typename RegionType<DefinitionOf<Operands>, here.at_operand(D::type, I).bits,
-                                         here.at_operand(D::type, I).leaf>::type...>;
+                                         here.at_operand(D::type, I).leaf>::as_operand...>;
+  using as_operand = std::conditional_t<Op::fuses_as == Fusing::product, Produced<type>, type>;
 };
 
 }  // namespace typeflow::detail

@@ -11,7 +11,7 @@
 namespace typeflow::detail {
 
 /// Gives every temporary a place in the plan's arena. A buffer takes over the place of a dead one of its size, the most
-/// recently used first, since that one is still in the cache. A step's output never shares memory with its operands.
+/// recently used first, since that one is still in the cache.
 [[gnu::cold]] inline void lay_out_arena(Plan& plan, DraftStep* first) {
   const auto size_class = [](const Buffer& buffer) { return Digest{0, round_up(buffer.bytes, buffer_alignment)}; };
   Index<Buffer> vacated;

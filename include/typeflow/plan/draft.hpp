@@ -18,6 +18,7 @@
 namespace typeflow::detail {
 
 struct DraftStep;
+struct Task;
 
 /// `offset` bytes past the address that `cell` will hold when the plan is linked.
 struct Address {
@@ -76,6 +77,8 @@ struct DraftStep {
   DraftStep* outer_loop = nullptr;
   /// The variable that it writes, element by element.
   Buffer* overwrites = nullptr;
+  /// Set if it may write its task's value over one of that task's operands.
+  const Task* in_place_for = nullptr;
   /// The buffers that nothing uses after it.
   Buffer* dying = nullptr;
   std::size_t position = 0;
@@ -199,6 +202,8 @@ class Draft {
   Index<Task> tasks;
   /// Set by the first step that borrows a variable, so that a program with no variables does not compile the pass.
   void (*settle_borrowing)(DraftStep* first) = nullptr;
+  /// Set likewise by the first step that may work in place.
+  void (*compute_in_place)(DraftStep* first) = nullptr;
   /// Set likewise by the first backward loop, to see each later task before it is planned.
   void (*before_planning)(Draft&, Task&) = nullptr;
 };

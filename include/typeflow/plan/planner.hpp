@@ -83,6 +83,7 @@ struct Request {
     Task& task = *draft.task_of(*request.fetches[i]);
     draft.move(task, task.value, draft.external(plan.outputs[i], task.layout().bytes), nullptr);
   }
+  if (draft.state.spread_over_threads != nullptr) draft.state.spread_over_threads(draft);
   if (inspector != nullptr) inspector->before_schedule(draft);
 }
 
@@ -95,6 +96,7 @@ struct Request {
   DraftStep* const first = Schedule::of(draft);
   find_lifetimes(first);
   if (draft.settle_borrowing != nullptr) draft.settle_borrowing(first);
+  if (draft.compute_in_place != nullptr) draft.compute_in_place(first);
   lay_out_arena(plan, first);
   link_steps(plan, first);
 }

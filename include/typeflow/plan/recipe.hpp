@@ -31,6 +31,7 @@ struct Recipe {
   /// Null where the node needs just its operands.
   void (*demand)(Demand&, Task&);
   void (*plan)(Draft&, Task&);
+  bool is_divisible;
 };
 
 /// The recipes for one set of fetches, or for one erased type.

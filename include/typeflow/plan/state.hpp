@@ -78,6 +78,9 @@ class State {
   SerialSource serial_source;
   /// Mixed into the key of every random node.
   std::uint64_t random_stream = 0;
+  /// The pass that gives large steps to `threads` threads, if the Session asked for several.
+  void (*spread_over_threads)(Draft&) = nullptr;
+  std::uint32_t threads = 1;
   /// An `Inspector`, in a `debug::Session`.
   std::unique_ptr<Payload> inspector;
 

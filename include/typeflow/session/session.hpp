@@ -13,6 +13,7 @@
 #include <typeflow/ops/effects/variable_list.hpp>
 #include <typeflow/plan/node_cache.hpp>
 #include <typeflow/plan/planner.hpp>
+#include <typeflow/plan/threads.hpp>
 #include <typeflow/session/callable.hpp>
 #include <typeflow/session/feed.hpp>
 #include <typeflow/session/feed_check.hpp>
@@ -96,11 +97,22 @@ struct CallbackSink : PrintSink {
 
 }  // namespace detail
 
+struct SessionOptions {
+  /// How many threads share each large product, convolution or elementwise loop. More than one needs OpenMP. The
+  /// results are the same for any number.
+  int threads = 1;
+};
+
 /// Runs graphs, and holds what lasts between runs: the values of variables, `first_n` counts and plans.
 /// One thread at a time may use a Session.
 class Session {
  public:
   Session() = default;
+  [[gnu::always_inline]] explicit Session(SessionOptions options) {
+    if (options.threads < 1)
+      detail::fail({"a Session needs at least 1 thread, not ", detail::Decimal(options.threads)});
+    if (options.threads > 1) detail::use_threads(*state(), options.threads);
+  }
   Session(Session&&) noexcept = default;
   Session& operator=(Session&&) noexcept = default;
   ~Session() = default;

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include <typeflow/building/make.hpp>
+#include <typeflow/building/product.hpp>
 #include <typeflow/kernels/convolution.hpp>
 #include <typeflow/kernels/convolution_depthwise.hpp>
 #include <typeflow/lowering/recipes.hpp>
@@ -41,7 +42,7 @@ struct WithinChannels {
   struct ToFilter : DepthwiseToFilter<P, W> {};
 };
 
-/// An operation on two operands of known shapes, by a kernel of the form of `MatrixProduct`.
+/// A gradient of a convolution, by a kernel of the form of `MatrixProduct`.
 template <template <class> class Method, class Result>
 struct Bilinear : Computed {
   template <class A, class B>
@@ -67,6 +68,28 @@ struct Bilinear : Computed {
   static constexpr Kernel kernel = &run<Region>;
 };
 
+/// An empty result needs no kernel, and has none.
+template <class Kind, class Region>
+struct ConvolutionMethod {
+  static constexpr std::size_t scratch_bytes = 0;
+  static constexpr std::size_t instructions = 0;
+};
+
+template <class Kind, class Op, class S, class Images, class Filter>
+  requires(S::shape::size != 0)
+struct ConvolutionMethod<Kind, Fused<Op, S, Images, Filter>> {
+  using T = typename S::dtype;
+  using Forward = typename Kind::template Forward<simd::Pack<T>>;
+
+  static constexpr std::size_t scratch_bytes = Forward::scratch_size * sizeof(T);
+  static constexpr std::size_t instructions = Forward::instructions;
+  static constexpr bool finishes_in_registers = true;
+
+  static void run(const Arguments& arguments, T* output, T* scratch, auto epilogue, auto share) {
+    Forward::run(Images::data(arguments), Filter::data(arguments), output, scratch, epilogue, share);
+  }
+};
+
 template <class Kind>
 struct ImagesGradient;
 template <class Kind>
@@ -74,8 +97,16 @@ struct FilterGradient;
 
 /// Images, filter -> output.
 template <class Kind>
-struct Convolve : Bilinear<Kind::template Forward, decltype(to_shape<Kind::output>())> {
+struct Convolve : Product {
   static constexpr std::string_view name = Kind::name;
+
+  template <class Images>
+  static constexpr auto infer(Images, auto /*filter*/) {
+    return to_spec<typename Images::dtype, Kind::output>();
+  }
+  template <class Region>
+  using Method = ConvolutionMethod<Kind, Region>;
+
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& filter) {
     return std::tuple{make<ImagesGradient<Kind>>(Site{}, grad, filter),
                       make<FilterGradient<Kind>>(Site{}, images, grad)};

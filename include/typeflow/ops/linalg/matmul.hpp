@@ -8,8 +8,10 @@
 
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/make.hpp>
+#include <typeflow/building/product.hpp>
 #include <typeflow/core/broadcast.hpp>
 #include <typeflow/kernels/product.hpp>
+#include <typeflow/ops/elementwise/arithmetic.hpp>
 #include <typeflow/ops/linalg/matrices.hpp>
 #include <typeflow/ops/linalg/matrix_transpose.hpp>
 #include <typeflow/ops/reductions/sum_to.hpp>
@@ -31,7 +33,7 @@ enum class TransposedOperand : std::uint8_t { a, b };
 template <bool TransposeA, bool TransposeB>
 struct MatMul;
 
-/// The kernel of a region with a MatMul at its root.
+/// The Method of a region with a MatMul at its root.
 template <class Region>
 class BatchedProduct;
 
@@ -53,25 +55,41 @@ class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
  public:
   static constexpr std::size_t scratch_bytes = Each::scratch_size * sizeof(T);
 
-  /// The epilogue's rows are counted through the whole batch.
-  template <class Epilogue>
-  [[gnu::always_inline]] static void run(const Arguments& arguments, T* output, T* scratch, Epilogue epilogue) {
-    for (std::size_t i = 0; i != products; ++i) {
+  static constexpr std::size_t instructions = S::shape::size / simd::Pack<T>::lanes * a.columns;
+  static constexpr bool finishes_in_registers = Each::finishes_in_registers;
+
+  [[gnu::always_inline]] static void run(const Arguments& arguments, T* output, T* scratch, auto epilogue, auto share) {
+    constexpr bool divides_batch = products >= 8 || !is_worth_threads(instructions / products);
+    for_each_vector<products, 1>(share_if<divides_batch>(share), [&](std::size_t i,
+                                                                     auto) __attribute__((always_inline)) {
       Each::run(Oriented<A>::leaf::data(arguments) + matrix_for<typename A::shape, typename S::shape>(i),
                 Oriented<B>::leaf::data(arguments) + matrix_for<typename B::shape, typename S::shape>(i),
-                output + i * rows * b.columns, scratch, from_row(i * rows, epilogue));
-    }
-  }
-
-  static void kernel([[maybe_unused]] const Arguments& arguments) {
-    if constexpr (S::shape::size != 0)
-      run(arguments, arguments.get<T>(2), scratch_bytes == 0 ? nullptr : arguments.get<T>(3), NoEpilogue{});
+                output + i * rows * b.columns, scratch, from_row(i * rows, epilogue), share_if<!divides_batch>(share));
+    });
   }
 };
 
+/// (...,M,1) x (...,1,N) sums nothing. It is a product with broadcasting, and fuses as one.
+struct OuterProduct : Multiply {
+  static constexpr std::string_view name = "matmul";
+};
+
+template <bool TransposeA, bool TransposeB, class A, class B>
+auto make_product(Site site, const A& a, const B& b) {
+  constexpr Matrices left(dims_of<typename A::shape>, TransposeA);
+  constexpr Matrices right(dims_of<typename B::shape>, TransposeB);
+  if constexpr (left.columns == 1) {
+    const OnBehalfOf caller(site);
+    return make<OuterProduct>(Site{}, reshape_to<decltype(to_shape<batch_of_matrices(left.batch, left.rows, 1)>())>(a),
+                              reshape_to<decltype(to_shape<batch_of_matrices(right.batch, 1, right.columns)>())>(b));
+  } else {
+    return make<MatMul<TransposeA, TransposeB>>(site, a, b);
+  }
+}
+
 /// (...,M,K) x (...,K,N) -> (...,M,N), after the transpositions. The batch axes broadcast.
 template <bool TransposeA, bool TransposeB>
-struct MatMul : Computed {
+struct MatMul : Product {
   static constexpr std::string_view name = "matmul";
   static constexpr Fusing fuses = Fusing::transposition;
 
@@ -91,9 +109,7 @@ struct MatMul : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = &BatchedProduct<Region>::kernel;
-  template <class Region>
-  static constexpr std::size_t scratch_bytes = BatchedProduct<Region>::scratch_bytes;
+  using Method = BatchedProduct<Region>;
 
   template <class A, class B>
   static auto pullback(const auto& grad, const auto& /*out*/, const A& a, const B& b) {
@@ -120,14 +136,16 @@ struct MatMul : Computed {
       return make<MatMul<true, false>>(Site{}, reshape_to<Shape<depth, left.columns>>(x),
                                        reshape_to<Shape<depth, right.columns>>(y));
     } else {
-      return sum_to<To>(make<MatMul<TransposeX, TransposeY>>(Site{}, x, y));
+      return sum_to<To>(make_product<TransposeX, TransposeY>(Site{}, x, y));
     }
   }
 };
 
 template <TransposedOperand... Transposed>
 struct MatMulWith {
-  using type = MatMul<((Transposed == TransposedOperand::a) || ...), ((Transposed == TransposedOperand::b) || ...)>;
+  static constexpr bool a = ((Transposed == TransposedOperand::a) || ...);
+  static constexpr bool b = ((Transposed == TransposedOperand::b) || ...);
+  using type = MatMul<a, b>;
 };
 
 }  // namespace detail
@@ -140,7 +158,8 @@ inline constexpr auto transpose_b = detail::TransposedOperand::b;
 template <detail::TransposedOperand... Transposed, class A, class B>
   requires detail::accepts<typename detail::MatMulWith<Transposed...>::type, A, B>
 auto matmul(const A& a, const B& b, detail::Site site = detail::Site::current()) {
-  return detail::make<typename detail::MatMulWith<Transposed...>::type>(site, a, b);
+  using With = detail::MatMulWith<Transposed...>;
+  return detail::make_product<With::a, With::b>(site, a, b);
 }
 template <detail::TransposedOperand... Transposed, class A, class B>
 auto matmul(const A&, const B&) -> detail::Mistake<typename detail::MatMulWith<Transposed...>::type, A, B>;

@@ -1,0 +1,110 @@
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+
+#include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/kernels/region.hpp>
+
+// The kernels of a product or a convolution: alone, and with an elementwise region around it as its epilogue.
+//
+// Its operation gives a `Method<Region>`, which has `scratch_bytes`, `instructions`, `finishes_in_registers`, and
+// `run(arguments, output, scratch, epilogue, share)`. An epilogue's row is counted over all axes but the last.
+namespace typeflow::detail {
+
+template <class Product>
+using MethodOf = typename Product::op::template Method<Product>;
+
+template <class Product, std::size_t Slot>
+[[gnu::always_inline]] inline auto* scratch_for([[maybe_unused]] const Arguments& arguments) {
+  using T = typename Product::dtype;
+  if constexpr (MethodOf<Product>::scratch_bytes == 0) {
+    return static_cast<T*>(nullptr);
+  } else {
+    return arguments.get<T>(Slot) + arguments.share.index * (arguments.bytes / sizeof(T));
+  }
+}
+
+/// An epilogue maps each finished value of a product, once, on its way to memory. It is given `Count` neighbours in one
+/// row of the result, and the place of the first. The lanes past them hold anything.
+struct NoEpilogue {
+  template <std::size_t Count, class P>
+  [[gnu::always_inline]] P operator()(std::size_t /*row*/, std::size_t /*column*/, Lanes<Count>, P values) const {
+    return values;
+  }
+};
+
+template <class Product>
+inline constexpr bool product_is_divisible = is_worth_threads(MethodOf<Product>::instructions);
+
+template <class Product>
+void product_kernel([[maybe_unused]] const Arguments& arguments) {
+  if constexpr (Product::shape::size != 0) {
+    MethodOf<Product>::run(arguments, arguments.get<typename Product::dtype>(Product::leaves),
+                           scratch_for<Product, Product::leaves + 1>(arguments), NoEpilogue{},
+                           share_if<product_is_divisible<Product>>(arguments.share));
+  }
+}
+
+template <class Region>
+class EpilogueKernel {
+  using Product = typename Region::product;
+  using Method = MethodOf<Product>;
+  using Shape = typename Region::shape;
+  using T = typename Region::dtype;
+  using P = simd::Pack<T>;
+
+  /// A tile holds a copy of the epilogue for each of its sums, so a long one is left to a loop of its own.
+  static constexpr bool is_in_registers =
+      Method::finishes_in_registers && Region::widest == sizeof(T) &&
+      (Region::cost <= light_loop_cost || (Shape::size <= 4 * P::lanes && Shape::size == Shape::extents.back()));
+
+ public:
+  static constexpr std::size_t scratch_bytes = Method::scratch_bytes;
+  static constexpr bool is_divisible = product_is_divisible<Product>;
+
+  static void run([[maybe_unused]] const Arguments& arguments) {
+    if constexpr (Shape::size != 0) {
+      T* const output = arguments.get<T>(Region::leaves);
+      T* const scratch = scratch_for<Product, Region::leaves + 1>(arguments);
+      const auto share = share_if<is_divisible>(arguments.share);
+      if constexpr (is_in_registers) {
+        Method::run(arguments, output, scratch, Epilogue{&arguments}, share);
+      } else {
+        Method::run(arguments, output, scratch, NoEpilogue{}, share);
+        share.wait_for_the_others();
+        finish(arguments, output, share);
+      }
+    }
+  }
+
+ private:
+  /// What the region reads: the kernel's operands, and the product by way of `product_reader`.
+  struct WithSums : Arguments {
+    P sums;
+    [[gnu::always_inline]] auto product_reader(std::size_t /*start*/) const {
+      return [this](std::size_t, auto) __attribute__((always_inline)) { return sums; };
+    }
+  };
+  struct WithStoredProduct : Arguments {
+    const T* stored;
+    [[gnu::always_inline]] auto product_reader(std::size_t start) const { return memory_reader(stored + start); }
+  };
+
+  struct Epilogue {
+    const Arguments* arguments;
+
+    [[gnu::always_inline, gnu::flatten]] P operator()(std::size_t row, std::size_t column, auto lanes, P sums) const {
+      const WithSums operands{{.addresses = arguments->addresses}, sums};
+      return Region::template reader<Shape, sizeof(T)>(operands, row * Shape::extents.back())(column, lanes);
+    }
+  };
+
+  [[gnu::flatten]] static void finish(const Arguments& arguments, T* output, auto share) {
+    evaluate<Region>(WithStoredProduct{{.addresses = arguments.addresses}, output}, output, share);
+  }
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,52 @@
+// A Session's threads change no result. Three of them leave uneven shares, and 37 leave some with none.
+#include <cstddef>
+#include <tuple>
+
+#include <typeflow/typeflow.hpp>
+
+#include "support/catch.hpp"
+
+namespace {
+
+namespace tf = typeflow;
+
+template <std::size_t... Extents>
+auto noise() {
+  return tf::constant(tf::Session().run(tf::random_uniform<float, Extents...>()));
+}
+
+void check_any_number_of_threads(const auto& graph) {
+  using Fetched = tf::detail::FetchedTypes<std::remove_cvref_t<decltype(graph)>>;
+  STATIC_REQUIRE(tf::detail::recipe_table<Fetched, tf::detail::TypeList<>>.back().is_divisible);
+  const auto expected = tf::Session().run(graph);
+  for (const int threads : {2, 3, 37}) {
+    CAPTURE(threads);
+    const bool is_same = tf::Session({.threads = threads}).run(graph) == expected;
+    CHECK(is_same);
+  }
+}
+
+TEST_CASE("threads share a product by rows, by columns or by batch") {
+  check_any_number_of_threads(tf::matmul(noise<259, 130>(), noise<130, 131>()));
+  check_any_number_of_threads(tf::matmul<tf::transpose_b>(noise<33, 300>(), noise<531, 300>()));
+  check_any_number_of_threads(tf::matmul(noise<2100, 1030>(), noise<1030, 1>()));
+  check_any_number_of_threads(tf::tanh(tf::matmul(noise<9, 64, 64>(), noise<9, 64, 80>())));
+}
+
+TEST_CASE("threads share a convolution and its epilogue") {
+  const auto convolved =
+      tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(noise<2, 61, 64, 3>(), noise<3, 3, 3, 16>());
+  check_any_number_of_threads(convolved + noise<16>());
+}
+
+TEST_CASE("threads share an elementwise loop, along it or across its rows") {
+  const auto x = noise<1001, 257>();
+  check_any_number_of_threads(tf::tanh(x));
+  check_any_number_of_threads(tf::tanh(x + noise<257>()));
+}
+
+TEST_CASE("a Session needs a thread") {
+  CHECK_THROWS_WITH(tf::Session({.threads = 0}), contains("at least 1 thread, not 0"));
+}
+
+}  // namespace
