@@ -84,7 +84,7 @@ struct Elementwise : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = &KernelFor<Region>::run;
+  static constexpr Kernel kernel = KernelFor<Region>::kernel;
   template <class Region>
   static constexpr std::size_t scratch_bytes = KernelFor<Region>::scratch_bytes;
   template <class Region>

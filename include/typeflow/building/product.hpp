@@ -13,7 +13,7 @@ struct Product : Computed {
   static constexpr Fusing fuses_as = Fusing::product;
 
   template <class Region>
-  static constexpr Kernel kernel = &product_kernel<Region>;
+  static constexpr Kernel kernel = sized_for<Region, &product_kernel<Region>>();
   template <class Region>
   static constexpr std::size_t scratch_bytes = MethodOf<Region>::scratch_bytes;
   template <class Region>

@@ -5,6 +5,10 @@
 #include <new>
 #include <utility>
 
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/core/error.hpp>
 
@@ -17,11 +21,13 @@ constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
   return (count + multiple - 1) / multiple * multiple;
 }
 
+inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
 /// Buffers of a page or more start on one. A processor takes a load for dependent on an earlier store whose address is
 /// equal modulo a page, which slows a loop by up to a third when its output starts a few cache lines past an input.
 constexpr std::size_t alignment_for(std::size_t bytes) {
   constexpr std::size_t page = 4096;
-  return bytes < page ? buffer_alignment : page;
+  return bytes < page ? buffer_alignment : bytes < huge_page ? page : huge_page;
 }
 
 /// Uninitialized heap memory, aligned for its size.
@@ -32,6 +38,10 @@ class AlignedBytes {
   [[gnu::noinline]] explicit AlignedBytes(std::size_t bytes)
       : alignment_(std::align_val_t{alignment_for(bytes)}), data_(::operator new(bytes, alignment_, std::nothrow)) {
     if (data_ == nullptr) fail({"out of memory: cannot allocate ", Decimal(bytes), " bytes for tensors"});
+#ifdef __linux__
+    // Walking down the columns of a large matrix touches more small pages than the processor can remember.
+    if (bytes >= huge_page) ::madvise(data_, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
   }
 
   AlignedBytes(const void* source, std::size_t bytes) : AlignedBytes(bytes) {

@@ -67,6 +67,8 @@ struct ElementwiseKernel {
       evaluate<Region>(arguments, output, share);
     }
   }
+
+  static constexpr Kernel kernel = &run;
 };
 
 }  // namespace typeflow::detail

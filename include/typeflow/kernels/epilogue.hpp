@@ -39,6 +39,22 @@ struct NoEpilogue {
 template <class Product>
 inline constexpr bool product_is_divisible = is_worth_threads(MethodOf<Product>::instructions);
 
+template <Kernel Run>
+[[gnu::flatten]] void with_no_calls(const Arguments& arguments) {
+  Run(arguments);
+}
+
+/// The calls inside a small product would take as long as its sums. A large one is left in parts, which other kernels
+/// can share.
+template <class Product, Kernel Run>
+consteval Kernel sized_for() {
+  if constexpr (MethodOf<Product>::instructions <= 2048) {
+    return &with_no_calls<Run>;
+  } else {
+    return Run;
+  }
+}
+
 template <class Product>
 void product_kernel([[maybe_unused]] const Arguments& arguments) {
   if constexpr (Product::shape::size != 0) {
@@ -79,6 +95,8 @@ class EpilogueKernel {
       }
     }
   }
+
+  static constexpr Kernel kernel = sized_for<Product, &run>();
 
  private:
   /// What the region reads: the kernel's operands, and the product by way of `product_reader`.

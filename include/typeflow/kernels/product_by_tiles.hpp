@@ -110,6 +110,8 @@ class ProductByTiles {
   static void add_tile(const T* left, const T* right, T* result, [[maybe_unused]] std::size_t k, std::size_t row,
                        std::size_t column, Epilogue epilogue) {
     Tile<P, Rows, Columns> sums;
+    if constexpr (S.rows * S.columns * sizeof(T) > second_cache_bytes && Depth >= 32)
+      sums.template prefetch<S.columns>(result + row * S.columns + column);
     sums.template add_product<Depth, S.a_row(), (packs_a ? tile.rows : S.a_step()),
                               (packs_b ? tile.columns : S.b_step())>(left, right);
     if constexpr (Depth != S.depth) {

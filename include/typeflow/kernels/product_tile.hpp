@@ -87,6 +87,13 @@ class Tile {
     }
   }
 
+  /// Starts fetching the tile's place in a matrix whose rows are `Stride` apart, so that it is there when the sums are.
+  template <std::size_t Stride>
+  [[gnu::always_inline]] static void prefetch(const T* corner) {
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * vectors; ++i) __builtin_prefetch(corner + i / vectors * Stride + i % vectors * P::lanes, 1, 2);
+  }
+
   /// Adds sums that `store` left in a matrix whose rows are `Stride` apart.
   template <std::size_t Stride>
   [[gnu::always_inline]] void add_stored(const T* source) {

@@ -174,6 +174,8 @@ class LayerNormKernel {
 #pragma GCC unroll 1
     for (std::size_t row = 0; row != Rows; ++row) {
       const P variance = mean_of([&](std::size_t column, auto lanes) {
+        // This pass finds its row in the nearest cache, which leaves time to bring the output's there.
+        __builtin_prefetch(output + row * length + column, 1);
         const P deviation = input(row)(column, lanes) - means[row];
         return deviation * deviation;
       });

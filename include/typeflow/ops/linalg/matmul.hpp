@@ -55,7 +55,7 @@ class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
  public:
   static constexpr std::size_t scratch_bytes = Each::scratch_size * sizeof(T);
 
-  static constexpr std::size_t instructions = S::shape::size / simd::Pack<T>::lanes * a.columns;
+  static constexpr std::size_t instructions = pieces_of(S::shape::size * a.columns, simd::Pack<T>::lanes);
   static constexpr bool finishes_in_registers = Each::finishes_in_registers;
 
   [[gnu::always_inline]] static void run(const Arguments& arguments, T* output, T* scratch, auto epilogue, auto share) {
