@@ -70,6 +70,11 @@ struct PrintJob {
   bool shows_edges;
   /// Composes the line in `line`, and writes it to `sink` or, if that is null, to the node's stream.
   void (*finish)(const PrintJob&, std::string& line, PrintSink* sink);
+
+  /// The same, unless `sink` takes the job as it is.
+  void deliver(std::string& line, PrintSink* sink) const {
+    if (sink == nullptr || !sink->defers(*this)) finish(*this, line, sink);
+  }
 };
 
 /// The step of a node whose attributes, of type `Format`, compose and write a line.
@@ -111,8 +116,7 @@ class Printer {
     if (occasion % every_n != 0 || printer.format_->is_silent_after(occasion / every_n)) return;
 
     for (std::size_t i = 0; i < printer.items_.size(); ++i) printer.items_[i].data = arguments.get<const void>(i);
-    PrintSink* const sink = printer.state_->print_sink.get();
-    if (sink == nullptr || !sink->defers(printer.job_)) finish(printer.job_, printer.line_, sink);
+    printer.job_.deliver(printer.line_, printer.state_->print_sink.get());
   }
 
   static void finish(const PrintJob& job, std::string& line, PrintSink* sink) {

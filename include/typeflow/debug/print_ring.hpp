@@ -1,0 +1,93 @@
+#pragma once
+
+#include <atomic>
+#include <boost/lockfree/spsc_queue.hpp>
+#include <cstddef>
+#include <vector>
+
+#include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/ops/effects/printer.hpp>
+#include <typeflow/text/tensor_text.hpp>
+
+namespace typeflow::detail::debugger {
+
+/// Carries the values of print jobs from one thread to another, in memory of a fixed size. Of a large tensor, it
+/// carries only the elements that the line shows.
+class PrintRing {
+ public:
+  PrintRing(std::size_t lines, std::size_t bytes) : lines_(lines), bytes_(bytes) {}
+
+  /// False if the job does not fit, or another thread is pushing. It never waits.
+  bool push(const PrintJob& job) {
+    if (is_pushing_.test_and_set(std::memory_order_acquire)) return false;
+    std::size_t needed = job.items.size() * sizeof(PrintItem);
+    for (const PrintItem& item : job.items)
+      for_each_shown(job, item, [&](std::size_t, std::size_t bytes) { needed += bytes; });
+
+    const bool fits = lines_.write_available() != 0 && bytes_.write_available() >= needed;
+    if (fits) {
+      bytes_.push(reinterpret_cast<const std::byte*>(job.items.data()), job.items.size() * sizeof(PrintItem));
+      for (const PrintItem& item : job.items) {
+        for_each_shown(job, item, [&](std::size_t offset, std::size_t bytes) {
+          bytes_.push(static_cast<const std::byte*>(item.data) + offset, bytes);
+        });
+      }
+      lines_.push({job, job.node->shared_from_this()});
+    }
+    is_pushing_.clear(std::memory_order_release);
+    return fits;
+  }
+
+  /// Calls `take` with each job that is in the ring now. One thread at a time may do this.
+  void drain(const auto& take) {
+    for (std::size_t count = lines_.read_available(); count != 0; --count) {
+      Line line;
+      lines_.pop(line);
+      std::vector<PrintItem> items(line.job.items.size());
+      bytes_.pop(reinterpret_cast<std::byte*>(items.data()), items.size() * sizeof(PrintItem));
+      std::vector<AlignedBytes> tensors;
+      for (PrintItem& item : items) {
+        if (item.layout == nullptr) continue;
+        auto* const memory = static_cast<std::byte*>(tensors.emplace_back(item.layout->bytes).data());
+        for_each_shown(line.job, item,
+                       [&](std::size_t offset, std::size_t bytes) { bytes_.pop(memory + offset, bytes); });
+        item.data = memory;
+      }
+      line.job.items = items;
+      take(line.job);
+    }
+  }
+
+ private:
+  struct Line {
+    PrintJob job;
+    /// The job's text and options outlive its callable. Copying this is one atomic addition.
+    NodePtr owner;
+  };
+
+  /// Calls `visit(offset, bytes)` for each run of elements that the line shows of `item`.
+  static void for_each_shown(const PrintJob& job, const PrintItem& item, const auto& visit) {
+    if (item.layout == nullptr || item.layout->size == 0) return;
+    const Layout& layout = *item.layout;
+    const std::size_t kept = LeadingText::shown(layout, job.summarize);
+    if (job.shows_edges) return for_each_edge(layout, kept, 0, 0, layout.bytes, visit);
+    visit(0, kept * (layout.bytes / layout.size));
+  }
+
+  static void for_each_edge(const Layout& layout, std::size_t edge, std::size_t axis, std::size_t offset,
+                            std::size_t bytes, const auto& visit) {
+    if (axis == layout.rank) return visit(offset, bytes);
+    const std::size_t extent = layout.extents[axis];
+    for (std::size_t entry = 0; entry < extent; ++entry) {
+      if (entry == edge && extent > 2 * edge) entry = extent - edge;
+      if (entry != extent)
+        for_each_edge(layout, edge, axis + 1, offset + entry * (bytes / extent), bytes / extent, visit);
+    }
+  }
+
+  boost::lockfree::spsc_queue<Line> lines_;
+  boost::lockfree::spsc_queue<std::byte> bytes_;
+  std::atomic_flag is_pushing_;
+};
+
+}  // namespace typeflow::detail::debugger

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include <typeflow/debug/probing.hpp>
+#include <typeflow/debug/scoped_value.hpp>
+#include <typeflow/debug/unfused.hpp>
+#include <typeflow/session/session.hpp>
+
+namespace typeflow {
+namespace detail::debugger {
+
+/// It lives in the session's State, so callables, and whatever takes a `tf::Session&`, are debugged too.
+struct Debugger : Inspector {
+  Listeners listeners;
+
+  void before_demand(Demand& demand) override { UnfusedRecipes::teach(demand); }
+  void before_schedule(Draft& draft) override { Probing::add_to(draft, listeners); }
+};
+
+}  // namespace detail::debugger
+
+namespace debug {
+
+/// A Session that runs each operation by itself, and looks at each value. Its calls may allocate.
+class Session : public typeflow::Session {
+ public:
+  Session() : Session(SessionOptions{}) {}
+  explicit Session(SessionOptions options) { listeners().options = std::move(options); }
+
+  /// Calls `callback` with each value whose name matches `pattern`, as soon as it is computed. `*` stands for any run
+  /// of characters, and `?` for one. The gradient with respect to "hidden" is "gradients/hidden".
+  void watch(std::string pattern, std::function<void(const Value&)> callback) {
+    if (!callback) detail::fail({"watch \"", pattern, "\": the callback is empty"});
+    listeners().watches.push_back({std::move(pattern), std::move(callback)});
+  }
+
+  /// The patterns that no value has matched yet: a misspelt name, or a node that no run has needed.
+  std::vector<std::string> unmatched_watches() {
+    std::vector<std::string> patterns;
+    for (const detail::debugger::Watch& watch : listeners().watches) {
+      if (!watch.has_seen) patterns.push_back(watch.pattern);
+    }
+    return patterns;
+  }
+
+  /// Calls `callback` before each node runs, with its operation, name and line.
+  void before_each_node(std::function<void(std::string_view)> callback) {
+    listeners().before_each_node = std::move(callback);
+  }
+
+  /// As `run`, but gives every named value of the run, in the order they were computed.
+  template <detail::run_argument... Arguments>
+  std::vector<Value> record(const Arguments&... arguments) {
+    std::vector<Value> values;
+    const detail::debugger::ScopedValue recording(listeners().recording, &values);
+    run(arguments...);
+    return values;
+  }
+
+ private:
+  detail::debugger::Listeners& listeners() {
+    auto& inspector = state_of(*this).inspector;
+    if (!inspector) inspector = std::make_unique<detail::debugger::Debugger>();
+    return static_cast<detail::debugger::Debugger&>(*inspector).listeners;
+  }
+};
+
+}  // namespace debug
+}  // namespace typeflow
