@@ -22,8 +22,8 @@ class Bench {
   /// Zeros of the contender's own, which start on a page.
   virtual float* room(std::size_t size) = 0;
 
-  /// Times `work`. After a few calls, `result` must equal that of the other contenders. It is the last thing a row
-  /// does.
+  /// Times `work`. After a few calls, `result` must equal that of the other contenders. A bound, such as the
+  /// processor's peak, has none. It is the last thing a row does.
   void measure(auto work, std::span<const float> result) {
     const auto repeat = [&work](std::size_t calls) {
       for (; calls != 0; --calls) {
@@ -34,16 +34,19 @@ class Bench {
     enter(repeat, result);
   }
 
- protected:
-  ~Bench() = default;
   virtual const float* next_input(std::size_t size, float limit) = 0;
   virtual void enter(std::function<void(std::size_t)> repeat, std::span<const float> result) = 0;
+
+ protected:
+  ~Bench() = default;
 };
 
 /// A module may have several rows of one name: ways to write it, of which the fastest counts.
 struct Row {
   std::string name;
   void (*run)(Bench&);
+  /// Who runs it, if that is not the module.
+  std::string contender{};
 };
 
 extern "C" [[gnu::visibility("default"), gnu::used]] inline void* bench_rows() {

@@ -78,7 +78,7 @@ class Race final : public bench::Bench {
     repeat(5);
     if (entered_ == 0) expected_.assign(result.begin(), result.end());
     const auto is_close = [](float a, float b) { return std::abs(a - b) <= 1e-4f * (1 + std::abs(b)); };
-    if (!std::ranges::equal(result, expected_, is_close))
+    if (!result.empty() && !std::ranges::equal(result, expected_, is_close))
       throw std::runtime_error(row_ + ": " + contenders_[entered_].module + " has a different result");
 
     contenders_[entered_++].repeat = std::move(repeat);
@@ -118,7 +118,7 @@ double compare(const bench::Row& ours, const std::vector<Module>& modules) {
   std::vector<Contender> contenders{{modules.front().name, ours.run}};
   for (const Module& peer : peers) {
     for (const bench::Row& row : peer.rows) {
-      if (row.name == name) contenders.push_back({peer.name, row.run});
+      if (row.name == name) contenders.push_back({row.contender.empty() ? peer.name : row.contender, row.run});
     }
   }
   if (contenders.size() == 1) throw std::runtime_error("no peer has the row " + name);

@@ -58,6 +58,17 @@ need_libraries() {
   if have apt-get; then install_packages $missing; fi
 }
 
+# need_environment PREFIX CONDA_FORGE_PACKAGE...
+need_environment() {
+  [[ ! -d $1/include ]] || return 0
+  if ! have micromamba; then
+    echo "Please install micromamba, which is needed to take these from conda-forge: ${*:2}" >&2
+    exit 1
+  fi
+  heading "Installing ${*:2}"
+  micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
+}
+
 # Sets FASHION_MNIST_DIR, unless the user has.
 need_fashion_mnist() {
   [[ -z ${FASHION_MNIST_DIR:-} ]] || return 0

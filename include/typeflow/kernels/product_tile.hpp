@@ -91,7 +91,8 @@ class Tile {
   template <std::size_t Stride>
   [[gnu::always_inline]] static void prefetch(const T* corner) {
 #pragma GCC unroll 32
-    for (std::size_t i = 0; i < Rows * vectors; ++i) __builtin_prefetch(corner + i / vectors * Stride + i % vectors * P::lanes, 1, 2);
+    for (std::size_t i = 0; i < Rows * vectors; ++i)
+      __builtin_prefetch(corner + i / vectors * Stride + i % vectors * P::lanes, 1, 2);
   }
 
   /// Adds sums that `store` left in a matrix whose rows are `Stride` apart.
