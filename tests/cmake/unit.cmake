@@ -35,3 +35,7 @@ foreach(folder IN LISTS folders)
     typeflow_catch_test(${folder} SOURCES ${sources})
   endif()
 endforeach()
+
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+target_link_libraries(standalone_openmp_test PRIVATE OpenMP::OpenMP_CXX)
+set_target_properties(standalone_openmp_test PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)

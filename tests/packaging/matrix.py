@@ -72,7 +72,8 @@ class Cell:
 
     def include_flags(self, folder: Path) -> list[str]:
         """Only the libraries are linked into `folder`, as a cross compiler must not see the rest of /usr/include."""
-        roots = [NEWEST_LIBRARIES / "include"] if "newest-libraries" in self.words else [*INCLUDE_PATH, "/usr/include"]
+        is_newest = "newest-libraries" in self.words
+        roots = [f"{NEWEST_LIBRARIES}/include"] if is_newest else [*INCLUDE_PATH, "/usr/include"]
         if "standalone" in self.words:
             run(sys.executable, "-B", ROOT / "tools/amalgamate.py", "--output", folder, "--bundle", *roots)
             return [f"-I{folder}"]

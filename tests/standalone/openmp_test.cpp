@@ -15,9 +15,9 @@ auto noise() {
   return tf::constant(tf::Session().run(tf::random_uniform<float, Extents...>()));
 }
 
-void check_any_number_of_threads(const auto& graph) {
-  using Fetched = tf::detail::FetchedTypes<std::remove_cvref_t<decltype(graph)>>;
-  STATIC_REQUIRE(tf::detail::recipe_table<Fetched, tf::detail::TypeList<>>.back().is_divisible);
+template <class Graph>
+void check_any_number_of_threads(const Graph& graph) {
+  REQUIRE(tf::detail::recipe_table<tf::detail::FetchedTypes<Graph>, tf::detail::TypeList<>>.back().is_divisible);
   const auto expected = tf::Session().run(graph);
   for (const int threads : {2, 3, 37}) {
     CAPTURE(threads);
@@ -30,7 +30,8 @@ TEST_CASE("threads share a product by rows, by columns or by batch") {
   check_any_number_of_threads(tf::matmul(noise<259, 130>(), noise<130, 131>()));
   check_any_number_of_threads(tf::matmul<tf::transpose_b>(noise<33, 300>(), noise<531, 300>()));
   check_any_number_of_threads(tf::matmul(noise<2100, 1030>(), noise<1030, 1>()));
-  check_any_number_of_threads(tf::tanh(tf::matmul(noise<9, 64, 64>(), noise<9, 64, 80>())));
+  check_any_number_of_threads(tf::matmul(noise<9, 64, 64>(), noise<9, 64, 80>()));
+  check_any_number_of_threads(tf::tanh(tf::matmul(noise<9, 64, 64>(), noise<64, 80>())));
 }
 
 TEST_CASE("threads share a convolution and its epilogue") {

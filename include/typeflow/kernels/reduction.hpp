@@ -14,7 +14,10 @@ namespace typeflow::detail {
 /// How many consecutive elements are reached by moving along `axes` alone.
 constexpr std::size_t contiguous_run(const Dims& dims, AxisSet axes) {
   std::size_t run = 1;
-  for (std::size_t axis = dims.rank; axis-- > 0 && (has_axis(axes, axis) || dims[axis] == 1);) run *= dims[axis];
+  for (std::size_t axis = dims.rank; axis-- > 0;) {
+    if (!has_axis(axes, axis) && dims[axis] != 1) break;
+    run *= dims[axis];
+  }
   return run;
 }
 

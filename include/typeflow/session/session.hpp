@@ -174,7 +174,7 @@ class Session {
  private:
   /// Made on first use, so a Session that was moved from is a new one.
   TYPEFLOW_PER_TARGET [[gnu::noinline]] const std::shared_ptr<detail::State>& state() {
-    if (!state_) state_.reset(new detail::State);
+    if (!state_) state_.reset(new detail::State);  // NOLINT(modernize-make-shared): it compiles faster.
     state_->serial_source.check();
     return state_;
   }

@@ -75,7 +75,7 @@ inline auto no_op(detail::Site site = detail::Site::current()) { return detail::
 /// Calls `body`, and returns its results, each of which now runs `control_inputs` first.
 template <detail::operands Inputs, std::invocable Body>
 auto control_dependencies(const Inputs& control_inputs, Body&& body, detail::Site site = detail::Site::current()) {
-  const auto inputs = detail::build_group(site, control_inputs);
+  auto inputs = detail::build_group(site, control_inputs);
   return detail::build_after<detail::After>(site, body, [&] { return inputs; });
 }
 

@@ -44,7 +44,8 @@ auto call_spread(Function& function, const std::tuple<Parts...>& state)
     -> std::invoke_result_t<Function&, const Parts&...> {
   return std::apply(function, state);
 }
-template <class Function, operand X>
+// Not a constraint: clang would work out the result first, and so try a generic lambda's body on the whole tuple.
+template <class Function, class X, class = std::enable_if_t<operand<X>>>
 auto call_spread(Function& function, const X& state) -> std::invoke_result_t<Function&, const X&> {
   return function(state);
 }

@@ -83,7 +83,7 @@ template <auto Start, auto Limit, auto Delta = 1>
   requires detail::Range<Start, Limit, Delta>::is_valid
 auto range(detail::Site site = detail::Site::current()) {
   using Range = detail::Range<Start, Limit, Delta>;
-  const auto steps = detail::build<detail::Iota<detail::Spec<typename Range::T, Shape<Range::size()>>>>(site);
+  auto steps = detail::build<detail::Iota<detail::Spec<typename Range::T, Shape<Range::size()>>>>(site);
   if constexpr (Range::start == 0 && Range::delta == 1) {
     return steps;
   } else {

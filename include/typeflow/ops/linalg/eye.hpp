@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include <typeflow/core/array.hpp>
@@ -11,7 +12,7 @@ namespace typeflow {
 template <dtype T, std::size_t Rows, std::size_t Columns = Rows>
 auto eye(detail::Site site = detail::Site::current()) {
   Array<T, Rows, Columns> values;
-  for (std::size_t i = 0; i != Rows && i != Columns; ++i) values.data()[i * Columns + i] = T{1};
+  for (std::size_t i = 0; i != std::min(Rows, Columns); ++i) values.data()[i * Columns + i] = T{1};
   return constant(values, site);
 }
 

@@ -52,7 +52,8 @@ struct CheckedSelection {
 
 template <class Begin, class Size>
 constexpr CheckedSelection sliced(const Dims& dims) {
-  if (Begin::size != dims.rank || Size::size != dims.rank) return {};
+  if (Begin::size != dims.rank) return {};
+  if (Size::size != dims.rank) return {};
   Selection chosen;
   for (std::size_t axis = 0; axis < dims.rank; ++axis) {
     const std::ptrdiff_t begin = Begin::values[axis];
