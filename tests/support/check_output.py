@@ -12,11 +12,12 @@ import toolchain
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=lambda path: Path(path).resolve())
-    parser.add_argument("expected", type=lambda path: Path(path).resolve())
+    parser.add_argument("expected", type=lambda path: Path(path).absolute())
     arguments = parser.parse_args()
 
     os.chdir(arguments.expected.parent)
-    printed = toolchain.run(arguments.program)
+    # Messages name source files as the compiler was given them, which depends on where the repository is.
+    printed = toolchain.run(arguments.program).replace(f"{arguments.expected.parent}/", "")
     if not arguments.expected.exists():
         sys.exit(f"{arguments.expected} is missing. The program printed:\n{printed}")
     expected = arguments.expected.read_text(encoding="utf-8")
