@@ -11,6 +11,8 @@ void training_mistakes() {
 
 #if MISTAKE == 1
   auto step = optimizer.minimize(loss, std::tuple{w * 2});  // error: an_optimizer_needs_float_Variables_not
+#elif MISTAKE == 4
+  auto step = optimizer.minimize(loss);  // error: list_the_Variables_or_the_model_after_the_loss
 #else
   auto step = optimizer.minimize(loss, std::tuple{w});
 #endif

@@ -83,7 +83,7 @@ TEST_CASE("a step sees the weights from before it, and leaves frozen variables a
   CHECK(sess.run(a, b, frozen) == std::tuple{tf::Array<float>(0.125f), tf::Array<float>(1.75f), tf::Array<float>(5.f)});
 
   const auto pairs = optimizer.compute_gradients(loss, std::tuple{b, frozen});
-  CHECK(sess.run(std::get<1>(pairs).first) == 0.f);
+  CHECK(std::get<1>(sess.run(pairs)) == std::tuple{0.f, 5.f});
   sess.run(optimizer.apply_gradients(pairs), tf::feed(rate, 2));
   CHECK(sess.run(b) == 0.5f);
 
@@ -118,8 +118,7 @@ TEST_CASE("clip_by_global_norm scales all tensors together") {
   CHECK(call(tf::Array<float, 2>{3, 4}) ==
         std::tuple{tf::Array<float, 2>{1.5f, 2}, tf::Array<float>(6), tf::Array<float>(13)});
   CHECK(std::isnan(std::get<1>(call(tf::Array<float, 2>{std::numeric_limits<float>::infinity(), 0}))()));
-  CHECK(std::get<0>(tf::clip_by_global_norm(std::tuple{tf::Array<float, 2>{3, 4}}, 10).first) ==
-        tf::Array<float, 2>{3, 4});
+  CHECK(std::get<0>(tf::clip_by_global_norm(tf::Array<float, 2>{3, 4}, 10)) == tf::Array<float, 2>{3, 4});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <boost/hana/unpack.hpp>
-#include <utility>
+#include <tuple>
 
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/core/structure.hpp>
@@ -36,7 +36,7 @@ auto global_norm(const Tensors& t_list, detail::Site site = detail::Site::curren
 template <class Tensors>
 auto global_norm(const Tensors&) -> typename detail::NormVerdict<Tensors>::message;
 
-/// A pair of the tensors, scaled together so that their global norm is at most `clip_norm`, and of the norm that they
+/// A tuple of the tensors, scaled together so that their global norm is at most `clip_norm`, and of the norm that they
 /// had. If that is not finite they are all NaN, so that the fault shows.
 template <class Tensors, detail::operand Limit>
   requires(!detail::refusal<detail::NormVerdict<Tensors>>)
@@ -44,7 +44,7 @@ auto clip_by_global_norm(const Tensors& t_list, const Limit& clip_norm, detail::
   const detail::OnBehalfOf caller(site);
   const auto norm = global_norm(t_list);
   const auto scale = clip_norm / maximum(norm, clip_norm) + (norm - norm);
-  return std::pair{detail::map_leaves(t_list, [&](const auto& t) { return t * scale; }), norm};
+  return std::tuple{detail::map_leaves(t_list, [&](const auto& t) { return t * scale; }), norm};
 }
 template <class Tensors, class Limit>
 auto clip_by_global_norm(const Tensors&, const Limit&) -> typename detail::NormVerdict<Tensors>::message;

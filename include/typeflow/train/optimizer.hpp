@@ -20,6 +20,8 @@ template <class Given>
 struct an_optimizer_needs_float_Variables_not;
 template <class Gradients, class Variables>
 struct gradients_must_match_their_Variables;
+template <class LossShape>
+struct list_the_Variables_or_the_model_after_the_loss;
 
 /// A plain number, or a scalar node such as a placeholder or a schedule.
 template <class X>
@@ -80,17 +82,21 @@ class Optimizer {
   }
   template <class Loss, class List>
   auto minimize(const Loss&, const List&) const -> typename MinimizeVerdict<Loss, List>::message;
+  template <class Loss>
+  auto minimize(const Loss&) const -> list_the_Variables_or_the_model_after_the_loss<typename Loss::shape>;
 
-  /// A tuple of pairs of a gradient and its variable. The gradient of a variable that is not trainable is zero.
+  /// A tuple of (gradient, variable) tuples. The gradient of a variable that is not trainable is zero.
   template <class Loss, class List>
     requires(!refusal<MinimizeVerdict<Loss, List>>)
   auto compute_gradients(const Loss& loss, const List& var_list, Site site = Site::current()) const {
     const auto variables = float_variables(var_list);
     return zip_leaves(trainable_gradients(loss, variables, site), variables,
-                      [](const auto& gradient, const auto& variable) { return std::pair{gradient, variable}; });
+                      [](const auto& gradient, const auto& variable) { return std::tuple{gradient, variable}; });
   }
   template <class Loss, class List>
   auto compute_gradients(const Loss&, const List&) const -> typename MinimizeVerdict<Loss, List>::message;
+  template <class Loss>
+  auto compute_gradients(const Loss&) const -> list_the_Variables_or_the_model_after_the_loss<typename Loss::shape>;
 
   /// A node that updates each trainable variable in place, from the gradient in the same position.
   template <class Gradients, class List>
@@ -108,12 +114,14 @@ class Optimizer {
   template <class Gradients, class List>
   auto apply_gradients(const Gradients&, const List&) const -> typename ApplyGradientsVerdict<Gradients, List>::message;
 
-  /// The same, from what `compute_gradients` returns.
-  template <class... Gradients, class... Variables>
-  auto apply_gradients(const std::tuple<std::pair<Gradients, Variables>...>& grads_and_vars,
-                       Site site = Site::current()) const {
+  /// The same, from what `compute_gradients` returns, or from `std::pair`s.
+  template <class... Pairs>
+    requires((std::tuple_size<Pairs>::value == 2) && ...)
+  auto apply_gradients(const std::tuple<Pairs...>& grads_and_vars, Site site = Site::current()) const {
     return std::apply(
-        [&](const auto&... pair) { return apply_gradients(std::tie(pair.first...), std::tie(pair.second...), site); },
+        [&](const auto&... pair) {
+          return apply_gradients(std::tie(std::get<0>(pair)...), std::tie(std::get<1>(pair)...), site);
+        },
         grads_and_vars);
   }
 
