@@ -33,6 +33,8 @@ TEST_CASE("what depends only on a shape does not run its operand") {
         std::tuple{tf::Array<int, 2>{2, 1}, 2, 2, tf::Array<float, 2, 1>{1, 1}});
   CHECK(sess.run(tf::shape(tf::constant(1))) == tf::Array<int, 0>());
   CHECK(sess.printed().empty());
+  const tf::Array<bool, 2, 3> eager;
+  CHECK(std::tuple{tf::size(eager), tf::rank(eager)} == std::tuple{6, 2});
 }
 
 TEST_CASE("a plain number takes the tensor's dtype, if it fits") {
