@@ -8,6 +8,7 @@
 #include <boost/hana/unpack.hpp>
 #include <concepts>
 #include <cstddef>
+#include <iterator>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -50,6 +51,16 @@ concept keeps_slots = requires(const X& x) {
 template <class X>
 concept holds_variables = variable<X> || tuple<X> || is_std_array<X> || reflected<X> || keeps_slots<X>;
 
+/// A container or a pointer, whose variables cannot be counted at compile time and would be passed over in silence.
+template <class X>
+concept hides_variables = !is_std_array<X> && holds_variables<std::iter_value_t<X>>;
+
+template <class X>
+constexpr void refuse_hidden_members() {
+  static_assert(!hides_variables<X>,
+                "a model holds its layers by value or in a std::array, not in a container or a pointer");
+}
+
 /// Calls `visit(path, part)` on each part of `holder` that is not itself taken apart.
 /// A tuple or an array adds its indices to a path only inside a struct.
 template <class X>
@@ -66,6 +77,7 @@ void walk_model(const X& holder, const std::string& path, const auto& visit) {
     std::apply([&](const auto&... part) { (into(part, path.empty() ? std::string_view() : Decimal(index++)), ...); },
                holder);
   } else {
+    refuse_hidden_members<X>();
     visit(path, holder);
   }
 }
@@ -93,6 +105,7 @@ auto variables_of(const X& holder) {
   } else if constexpr (detail::tuple<X> || detail::is_std_array<X>) {
     return std::apply([](const auto&... part) { return std::tuple_cat(variables_of(part)...); }, holder);
   } else {
+    detail::refuse_hidden_members<X>();
     return std::tuple{};
   }
 }
