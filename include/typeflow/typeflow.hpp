@@ -54,7 +54,6 @@
 #include <typeflow/ops/reductions/extremes.hpp>
 #include <typeflow/ops/reductions/product.hpp>
 #include <typeflow/ops/reductions/sum.hpp>
-#include <typeflow/ops/reductions/sum_to.hpp>
 #include <typeflow/ops/shapes/concat.hpp>
 #include <typeflow/ops/shapes/pad.hpp>
 #include <typeflow/ops/shapes/rearrange.hpp>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <tuple>
 #include <type_traits>
 
 #include <typeflow/building/build.hpp>
@@ -35,6 +36,11 @@ auto make(Site site, const Xs&... operands) {
   } else {
     return make_with<Op>(typename InferenceFor<Op, Xs...>::dtypes{}, site, operands...);
   }
+}
+
+template <class Op, class... Xs>
+auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
+  return std::apply([&](const auto&... xs) { return make<Op>(site, xs...); }, operands);
 }
 
 }  // namespace typeflow::detail

@@ -5,6 +5,7 @@
 
 #include <typeflow/core/array.hpp>
 #include <typeflow/core/number.hpp>
+#include <typeflow/core/structure.hpp>
 #include <typeflow/graph/expression.hpp>
 
 // What an operation accepts.
@@ -24,6 +25,25 @@ concept tensor_like = node_like<X> || array<X>;
 
 template <class X>
 concept operand = tensor_like<X> || number<X>;
+
+template <class List>
+inline constexpr bool all_operands = false;
+template <operand... Xs>
+inline constexpr bool all_operands<TypeList<Xs...>> = true;
+
+/// An operand, or nested tuples of them.
+template <class X>
+concept operands = all_operands<LeafTypes<X>>;
+
+template <class List>
+inline constexpr bool any_node = false;
+template <class... Xs>
+inline constexpr bool any_node<TypeList<Xs...>> = (node_like<Xs> || ...);
+
+template <class List>
+inline constexpr bool all_arrays = false;
+template <array... Xs>
+inline constexpr bool all_arrays<TypeList<Xs...>> = true;
 
 template <tensor_like X>
 SpecOf<X> kind_of(const X&);

@@ -47,4 +47,10 @@ namespace typeflow::detail_global {
   return registry;
 }
 
+/// The memory of every variable in the process.
+[[gnu::visibility("default"), gnu::noinline]] inline detail::NodeRegistry& all_variables() {
+  static detail::NodeRegistry registry;
+  return registry;
+}
+
 }  // namespace typeflow::detail_global

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/graph/node_registry.hpp>
 #include <typeflow/io/restore.hpp>
 #include <typeflow/io/safetensors_writer.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
-#include <typeflow/ops/effects/variable_registry.hpp>
 #include <typeflow/session/session.hpp>
 
 namespace typeflow::train {
@@ -22,8 +22,7 @@ class Saver {
   /// Of every variable that exists now.
   Saver() {
     detail::KeyedVariables all;
-    for (const detail::NodePtr& memory : detail::VariableRegistry::instance().alive())
-      all.push_back({memory->origin.name, memory});
+    for (const detail::NodePtr& memory : detail::all_variables().alive()) all.push_back({memory->origin.name, memory});
     list_ = [all] { return all; };
     variables();
   }

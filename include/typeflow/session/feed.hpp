@@ -72,7 +72,6 @@ using FeedVerdict = decltype(feed_verdict<OpOf<OwnNodeOf<X>>, SpecOf<X>, std::re
 /// A node of type `E`, and its value for one run: an Array, or a span.
 template <class E, class Values>
 struct Feed {
-  using fed_type = E;
   NodePtr node;
   Values values;
 };

@@ -34,15 +34,6 @@ struct After : Operation {
   static constexpr auto plan = &plan_alias;
 };
 
-template <class List>
-inline constexpr bool all_operands = false;
-template <operand... Xs>
-inline constexpr bool all_operands<TypeList<Xs...>> = true;
-
-/// An operand, or nested tuples of them.
-template <class X>
-concept operands = all_operands<LeafTypes<X>>;
-
 template <class Structure>
 auto build_group(Site site, const Structure& inputs) {
   return hana::unpack(leaves(inputs), [&](const auto*... input) { return build<Group>(site, to_node(*input)...); });

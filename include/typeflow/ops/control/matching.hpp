@@ -64,9 +64,4 @@ constexpr auto match_verdict() {
   }
 }
 
-template <class List>
-inline constexpr bool any_node = false;
-template <class... Xs>
-inline constexpr bool any_node<TypeList<Xs...>> = (node_like<Xs> || ...);
-
 }  // namespace typeflow::detail

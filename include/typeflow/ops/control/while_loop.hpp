@@ -114,11 +114,6 @@ auto build_loop(Site site, std::size_t iterations, const State& state, auto&& co
       variables, extra, adopt<LoopEnd, End>(loop.finish(DefinitionOf<End>::type))};
 }
 
-template <class List>
-inline constexpr bool all_arrays = false;
-template <array... Xs>
-inline constexpr bool all_arrays<TypeList<Xs...>> = true;
-
 template <class Condition, class Body, class State>
 concept eager_loop = all_arrays<LeafTypes<State>> && std::same_as<SpreadResult<Body, State>, State> &&
                      array<SpreadResult<Condition, State>>;

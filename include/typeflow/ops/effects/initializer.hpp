@@ -5,9 +5,9 @@
 #include <vector>
 
 #include <typeflow/building/build.hpp>
+#include <typeflow/graph/node_registry.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
-#include <typeflow/ops/effects/variable_registry.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -54,7 +54,7 @@ auto variables_initializer(const List& var_list, detail::Site site = detail::Sit
 
 /// A node that initializes every variable that is alive now, on any thread.
 inline auto global_variables_initializer(detail::Site site = detail::Site::current()) {
-  return detail::Initialize::of(detail::VariableRegistry::instance().alive(), site);
+  return detail::Initialize::of(detail::all_variables().alive(), site);
 }
 
 }  // namespace typeflow

@@ -10,7 +10,7 @@
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/operand.hpp>
 #include <typeflow/building/tensor.hpp>
-#include <typeflow/ops/effects/variable_registry.hpp>
+#include <typeflow/graph/node_registry.hpp>
 #include <typeflow/plan/borrowing.hpp>
 #include <typeflow/plan/demand.hpp>
 #include <typeflow/plan/draft.hpp>
@@ -24,6 +24,10 @@ struct VariableOptions {
 
 namespace detail {
 
+[[noreturn]] inline void refuse_in_function(const Origin& variable) {
+  fail_at(variable, {"a tf::function has no Session to keep a variable in; use Session::make_callable"});
+}
+
 /// The attributes of a variable's own node, which stands for its memory in a Session.
 struct VariableRecord : Payload {
   NodePtr initial_value;
@@ -31,7 +35,7 @@ struct VariableRecord : Payload {
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
     if (!draft.state.holds_variables) {
-      fail_at(task.node->origin, {"a tf::function has no Session to keep a variable in; use Session::make_callable"});
+      refuse_in_function(task.node->origin);
     }
     task.value = draft.external(state_of(draft, task).value.cell(), task.layout().bytes);
   }
@@ -122,14 +126,13 @@ inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
 
 [[gnu::noinline]] inline void define_variable(const NodePtr& node, NodePtr initial_value, VariableOptions options) {
   node->origin.name = std::move(options.name);
-  if (is_tracing())
-    fail_at(node->origin, {"a tf::function has no Session to keep a variable in; use Session::make_callable"});
+  if (is_tracing()) refuse_in_function(node->origin);
   if (node->scope)
     fail_at(node->origin, {"a variable cannot be made inside a branch or a loop; make it before, and use it there"});
   auto& record = attach<VariableRecord>(*node);
   record.initial_value = std::move(initial_value);
   record.trainable = options.trainable;
-  VariableRegistry::instance().add(node);
+  all_variables().add(node);
 }
 
 }  // namespace detail

@@ -109,7 +109,7 @@ TYPEFLOW_UNARY_OPERATOR(-, detail::Negative);
 template <class... Xs>
   requires detail::accepts<detail::AddN, Xs...>
 auto add_n(const std::tuple<Xs...>& inputs, detail::Site site = detail::Site::current()) {
-  return std::apply([&](const auto&... terms) { return detail::make<detail::AddN>(site, terms...); }, inputs);
+  return detail::make_from_tuple<detail::AddN>(site, inputs);
 }
 template <class... Xs>
 auto add_n(const std::tuple<Xs...>&) -> detail::Mistake<detail::AddN, Xs...>;

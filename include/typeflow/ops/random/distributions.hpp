@@ -14,6 +14,7 @@
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
 #include <typeflow/ops/random/draw.hpp>
+#include <typeflow/ops/random/seed.hpp>
 
 // Each is a node with one value a run, so `r - r` is zero.
 namespace typeflow {

@@ -8,6 +8,7 @@
 #include <typeflow/ops/elementwise/division.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/random/draw.hpp>
+#include <typeflow/ops/random/seed.hpp>
 
 namespace typeflow {
 namespace detail {

@@ -71,11 +71,6 @@ struct Stack : Composite {
   static auto compose(const auto&... xs) { return make<Concat<Axis>>(Site{}, ExpandDims<Axis>::compose(xs)...); }
 };
 
-template <class Op, class... Xs>
-auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
-  return std::apply([&](const auto&... xs) { return make<Op>(site, xs...); }, operands);
-}
-
 }  // namespace detail
 
 /// Joins tensors along an axis that they have.
