@@ -128,6 +128,26 @@ TEST_CASE("resumed training matches uninterrupted training bit for bit") {
   CHECK(tf::train::load_variable<float, 2>(checkpoint.path(), "second.bias/Adam_1") != tf::Array<float, 2>{});
 }
 
+TEST_CASE_METHOD(Fixture, "a seeded random node goes on where the checkpoint left it") {
+  const auto noise = [] { return tf::random_uniform<float, 2>({.seed = 7}); };
+  const auto before = noise();
+  tf::train::save_variables(file.path(), {{"a", other}, {"b", other}});
+  saver.restore(sess, file.path());
+  const auto first = sess.run(before);
+  saver.save(sess, file.path());
+
+  const auto after = noise();
+  tf::Session resumed;
+  saver.restore(resumed, file.path());
+  const auto second = resumed.run(after);
+  CHECK(second == sess.run(before));
+  CHECK(second != first);
+
+  tf::detail::write_safetensors(file.path(), {{"a", Pair{}}, {"b", Pair{}}}, "12");
+  CHECK_THROWS_WITH(saver.restore(resumed, file.path()), contains("typeflow_draws is not pairs of numbers"));
+  CHECK(resumed.run(a) == other);
+}
+
 TEST_CASE("a checkpoint of the first release still opens, and training goes on from it as it did then") {
   Program resumed;
   resumed.saver.restore(resumed.sess, files::path("format_1.safetensors"));

@@ -53,4 +53,10 @@ namespace typeflow::detail_global {
   return registry;
 }
 
+/// Every node that draws random numbers.
+[[gnu::visibility("default"), gnu::noinline]] inline detail::NodeRegistry& random_nodes() {
+  static detail::NodeRegistry registry;
+  return registry;
+}
+
 }  // namespace typeflow::detail_global

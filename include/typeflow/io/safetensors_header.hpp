@@ -20,18 +20,25 @@ inline constexpr std::string_view metadata_key = "__metadata__";
 /// In the metadata. A release that changes what a checkpoint's keys or values mean raises the version.
 inline constexpr std::string_view format_version_key = "typeflow_format";
 inline constexpr std::string_view format_version = "1";
+/// In the metadata too, if a random node has drawn: see draw_counts.hpp.
+inline constexpr std::string_view draw_counts_key = "typeflow_draws";
 
 using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
+
+struct SafetensorsContents {
+  StoredTensors tensors;
+  std::string draw_counts;
+};
 
 /// Reads `{"NAME": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, "__metadata__": {...}}` from the events
 /// of nlohmann's parser. A parsed document would hide a repeated key, and spend gigabytes on a header of brackets.
 class SafetensorsHeader {
  public:
   /// The offsets of the tensors are as written: counted from the end of the header, and unchecked.
-  static StoredTensors parse(const InputFile& file, std::string_view text) {
+  static SafetensorsContents parse(const InputFile& file, std::string_view text) {
     SafetensorsHeader header(file);
     nlohmann::json::sax_parse(text, &header);
-    return std::move(header.tensors_);
+    return {std::move(header.tensors_), std::move(header.draw_counts_)};
   }
 
   bool start_object(std::size_t /*size*/) {
@@ -72,7 +79,9 @@ class SafetensorsHeader {
   }
 
   bool string(const std::string& text) {
-    if (name_ == metadata_key && depth_ == in_entry && field_ == format_version_key && text != format_version) {
+    const bool is_metadata = name_ == metadata_key && depth_ == in_entry;
+    if (is_metadata && field_ == draw_counts_key) draw_counts_ = text;
+    if (is_metadata && field_ == format_version_key && text != format_version) {
       file_.refuse({"it has typeflow's checkpoint format ", in_quotes(text), ", which needs a later release"});
     }
     if (!is_at(in_entry, "dtype")) return refuse_unless_ignored();
@@ -143,6 +152,7 @@ class SafetensorsHeader {
 
   const InputFile& file_;
   StoredTensors tensors_;
+  std::string draw_counts_;
   int depth_ = 0;
   std::string name_;
   std::string field_;

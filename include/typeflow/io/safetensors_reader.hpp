@@ -40,21 +40,23 @@ class SafetensorsReader {
       file_.refuse({"its header of ", std::to_string(length), " bytes is over the limit of ",
                     Decimal(longest_safetensors_header)});
     }
-    tensors_ = SafetensorsHeader::parse(file_, file_.text(sizeof length, static_cast<std::size_t>(length)));
+    contents_ = SafetensorsHeader::parse(file_, file_.text(sizeof length, static_cast<std::size_t>(length)));
     locate_tensors(sizeof length + length);
   }
 
   const InputFile& file() const { return file_; }
 
   /// By name.
-  const StoredTensors& tensors() const { return tensors_; }
+  const StoredTensors& tensors() const { return contents_.tensors; }
+
+  std::string_view draw_counts() const { return contents_.draw_counts; }
 
   const StoredTensor& at(std::string_view name) const {
-    if (const auto found = tensors_.find(name); found != tensors_.end()) return found->second;
+    if (const auto found = contents_.tensors.find(name); found != contents_.tensors.end()) return found->second;
     constexpr std::size_t most_shown = 20;
     std::string others;
     std::size_t shown = 0;
-    for (const auto& [other, tensor] : tensors_) {
+    for (const auto& [other, tensor] : contents_.tensors) {
       append(others, {shown == 0 ? "; it has " : ", ", shown == most_shown ? "..." : in_quotes(other)});
       if (shown++ == most_shown) break;
     }
@@ -75,7 +77,7 @@ class SafetensorsReader {
   /// The tensors must cover the rest of the file exactly: no gap, no overlap and nothing after them.
   void locate_tensors(std::uint64_t start) {
     std::vector<StoredTensor*> in_order;
-    for (auto& [name, tensor] : tensors_) in_order.push_back(&tensor);
+    for (auto& [name, tensor] : contents_.tensors) in_order.push_back(&tensor);
     std::ranges::sort(in_order, {}, [](const StoredTensor* tensor) { return std::pair(tensor->begin, tensor->end); });
 
     std::uint64_t covered = 0;
@@ -105,7 +107,7 @@ class SafetensorsReader {
   }
 
   InputFile file_;
-  StoredTensors tensors_;
+  SafetensorsContents contents_;
 };
 
 }  // namespace typeflow::detail

@@ -43,12 +43,15 @@ inline std::string safetensors_key(const std::filesystem::path& path, const std:
 }
 
 /// Writes, atomically, the same bytes as Python's safetensors.
-inline void write_safetensors(const std::filesystem::path& path, std::vector<NamedTensor> tensors) {
+inline void write_safetensors(const std::filesystem::path& path, std::vector<NamedTensor> tensors,
+                              std::string_view draw_counts = {}) {
   std::ranges::sort(tensors, {}, [](const NamedTensor& tensor) {
     return std::pair(&encoding_of(tensor.layout.dtype), std::string_view(tensor.name));
   });
 
-  std::string header = join({"{\"", metadata_key, "\":{\"", format_version_key, "\":\"", format_version, "\"}"});
+  std::string header = join({"{\"", metadata_key, "\":{\"", format_version_key, "\":\"", format_version, "\""});
+  if (!draw_counts.empty()) append(header, {",\"", draw_counts_key, "\":\"", draw_counts, "\""});
+  header += '}';
   std::vector<std::string_view> parts(2);  // The first two are the header's length and the header.
   std::set<std::string_view> names;
   std::size_t offset = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include <typeflow/graph/node_registry.hpp>
+#include <typeflow/io/draw_counts.hpp>
 #include <typeflow/io/restore.hpp>
 #include <typeflow/io/safetensors_writer.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
@@ -47,14 +48,16 @@ class Saver {
       detail::refuse_to_write(path, {"Attempting to use uninitialized value", uninitialized,
                                      "; run tf::global_variables_initializer() in this Session first"});
     }
-    detail::write_safetensors(path, std::move(tensors));
+    detail::write_safetensors(path, std::move(tensors), detail::DrawCounts(state_of(session)).text());
   }
 
   /// Gives every variable its value from the file, or fails and changes none. They need not be initialized.
   void restore(Session& session, const std::filesystem::path& path, RestoreOptions options = {}) const {
     const detail::KeyedVariables targets = nonempty_variables();
     const detail::SafetensorsReader reader(path);
+    const detail::DrawCounts draws(reader);
     detail::Restoration(reader, targets, std::move(options)).apply(state_of(session));
+    draws.apply(state_of(session));
   }
 
  private:

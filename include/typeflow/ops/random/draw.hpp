@@ -8,6 +8,7 @@
 #include <typeflow/building/build.hpp>
 #include <typeflow/core/array.hpp>
 #include <typeflow/graph/digest.hpp>
+#include <typeflow/graph/node_registry.hpp>
 #include <typeflow/plan/draft.hpp>
 
 // The one random primitive. Each number is a hash of the node's key, the run and the element's index, so a seed gives
@@ -56,6 +57,7 @@ template <class T, class S>
 auto random_unit(Digest key) {
   auto unit = build<RandomUnit<Spec<T, S>>>(Site{});
   attach<RandomKey>(*unit.node_).key = key;
+  random_nodes().add(unit.node_);
   return unit;
 }
 
