@@ -9,7 +9,7 @@ from toolchain import ROOT
 
 # Any other folder comes after these. List it here once a second unlisted folder needs it.
 LAYERS = ["core", "simd", "text", "kernels", "graph", "plan", "lowering", "building", "ops", "autodiff", "session",
-          "layers", "train", "io"]
+          "layers", "train", "io", "debug"]
 
 LIBRARY = ROOT / "include" / "typeflow"
 INCLUDE = re.compile(r'#\s*include (?:<typeflow/(?P<target>[^/>]+).*>|(?P<quoted>".*"))')

@@ -47,6 +47,42 @@ TEST_CASE("the run stops in the middle of a fused chain, also behind a Tensor or
   CHECK(tf::debug::Session().run(erased, tf::feed(x, Pair{0, 1})) == Pair{5, 1});
 }
 
+TEST_CASE("a product is seen apart from the bias and relu that are fused into it") {
+  const auto x = tf::placeholder<"x", float, 2, 2>();
+  const auto product = tf::named(tf::matmul(x, tf::constant({{1.f, 0.f}, {0.f, -4.f}})), "product");
+  const auto layer = tf::nn::relu(product + tf::constant({1.f, 2.f}));
+  REQUIRE_THAT(tf::debug::explain(layer), contains("fused with matmul \"product\", add"));
+
+  using Square = tf::Array<float, 2, 2>;
+  tf::debug::Session dbg({.stop_on_inf_or_nan = true});
+  Strings seen;
+  collect(dbg, "product", seen);
+  CHECK(dbg.run(layer, tf::feed(x, Square{1, 2, 3, 4})) == Square{2, 0, 4, 0});
+  CHECK(seen == Strings{"product=1 -8 3 -16"});
+
+  const auto overflowing = tf::feed(x, Square{1, 2, 3, 3e38f});
+  CHECK(tf::Session().run(layer, overflowing) == Square{2, 0, 4, 0});
+  CHECK_THROWS_WITH(dbg.run(layer, overflowing), contains("matmul \"product\"") && contains("made -inf at [1,1]"));
+}
+
+TEST_CASE("an operand that a step could overwrite is still there to be shown") {
+  constexpr std::size_t size = tf::detail::in_place_bytes / sizeof(float);
+  const auto x = tf::placeholder<"x", float, size>();
+  const auto root = tf::named(tf::sqrt(tf::named(x - 5, "shifted")), "root");
+  const auto total = tf::reduce_sum(root);
+  std::vector<float> values(size, 9);
+
+  tf::debug::Session watching;
+  const auto recorded = watching.record(total, tf::feed(x, values));
+  REQUIRE(recorded.size() == 3);
+  CHECK(std::tuple(recorded[1].mean(), recorded[2].mean()) == std::tuple(4., 2.));
+
+  values[4000] = 2;
+  tf::debug::Session dbg({.stop_on_inf_or_nan = true});
+  CHECK_THROWS_WITH(dbg.run(total, tf::feed(x, values)),
+                    contains("made NaN at [4000]") && contains("min -3, max 4") && contains("here -3 at [4000]"));
+}
+
 TEST_CASE("a bad feed, constant or variable is blamed as such") {
   const auto x = tf::placeholder<"x", float, 2>();
   const auto w = tf::Variable(Pair{1, inf}, {.name = "w"});

@@ -11,7 +11,7 @@ if(fetched_dependencies)
 endif()
 
 # A cell that names no compiler takes the one that builds the suite. tools/matrix runs the rest.
-foreach(cell c++23,O1,fast-math,no-rtti,no-exceptions serving,O0,tsan units,O0)
+foreach(cell c++23,O1,fast-math,no-rtti,no-exceptions serving,O0,tsan,no-rtti,no-exceptions units,O0)
   typeflow_python_test(matrix.${cell} ${CMAKE_CURRENT_SOURCE_DIR}/matrix.py ${cell})
   set_tests_properties(matrix.${cell} PROPERTIES SKIP_REGULAR_EXPRESSION "^skipped")
 endforeach()

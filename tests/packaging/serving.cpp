@@ -1,10 +1,14 @@
-// Several threads serve one model, with shared weights and their own state. Built with ThreadSanitizer.
+// Several threads serve one model, with shared weights and their own state, and one prints through a RealtimePrinter.
+// Built with ThreadSanitizer.
+#include <chrono>
 #include <cstddef>
 #include <cstdio>
 #include <functional>
+#include <string>
 #include <string_view>
 #include <thread>
 #include <tuple>
+#include <typeflow/debug.hpp>
 #include <typeflow/layers.hpp>
 #include <vector>
 
@@ -18,9 +22,44 @@ struct Served {
   float noise = 0;
 };
 
+#if __has_include(<boost/lockfree/spsc_queue.hpp>)
+/// The ring is so small that it wraps, fills and drains all the time. Each line must come whole and in order, or be
+/// counted as lost.
+bool prints_in_real_time() {
+  const auto n = tf::placeholder<"n", int>();
+  tf::Session sess;
+  std::size_t written = 0;
+  int latest = -1;
+  bool is_sound = true;
+  sess.redirect_prints([&](std::string_view line) {
+    if (line.starts_with("typeflow:")) return;
+    const int number = std::stoi(std::string(line));
+    is_sound = is_sound && number > latest && line == std::to_string(number) + " " + std::to_string(-number) + "\n";
+    latest = number;
+    ++written;
+  });
+  const auto step = sess.make_callable(tf::print(n, -n), n);
+
+  tf::debug::RealtimePrinter printer(sess, {.lines = 7, .bytes = 500, .interval = std::chrono::milliseconds(1)});
+  std::size_t calls = 0;
+  std::jthread([&] {
+    while (calls - printer.lost() < 200) step(static_cast<int>(calls++));
+  }).join();
+  printer.flush();
+  return is_sound && written + printer.lost() == calls;
+}
+#endif
+
 }  // namespace
 
 int main() {
+#if __has_include(<boost/lockfree/spsc_queue.hpp>)
+  if (!prints_in_real_time()) {
+    std::puts("a RealtimePrinter's lines are damaged, out of order or miscounted");
+    return 1;
+  }
+#endif
+
   const tf::layers::GRUCell<2, 4> cell;
   const tf::layers::StreamState<decltype(cell), 1> state;
   const auto x = tf::placeholder<"x", float, 1, 2>();

@@ -1,10 +1,13 @@
 // Replaces the global operator new, to count what the library allocates and what it keeps.
 #include <algorithm>
+#include <chrono>
 #include <cstddef>
 #include <cstdlib>
 #include <new>
+#include <sstream>
 #include <string_view>
 #include <tuple>
+#include <typeflow/debug/realtime_printer.hpp>
 #include <typeflow/layers.hpp>
 #include <vector>
 
@@ -75,6 +78,26 @@ TEST_CASE("a prepared call never allocates, not even the first") {
   CHECK(lines == 4);
   CHECK(allocations_in([] { tf::Array<float, 1000>(); }) == 1);
 }
+
+#if __has_include(<boost/lockfree/spsc_queue.hpp>)
+TEST_CASE("with a RealtimePrinter, printing to a stream never allocates, even when the ring is full") {
+  const auto x = tf::placeholder<"x", float, 1000>();
+  std::ostringstream stream;
+  tf::Session sess;
+  const auto step = sess.make_callable(tf::print({.output_stream = stream, .summarize = -1}, x), x);
+  const std::vector<float> input(1000, 0.5f);
+
+  // Its thread sleeps throughout, and so leaves the counts alone.
+  tf::debug::RealtimePrinter printer(sess, {.lines = 2, .interval = std::chrono::hours(1)});
+  CHECK(allocations_in([&] {
+          for (int i = 0; i < 5; ++i) step(input);
+        }) == 0);
+  CHECK(printer.lost() == 3);
+  CHECK(stream.str().empty());
+  CHECK(allocations_in([&] { printer.flush(); }) != 0);
+  CHECK(stream.str().size() == 2 * (4 * 1000 + 2));
+}
+#endif
 
 TEST_CASE("a streaming LSTM never allocates") {
   using Cell = tf::layers::LSTMCell<1, 2>;

@@ -72,20 +72,25 @@ class Picture {
   /// The assignments that one call built in one scope, as an optimizer does.
   struct Update {
     std::size_t assignments = 0;
-    std::size_t box = SIZE_MAX;
+    std::size_t drawn = 0;
+    std::size_t box = 0;
   };
   using Line = std::tuple<const Scope*, std::string_view, std::uint32_t>;
 
   static Line line_of(const Node& node) { return {node.scope.get(), node.origin.site.file_name(), node.origin.site.line()}; }
 
-  /// True if `box` has joined the box of an earlier assignment.
+  /// True if `box` has joined the box of an earlier assignment. So does what their call computes between them.
   bool joins_update(Box& box) {
-    if (box.is_pruned || !is_assignment(*box.unit.node)) return false;
     Update& update = updates_[line_of(*box.unit.node)];
-    if (update.assignments <= most_assignment_boxes) return false;
-    box.assignments = update.assignments;
-    update.box = std::min(update.box, boxes.size());
-    if (update.box == boxes.size()) return false;
+    if (box.is_pruned || update.assignments <= most_assignment_boxes || update.drawn == update.assignments)
+      return false;
+    const bool is_first = update.drawn == 0;
+    if (is_assignment(*box.unit.node)) ++update.drawn;
+    if (is_first) {
+      if (update.drawn != 0) box.assignments = update.assignments;
+      update.box = boxes.size();
+      return false;
+    }
     box_of_[box.unit.node] = update.box;
     Nodes& inputs = boxes[update.box].unit.inputs;
     inputs.insert(inputs.end(), box.unit.inputs.begin(), box.unit.inputs.end());

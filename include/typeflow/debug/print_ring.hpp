@@ -1,13 +1,16 @@
 #pragma once
 
 #include <atomic>
-#include <boost/lockfree/spsc_queue.hpp>
 #include <cstddef>
 #include <vector>
 
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 #include <typeflow/text/tensor_text.hpp>
+
+// A fetched or bundled Hana comes without the rest of Boost, and nothing else in the debugger needs that.
+#if __has_include(<boost/lockfree/spsc_queue.hpp>)
+#include <boost/lockfree/spsc_queue.hpp>
 
 namespace typeflow::detail::debugger {
 
@@ -91,3 +94,4 @@ class PrintRing {
 };
 
 }  // namespace typeflow::detail::debugger
+#endif

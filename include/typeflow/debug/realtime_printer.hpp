@@ -18,6 +18,7 @@
 #include <typeflow/session/session.hpp>
 #include <typeflow/text/output_stream.hpp>
 
+#if __has_include(<boost/lockfree/spsc_queue.hpp>)
 namespace typeflow {
 namespace debug {
 
@@ -153,3 +154,11 @@ class RealtimePrinter {
 
 }  // namespace debug
 }  // namespace typeflow
+#else
+namespace typeflow::debug {
+
+struct realtime_printer_needs_boost_lockfree;  // Never defined: its name is the message.
+using RealtimePrinter = realtime_printer_needs_boost_lockfree;
+
+}  // namespace typeflow::debug
+#endif

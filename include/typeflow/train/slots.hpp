@@ -40,6 +40,7 @@ class Slots {
     }
     Context outermost;  // A training step may be built inside a loop.
     outermost.scope = nullptr;
+    if (primary) outermost.name_scope = primary->origin.name_scope;
     Slot slot(fill<Extents...>(initial),
               {.trainable = false, .name = primary ? join({primary->origin.name, "/", name}) : name});
     if (is_kept) {
