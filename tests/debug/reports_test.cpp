@@ -163,6 +163,7 @@ TEST_CASE("any name stays text in a picture and in a trace") {
   const std::string replaced = "\uFFFD\uFFFD\uFFFD\uFFFD\u00E9";
   CHECK_THAT(tf::debug::to_dot(y), contains(R"(<b>a&#34;&#60;b&#62;&#38;\\N&#93;<br/>\\001)" + replaced + "</b>") &&
                                        contains("label=<&#60;i&#62; >"));
+  CHECK(tf::debug::to_dot(tf::named(-x, std::string(20'000, 'y'))).size() < 2'000);
 
   tf::Session sess;
   const auto trace = nlohmann::json::parse(tf::debug::profile(sess, y, tf::feed(x, Pair{})).chrome_trace());

@@ -91,6 +91,9 @@ TEST_CASE("a bad feed, constant or variable is blamed as such") {
   dbg.run(tf::variables_initializer(std::tuple{w, large}));
   CHECK_THROWS_WITH(dbg.run(x - 1, tf::feed(x, Pair{1, nan})), contains("\"x\"") && contains("was fed NaN at [1]"));
   CHECK_THROWS_WITH(dbg.run(w), contains("Variable \"w\"") && contains("holds inf at [1]"));
+  const auto nameless = tf::Variable(Pair{inf, 1}, {.name = ""});
+  dbg.run(tf::variables_initializer(nameless));
+  CHECK_THROWS_WITH(dbg.run(nameless), contains("holds inf at [0]"));
   CHECK_THROWS_WITH(dbg.run(tf::constant({nan, 0.f})), contains("constant") && contains("holds NaN at [0]"));
   CHECK_THROWS_WITH(dbg.run(tf::assign_add(w, Pair{1, 1})), contains("Variable \"w\"") && contains("holds inf"));
   CHECK_THROWS_WITH(dbg.run(tf::assign_add(large, Pair{3e38f, 1})),

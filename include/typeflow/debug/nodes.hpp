@@ -44,10 +44,12 @@ inline std::string mention(const Node& node) {
   return describe(node.origin) + (is_assignment(node) ? " to " + title_of(node.inputs[0]->origin) : "");
 }
 
+inline std::string scoped_name(const Node& node) { return node.origin.name_scope + node.origin.name; }
+
 /// Each with its scopes. The first is the one that messages use.
 inline std::vector<std::string> names_of(const Node& node) {
   if (!is_named(node)) return {};
-  std::vector<std::string> names{node.origin.name_scope + node.origin.name};
+  std::vector<std::string> names{scoped_name(node)};
   for (const Label* label = Label::first_of(node); label != nullptr; label = label->following()) {
     if (!label->name.empty()) names.insert(names.begin() + 1, label->name);
   }

@@ -67,7 +67,7 @@ class Probe {
  private:
   static std::vector<std::string> names_with_variable(const Node& node) {
     std::vector<std::string> names = names_of(node);
-    if (is_read(node)) names.push_back(names_of(subject_of(node))[0]);
+    if (is_read(node) && is_named(subject_of(node))) names.push_back(scoped_name(subject_of(node)));
     return names;
   }
 

@@ -54,8 +54,11 @@ inline std::string json_string(std::string_view text) {
                "\""});
 }
 
-/// For one of Graphviz's HTML-like labels, in which a backslash still starts an escape.
+/// For one of Graphviz's HTML-like labels, in which a backslash still starts an escape. Long text is cut, since
+/// Graphviz refuses a whole graph for one label that is too long.
 inline std::string label_text(std::string_view text) {
+  constexpr std::size_t longest = 200;
+  if (text.size() > longest) return label_text(text.substr(0, longest - 3)) + "...";
   return respelled(text, [](char character) -> std::string {
     if (character == '\n') return "<br/>";
     if (character == '\\') return "\\\\";
