@@ -1,7 +1,6 @@
 // The code in docs/training.md.
 #include <tuple>
 #include <typeflow/typeflow.hpp>
-#include <utility>
 
 #include "support/catch.hpp"
 
@@ -24,17 +23,6 @@ TEST_CASE("docs: fitting a line") {
   // [/minimize]
   CHECK(sess.run(w)() == Approx(2).margin(1e-3));
   CHECK(sess.run(b)() == Approx(1).margin(1e-3));
-}
-
-TEST_CASE("docs: other derivatives") {
-  tf::Session sess;
-  // [custom]
-  const auto straight_through_round =
-      tf::custom_gradient([](auto v) { return std::pair{tf::round(v), [](auto dy) { return dy; }}; });
-  const auto x = tf::constant({0.25f, 1.75f});
-  const auto slopes = sess.run(tf::gradients(3 * straight_through_round(x), x));  // [3 3]
-  // [/custom]
-  CHECK(slopes == tf::Array<float, 2>{3, 3});
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ struct NoDerivative {
 };
 
 /// The base of every operation. Passes ask these questions and know no operation by name; an operation answers by
-/// hiding a default. It also gives `name` and `infer`, and `kernel`, `plan` or both: see docs/architecture.md.
+/// hiding a default. It also gives `name` and `infer`, and `kernel`, `plan` or both: see docs/adding-an-operation.md.
 struct Operation {
   /// It prints, assigns, reads a variable, draws random numbers or can fail, so it runs exactly once, in build order.
   static constexpr bool is_effect = false;
