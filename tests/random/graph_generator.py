@@ -1,0 +1,435 @@
+"""Makes a graph from a seed."""
+
+import dataclasses
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import reference
+from graph_model import (ASSIGNMENTS, BYTES, DTYPES, FLOATS, INTEGER_DIVISIONS, INTEGERS, NUMBERS, Block, Graph, Node,
+                         Shape, broadcast, needed_by, random_elements)
+from operations import ELEMENTWISE, REDUCTIONS
+from reals import Undecidable
+
+# This many consecutive seeds prefer the same shapes and dtypes, so a unit of them compiles few distinct kernels.
+FAMILY = 50
+# The planner works in place on tensors with more bytes than this.
+LARGE_BYTES = 16 * 1024
+LOOPS = ("while_loop", "scan")
+
+
+class _Generator:
+    def __init__(self, seed: int, attempt: int) -> None:
+        family = random.Random(f"family {seed // FAMILY}")
+        self.rng = rng = random.Random(f"graph {seed} {attempt}")
+        rows, columns = family.choice([2, 3, 4, 5]), family.choice([2, 3, 5, 7, 8, 9, 17])
+        self.dtypes = ["float64" if seed // FAMILY % 3 == 2 else "float32"] * 5 + [family.choice(INTEGERS)]
+        if seed % 5 == 4:
+            self.dtypes[2:] = [DTYPES[-1 - seed // 5 % len(DTYPES)]] * 4
+        is_large = seed % 25 == 7
+        if is_large:
+            rows = LARGE_BYTES // BYTES[self.dtypes[0]] // columns + 2
+        self.shapes: list[Shape] = [(rows, columns)] * (12 if is_large else 4) + [(columns,), (columns,), (rows, 1), ()]
+        self.largest = max(2 * rows * columns, columns * columns)
+        self.graph = Graph(seed, is_prepared=rng.random() < 0.3, feeds=[{} for _ in range(2 if is_large else 3)])
+        self.scopes = [self.graph.main]
+        self.visible: list[Node] = []
+        self.first_local = 0  # Where the innermost scope's nodes start in `visible`.
+        self.used: set[Node] = set()
+        self.count = 0
+
+    # Nodes
+
+    def hidden(self, op: str, dtype: str, shape: Shape, inputs: Sequence[Node] = (), detail: Any = None) -> Node:
+        """Builds a node that later steps do not pick."""
+        return self.place(Node(op, dtype, shape, list(inputs), detail))
+
+    def place(self, node: Node) -> Node:
+        self.scopes[-1].nodes.append(node)
+        self.used.update(node.inputs)
+        self.count += node.op not in ("number", "constant", "read", "result")
+        return node
+
+    def add(self, op: str, dtype: str, shape: Shape, inputs: Sequence[Node] = (), detail: Any = None) -> Node:
+        self.visible.append(self.hidden(op, dtype, shape, inputs, detail))
+        return self.visible[-1]
+
+    def apply(self, op: str, *operands: Node) -> Node:
+        shape = broadcast(*(operand.shape for operand in operands))
+        assert shape is not None
+        gives_bool = op in ELEMENTWISE and ELEMENTWISE[op].gives_bool
+        return self.add(op, "bool" if gives_bool else operands[-1].dtype, shape, operands)
+
+    def number(self, dtype: str, value: Any = None) -> Node:
+        if value is None:
+            value = self.rng.choice([-1.5, -0.5, 0.75, 2.0, 3.0] if dtype in FLOATS else [2, 3, 7])
+        return self.hidden("number", dtype, (), detail=[value])
+
+    def placeholder(self, dtype: str, shape: Shape, draw: Callable[[], list[Any]] | None = None) -> Node:
+        node = Node("placeholder", dtype, shape)
+        self.graph.placeholders.append(node)
+        for feeds in self.graph.feeds:
+            feeds[node] = draw() if draw else random_elements(self.rng, dtype, node.size)
+        return node
+
+    def variable(self, dtype: str, shape: Shape) -> Node:
+        alike = [v for v in self.graph.variables if (v.dtype, v.shape) == (dtype, shape)]
+        if alike and self.rng.random() < 0.75:
+            return self.rng.choice(alike)
+        node = Node("variable", dtype, shape)
+        node.detail = random_elements(self.rng, dtype, node.size)
+        self.graph.variables.append(node)
+        return node
+
+    def read(self, variable: Node) -> Node:
+        """In C++ this is the variable itself as an operand, so no assignment may be built before its user."""
+        return self.hidden("read", variable.dtype, variable.shape, [variable])
+
+    def leaf(self, dtype: str, shape: Shape) -> Node:
+        if self.rng.random() < 0.5:
+            return self.read(self.variable(dtype, shape))
+        node = self.add("constant", dtype, shape)
+        node.detail = random_elements(self.rng, dtype, node.size)
+        return node
+
+    # Operands
+
+    def choose(self, nodes: Sequence[Node]) -> Node:
+        """Prefers recent nodes, and those that nothing uses yet."""
+        weights = [(i + 1) * (1 if node in self.used else 5) for i, node in enumerate(nodes)]
+        return self.rng.choices(nodes, weights)[0]
+
+    def pick(self, fits: Callable[[Node], bool] = lambda _: True) -> Node | None:
+        variables = [variable for variable in self.graph.variables if fits(variable)]
+        if variables and self.rng.random() < 0.12:
+            return self.read(self.rng.choice(variables))
+        nodes = [node for node in self.visible if node.dtype and fits(node)]
+        return self.choose(nodes) if nodes else None
+
+    def any(self, fits: Callable[[Node], bool] = lambda _: True) -> Node:
+        """`fits` must accept a float of the first shape."""
+        return self.pick(fits) or self.leaf(self.dtypes[0], self.shapes[0])
+
+    def cast(self, x: Node, dtype: str) -> Node:
+        if x.dtype in FLOATS and dtype == "uint8":
+            x = self.apply("abs", x)
+        return x if x.dtype == dtype else self.add("cast", dtype, x.shape, [x])
+
+    def partner(self, x: Node, dtype: str) -> Node:
+        """An operand that broadcasts with `x`."""
+        def fits(node: Node) -> bool:
+            shape = broadcast(node.shape, x.shape)
+            return shape is not None and math.prod(shape) <= self.largest
+
+        luck = self.rng.random()
+        if luck < 0.2 and dtype != "bool":
+            return self.number(dtype)
+        found = self.pick(lambda node: fits(node) and (node.dtype == dtype or luck > 0.9)) if luck > 0.3 else None
+        return self.cast(found, dtype) if found else self.leaf(dtype, self.rng.choice([x.shape, x.shape[-1:]]))
+
+    def reduce(self, x: Node, axes: tuple[int, ...], keeps: bool = False) -> Node:
+        op = self.rng.choice([name for name, (dtypes, _) in REDUCTIONS.items() if x.dtype in dtypes])
+        shape = tuple(1 if axis in axes else n for axis, n in enumerate(x.shape) if keeps or axis not in axes)
+        return self.add(op, x.dtype, shape, [x], (axes, keeps))
+
+    def scalar(self, x: Node) -> Node:
+        return self.reduce(x, tuple(range(len(x.shape)))) if x.shape else x
+
+    def shaped(self, dtype: str, shape: Shape) -> Node:
+        """An operand of exactly this dtype and shape."""
+        x = self.pick(lambda node: (node.dtype, node.shape) == (dtype, shape)) if self.rng.random() < 0.75 else None
+        if x:
+            return x
+        x = self.any()
+        x = self.cast(x if broadcast(x.shape, shape) == shape else self.scalar(x), dtype)
+        if x.shape == shape:
+            return x
+        if dtype == "bool" or self.rng.random() < 0.3:
+            return self.add("broadcast_to", dtype, shape, [x])
+        return self.apply("multiply", x, self.leaf(dtype, shape))
+
+    # Steps, each of which adds a few nodes
+
+    def elementwise(self, x: Node | None = None) -> Node:
+        x = x or self.any()
+        names = [name for name, op in ELEMENTWISE.items() if x.dtype in op.dtypes]
+        name = self.rng.choices(names, [6 if name in ("add", "multiply", "subtract") else 1 for name in names])[0]
+        operands = [x] if ELEMENTWISE[name].arity == 1 else [x, self.partner(x, x.dtype)]
+        if ELEMENTWISE[name].needs_positive:
+            if operands[-1].op != "number":
+                operands[-1] = self.apply("add", self.apply("square", operands[-1]), self.number(x.dtype, 0.5))
+        elif name in INTEGER_DIVISIONS and operands[1].op != "number" and self.rng.random() < 0.6:
+            operands[1] = self.apply("maximum", operands[1], self.number(x.dtype, 1))
+        else:
+            self.rng.shuffle(operands)
+        return self.apply(name, *operands)
+
+    def conversion(self) -> None:
+        self.cast(self.any(), self.rng.choice(self.dtypes[::5] + ["bool", self.rng.choice(DTYPES)]))
+
+    def selection(self) -> None:
+        x = self.any(lambda node: node.dtype in NUMBERS)
+        condition = self.pick(lambda node: node.dtype == "bool" and broadcast(node.shape, x.shape) == x.shape)
+        condition = condition or self.apply("less", x, self.partner(x, x.dtype))
+        self.apply("where", condition, x, self.partner(condition if condition.size > x.size else x, x.dtype))
+
+    def reduction(self) -> None:
+        x = self.any(lambda node: node.shape != ())
+        last = len(x.shape) - 1
+        luck = self.rng.random()
+        if luck < 0.1 and x.dtype in NUMBERS:
+            self.add("argmax", "int64", x.shape[:-1], [x], last)
+        elif luck < 0.25 and x.dtype in FLOATS:
+            self.add("softmax", x.dtype, x.shape, [x])
+        else:
+            self.reduce(x, *self.rng.choice([((0,), False), ((last,), True), (tuple(range(last + 1)), False)]))
+
+    def slice(self, x: Node, axis: int, begin: int, extent: int) -> Node:
+        shape = x.shape[:axis] + (extent,) + x.shape[axis + 1:]
+        return self.add("slice", x.dtype, shape, [x], tuple(begin * (i == axis) for i in range(len(shape))))
+
+    def rearrangement(self) -> None:
+        x = self.any(lambda node: node.shape != ())
+        axis = self.rng.randrange(len(x.shape))
+        extent = x.shape[axis]
+        match self.rng.choice(["reshape", "transpose", "slice", "slice", "concat", "concat", "reverse", "gather"]):
+            case "reshape":
+                shapes = [x.shape[::-1], (x.size,), x.shape[:1] + (1,) + x.shape[1:]]
+                self.add("reshape", x.dtype, self.rng.choice(shapes), [x])
+            case "transpose":
+                self.add("transpose", x.dtype, x.shape[::-1], [x], tuple(reversed(range(len(x.shape)))))
+            case "slice":
+                self.slice(x, axis, self.rng.choice([0, extent - 1]), 1)
+            case "concat":
+                doubled = x.shape[:axis] + (2 * extent,) + x.shape[axis + 1:]
+                joined = self.hidden("concat", x.dtype, doubled, [x, self.shaped(x.dtype, x.shape)], axis)
+                self.slice(joined, axis, self.rng.choice([1, extent]), extent)
+            case "reverse":
+                self.add("reverse", x.dtype, x.shape, [x], axis)
+            case "gather":
+                indices = self.hidden("constant", "int32", x.shape[:1])
+                indices.detail = [self.rng.randrange(x.shape[0]) for _ in range(x.shape[0])]
+                self.add("gather", x.dtype, x.shape, [x, indices])
+
+    def product(self) -> None:
+        a = self.any(lambda node: len(node.shape) == 2 and node.dtype in NUMBERS and node.shape[1] < 64)
+        rows, columns = a.shape
+        transposes = self.rng.choice([(False, False), (False, False), (False, True), (True, False)])
+        square = (columns, columns)
+        if transposes[0]:
+            b = self.shaped(a.dtype, a.shape)
+        else:
+            b = self.pick(lambda node: (node.dtype, node.shape) == (a.dtype, square)) or self.leaf(a.dtype, square)
+        x = self.add("matmul", a.dtype, square if transposes[0] else (rows, columns), [a, b], transposes)
+        for _ in range(self.rng.randint(0, 2)):
+            x = self.elementwise(x)
+
+    def printing(self) -> None:
+        items = [self.any() for _ in range(self.rng.choice([0, 1, 1, 2]))]
+        if self.rng.random() < 0.7:
+            x = self.any()
+            self.add("Print", x.dtype, x.shape, [x, *items])
+        else:
+            self.add("print", "", (), items)
+
+    def assignment(self) -> None:
+        if self.graph.variables and self.rng.random() < 0.7:
+            variable = self.rng.choice(self.graph.variables)
+            value = self.shaped(variable.dtype, variable.shape)
+        else:
+            value = self.any()
+            variable = self.variable(value.dtype, value.shape)
+        op = "assign" if value.dtype == "bool" else self.rng.choice(ASSIGNMENTS)
+        self.add(op, value.dtype, value.shape, [variable, value])
+
+    def erasure(self) -> None:
+        x = self.choose([node for node in self.visible if node.dtype])
+        self.add("erase", x.dtype, x.shape, [x])
+
+    def twin(self) -> None:
+        """Builds some nodes again with other numbers, as a helper that is called twice does. Their types are equal."""
+        original = self.choose([node for node in self.visible if node.dtype])
+        copies: dict[Node, Node] = {}
+
+        def copy(node: Node) -> Node:
+            twin = copies[node] = dataclasses.replace(node, inputs=[copies.get(x, x) for x in node.inputs])
+            if node.op == "number" and node.dtype in FLOATS:
+                twin.detail = [node.detail[0] + 0.5 * self.rng.choice([2, 4])]
+            elif node.op == "constant" and node.dtype in FLOATS:
+                twin.detail = random_elements(self.rng, node.dtype, node.size)
+            elif node.op == "parameter":
+                twin.detail = (copies[node.detail[0]], node.detail[1])
+            twin.parameters = [copy(parameter) for parameter in node.parameters]
+            twin.blocks = [Block([copy(x) for x in block.nodes], [copies.get(x, x) for x in block.results])
+                           for block in node.blocks]
+            return twin
+
+        def rebuild(node: Node, depth: int) -> None:
+            is_gradient = node.op == "result" and node.inputs[0].op == "gradients"
+            is_shared = is_gradient or node.op in ("placeholder", "variable", "parameter")
+            if node in copies or is_shared or (depth <= 0 and node.op not in ("number", "read")):
+                return
+            # Reads go last, since they stand right before their user.
+            for source in sorted(node.inputs, key=lambda source: source.op == "read"):
+                rebuild(source, depth - (node.op != "result"))
+            self.place(copy(node))
+            for source in node.inputs:
+                if source.op == "read":
+                    copies.pop(source, None)
+
+        rebuild(original, self.rng.randint(1, 3))
+        if original in copies:
+            self.visible.append(copies[original])
+            self.apply("logical_xor" if original.dtype == "bool" else "add", original, copies[original])
+
+    def gradient(self) -> None:
+        local = self.visible[self.first_local:]
+        targets = [node for node in local if node.dtype in FLOATS and node.inputs and _is_differentiable(node)]
+        if not targets:
+            return
+        target = max(self.choose(targets), self.choose(targets), key=lambda node: len(needed_by([node])))
+        above = needed_by([target])
+        candidates = local + (self.graph.variables if len(self.scopes) == 1 else [])
+        candidates = [node for node in candidates if node in above and node is not target and node.dtype in FLOATS]
+        weights = [5 if node.op in ("placeholder", "variable", "parameter") else 1 for node in candidates]
+        if not candidates:
+            return
+        sources = list(dict.fromkeys(self.rng.choices(candidates, weights, k=2)))
+        gradients = self.hidden("gradients", "", (), [target, *sources])
+        for index, source in enumerate(sources):
+            result = self.hidden("result", source.dtype, source.shape, [gradients], index)
+            # Which forward effects a gradient needs is up to the derivatives' formulas, so it is made to need them all.
+            if any(node.is_effect for node in above):
+                result = self.hidden("after", source.dtype, source.shape, [result, target])
+            self.visible.append(result)
+
+    # Control flow
+
+    @contextmanager
+    def scope(self, owner: Node) -> Iterator[Block]:
+        outer = len(self.visible), self.first_local
+        owner.blocks.append(Block())
+        self.scopes.append(owner.blocks[-1])
+        self.first_local = len(self.visible)
+        self.visible += owner.parameters
+        yield self.scopes[-1]
+        self.used.update(self.scopes.pop().results)
+        del self.visible[outer[0]:]
+        self.first_local = outer[1]
+
+    def body(self, like: Sequence[Node]) -> list[Node]:
+        for _ in range(self.rng.randint(0 if self.first_local == len(self.visible) else 1, 2)):
+            self.step()
+        results = [self.shaped(node.dtype, node.shape) for node in like]
+        for node in self.visible[self.first_local:]:
+            if node not in self.used and node not in results and node.op != "parameter" and self.rng.random() < 0.8:
+                results[-1] = self.hidden("after", like[-1].dtype, like[-1].shape, [results[-1], node])
+        return results
+
+    def finish(self, owner: Node, like: Sequence[Node], outer: Shape = (), first: int = 0) -> None:
+        self.place(owner)
+        for index, node in enumerate(like, first):
+            self.add("result", node.dtype, outer + node.shape, [owner], index)
+
+    def predicate(self) -> Node:
+        counters = [node for node in self.visible if (node.op, node.dtype, node.shape) == ("parameter", "int32", ())]
+        luck = self.rng.random()
+        if counters and luck < 0.6:
+            return self.apply("equal", counters[-1], self.number("int32", 1))
+        if luck < 0.6:
+            return self.placeholder("bool", ())
+        x = self.scalar(self.any())
+        return x if x.dtype == "bool" else self.apply("less", x, self.number(x.dtype))
+
+    def some(self) -> list[Node]:
+        return [self.choose([node for node in self.visible if node.dtype]) for _ in range(self.rng.choice([1, 1, 2]))]
+
+    def cond(self) -> None:
+        like = self.some()
+        owner = Node("cond", inputs=[self.predicate()])
+        for _ in range(2):
+            with self.scope(owner) as block:
+                block.results = self.body(like)
+        self.finish(owner, like)
+
+    def loop(self, op: str, inputs: list[Node], shapes: list[Shape]) -> Node:
+        owner = Node(op, inputs=inputs)
+        owner.parameters = [Node("parameter", source.dtype, shape, detail=(owner, index))
+                            for index, (source, shape) in enumerate(zip(inputs, shapes))]
+        return owner
+
+    def while_loop(self) -> None:
+        state = self.some()
+        inputs = [self.hidden("constant", "int32", (), detail=[0]), *state]
+        owner = self.loop("while_loop", inputs, [node.shape for node in inputs])
+        counter = owner.parameters[0]
+        self.used.add(counter)
+        with self.scope(owner) as block:
+            is_fed = self.rng.random() < 0.5
+            limit = self.placeholder("int32", (), lambda: [self.rng.randint(0, 3)]) if is_fed else self.number("int32", 2)
+            goes_on = self.apply("less", counter, limit)
+            block.results = [self.add("Print", "bool", (), [goes_on, self.any()]) if self.rng.random() < 0.15 else goes_on]
+        with self.scope(owner) as block:
+            results = self.body(state)
+            block.results = [self.apply("add", counter, self.number("int32", 1)), *results]
+        self.finish(owner, state, first=1)
+
+    def scan(self) -> None:
+        elements = self.pick(lambda node: node.shape != () and node.shape[0] < 10)
+        if elements is None:
+            return
+        state = [self.shaped(elements.dtype, elements.shape[1:]) for _ in range(self.rng.choice([1, 1, 2]))]
+        owner = self.loop("scan", [*state, elements], [elements.shape[1:]] * (len(state) + 1))
+        owner.detail = self.rng.random() < 0.3
+        with self.scope(owner) as block:
+            self.apply("logical_xor" if elements.dtype == "bool" else "add", owner.parameters[0], owner.parameters[-1])
+            block.results = self.body(state)
+        self.finish(owner, state, elements.shape[:1])
+
+    def step(self) -> None:
+        nesting = 0 if len(self.scopes) > 3 or self.count > 14 else 1
+        steps: dict[Callable[[], object], float] = {
+            self.elementwise: 8, self.conversion: 1, self.selection: 1, self.reduction: 2, self.rearrangement: 2.5,
+            self.product: 2, self.printing: 3, self.assignment: 3, self.erasure: 0.3, self.twin: 3, self.gradient: 1,
+            self.cond: 2 * nesting, self.while_loop: 1.3 * nesting, self.scan: 0.8 * nesting,
+        }
+        self.rng.choices(list(steps), list(steps.values()))[0]()
+
+    def build(self) -> Graph:
+        self.visible.append(self.placeholder(self.rng.choice(self.dtypes), self.rng.choice(self.shapes)))
+        self.visible.append(self.placeholder(self.rng.choice(self.dtypes), self.shapes[0]))
+        size = self.rng.randint(7, 13)
+        while self.count < size:
+            self.step()
+        if self.rng.random() < 0.5:
+            self.gradient()
+
+        built = [node for node in self.visible if node.inputs or node.op == "print"]
+        fetches = [node for node in built[:-1] if self.rng.random() < (0.06 if node in self.used else 0.85)] + built[-1:]
+        fetches += [variable for variable in self.graph.variables if self.rng.random() < 0.15]
+        self.rng.shuffle(fetches)
+        self.graph.main.results = fetches
+        for index, node in enumerate([*self.graph.placeholders, *self.graph.variables, *self.graph.main.walk()]):
+            node.name = {"placeholder": "x", "variable": "v"}.get(node.op, "n") + str(index)
+        return self.graph
+
+
+def _is_differentiable(target: Node) -> bool:
+    """No gradient passes through a `Tensor`, or through the gradient of a loop."""
+    above = needed_by([target])
+    differentiated = needed_by(node for node in above if node.op == "gradients")
+    return not any(node.op == "erase" for node in above) and not any(node.op in LOOPS for node in differentiated)
+
+
+def generate(seed: int) -> tuple[Graph, reference.Trace]:
+    """The seed's first graph that has one right answer, and that answer."""
+    for attempt in itertools.count():
+        graph = _Generator(seed, attempt).build()
+        try:
+            return graph, reference.trace_of(graph)
+        except Undecidable:
+            continue
+    raise AssertionError("unreachable")
