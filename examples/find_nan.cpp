@@ -5,7 +5,7 @@
 namespace tf = typeflow;
 
 int main() {
-  // [model]
+  // [hunt]
   // Moves two points towards their targets, a quarter of a unit in each step.
   const auto targets = tf::placeholder<"targets", float, 2>();
   const auto points = tf::Variable(tf::Array<float, 2>{0, 0}, {.name = "points"});
@@ -21,17 +21,15 @@ int main() {
       std::cout << "loss " << value << "\n";
     }
   };
-  // [/model]
+
   tf::Session sess;
   fit(sess);
 
-  // [stop]
   tf::debug::Session dbg({.stop_on_inf_or_nan = true});
-  dbg.watch("gradients/error", [](const tf::debug::Value& value) { std::cout << value; });
   try {
     fit(dbg);
   } catch (const tf::Error& stopped) {
     std::cout << stopped.what() << "\n";
   }
-  // [/stop]
+  // [/hunt]
 }

@@ -2,8 +2,9 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <cstdint>
+#include <fstream>
 #include <limits>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <sstream>
 #include <string>
@@ -11,6 +12,7 @@
 #include <tuple>
 #include <typeflow/debug.hpp>
 #include <typeflow/io.hpp>
+#include <utility>
 #include <vector>
 
 #include "support/catch.hpp"
@@ -99,9 +101,9 @@ TEST_CASE("explain says why each Print, Assert and assignment does not run") {
   Print "above" (+2): it is above Print "fed" (+3), which is fed
   Print "fed" (+3): it is fed
   Print "initial" (+4): it is in the initial value of Variable "w", and runs with its initializer
+  assign (+5) to Variable "w": no fetch depends on it; fetch it, or use tf::control_dependencies
   Assert "positive" (+6): no fetch depends on it; fetch it, or use tf::control_dependencies
   Print "dropped" (+7): it was dropped before any run needed it; use its result
-  assign (+5) to Variable "w": no fetch depends on it; fetch it, or use tf::control_dependencies
 )");
   CHECK_THAT(tf::debug::explain(y, update, check), !contains("no fetch") && !contains("is fed"));
 }
@@ -128,9 +130,15 @@ TEST_CASE("a picture has a box for each kernel, frames for scopes, and what is p
   const auto silent = tf::Print(hidden, std::tuple{}, {.name = "silent"});
   const auto loss = tf::named(tf::reduce_sum(hidden), "loss");
 
-  const std::string dot = tf::debug::to_dot(loss);
+  const support::TemporaryFile file;
+  const std::string path = file.path();
+  // [dot]
+  std::ofstream(path) << tf::debug::to_dot(loss);
+  // [/dot]
+  const std::string dot = file.text();
   CHECK(count(dot, "\n  n") + count(dot, "\n    n") == 1 + 4 + 3);  // The defaults, the boxes and the arrows.
-  CHECK_THAT(line_with(dot, "<b>hidden</b>"), contains("matmul(w [2,2&#93;), add(1), relu") && contains("float32 [2,2"));
+  CHECK_THAT(line_with(dot, "<b>hidden</b>"),
+             contains("matmul(w [2,2&#93;), add(1), relu") && contains("float32 [2,2"));
   CHECK(dot.find("label=<layer >") < dot.find("<b>hidden</b>"));
   CHECK_THAT(line_with(dot, "<b>silent</b>"), contains("grey"));
   CHECK_THAT(line_with(dot, "<b>loss</b>"), !contains("grey") && contains("penwidth"));
@@ -174,12 +182,19 @@ TEST_CASE("a profile counts the calls of each fused kernel, and its trace adds u
   const auto n = tf::placeholder<"n", int>();
   const auto total = tf::Variable(0);
   const auto update = tf::assign_add(total, sum_of_three(n) * 2);
-  tf::debug::Session dbg;
+  tf::debug::Session sess;
   int watched = 0;
-  dbg.watch("sum", [&](const tf::debug::Value&) { ++watched; });
-  dbg.run(tf::variables_initializer(total));
+  sess.watch("sum", [&](const tf::debug::Value&) { ++watched; });
+  sess.run(tf::variables_initializer(total));
 
-  const auto profile = tf::debug::profile(dbg, {.runs = 5}, update, tf::feed(n, 1));
+  const support::TemporaryFile file;
+  const std::string path = file.path();
+  std::ostringstream log;
+  // [profile]
+  const auto profile = tf::debug::profile(sess, {.runs = 5}, update, tf::feed(n, 1));
+  log << profile;
+  std::ofstream(path) << profile.chrome_trace();
+  // [/profile]
   const auto row = [&](std::string_view title) {
     const auto found = std::find_if(profile.kernels.begin(), profile.kernels.end(),
                                     [&](const auto& kernel) { return kernel.title == title; });
@@ -189,11 +204,11 @@ TEST_CASE("a profile counts the calls of each fused kernel, and its trace adds u
   CHECK(row("add \"sum\"").calls == 15);
   CHECK(row("assign_add").calls == 5);
   CHECK_THAT(row("assign_add").description, contains("fused with multiply"));
-  CHECK_THAT(line_with(profile.table(), "add \"sum\""), contains(" 15 "));
+  CHECK_THAT(line_with(log.str(), "add \"sum\""), contains(" 15 "));
 
   double end = 0;
   double traced = 0;
-  const auto trace = nlohmann::json::parse(profile.chrome_trace());
+  const auto trace = nlohmann::json::parse(file.text());
   for (const auto& event : trace.at("traceEvents")) {
     CHECK(event.at("ph") == "X");
     CHECK(event.at("ts").get<double>() >= end - 1e-6);
@@ -203,9 +218,24 @@ TEST_CASE("a profile counts the calls of each fused kernel, and its trace adds u
   CHECK(1000 * traced == Approx(row("add \"sum\"").time.count()));
 
   CHECK(watched == 0);
-  CHECK(dbg.run(update, tf::feed(n, 1))() == 36);
+  CHECK(sess.run(update, tf::feed(n, 1))() == 36);
   CHECK(watched == 3);
-  CHECK(tf::debug::profile(dbg, {.most_events = 2}, update, tf::feed(n, 1)).events.size() == 2);
+  CHECK(tf::debug::profile(sess, {.most_events = 2}, update, tf::feed(n, 1)).events.size() == 2);
+}
+
+TEST_CASE("including the debugger adds no step to an ordinary Session") {
+  struct StepCounter : tf::detail::Inspector {
+    void before_schedule(tf::detail::Draft& draft) override {
+      draft.tasks.for_each([this](const tf::detail::Task& task) {
+        for (const auto* step = task.first_step; step != nullptr; step = step->next) ++steps;
+      });
+    }
+    int steps = 0;
+  };
+  tf::Session sess;
+  state_of(sess).inspector = std::make_unique<StepCounter>();
+  CHECK(sess.run(tf::named(tf::named(tf::constant(1) * 2, "inner") + 1, "outer"))() == 3);
+  CHECK(static_cast<StepCounter&>(*state_of(sess).inspector).steps == 1);
 }
 
 TEST_CASE("a dump holds each named value, by its iteration in a loop") {

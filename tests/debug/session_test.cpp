@@ -37,13 +37,17 @@ TEST_CASE("the run stops in the middle of a fused chain, also behind a Tensor or
   const auto chain = tf::maximum(tf::named(tf::log(x - 1), "logarithm") * 2, 0);
   const auto blames_log = contains("log \"logarithm\" (" + at_line(line) + "): it made -inf at [1]");
   tf::debug::Session dbg({.stop_on_inf_or_nan = true});
-  CHECK_THROWS_WITH(dbg.run(chain, tf::feed(x, Pair{2, 1})), blames_log && contains("from subtract") && contains("here 0 at [1]") && contains("placeholder \"x\""));
+  CHECK_THROWS_WITH(dbg.run(chain, tf::feed(x, Pair{2, 1})), blames_log && contains("from subtract") &&
+                                                                 contains("here 0 at [1]") &&
+                                                                 contains("placeholder \"x\""));
   CHECK(dbg.run(chain, tf::feed(x, Pair{2, 2})) == Pair{0, 0});
   CHECK_THROWS_WITH(dbg.make_callable(chain, x)(Pair{2, 1}), blames_log);
 
   const tf::Tensor<float, 2> erased = tf::minimum(1 / x, 5);
   tf::Session& as_plain = dbg;
-  CHECK_THROWS_WITH(as_plain.run(erased, tf::feed(x, Pair{0, 1})), contains("truediv") && contains("made inf at [0]") && contains("goes into minimum (" + at_line(line + 7)));
+  CHECK_THROWS_WITH(
+      as_plain.run(erased, tf::feed(x, Pair{0, 1})),
+      contains("truediv") && contains("made inf at [0]") && contains("goes into minimum (" + at_line(line + 7)));
   CHECK(tf::debug::Session().run(erased, tf::feed(x, Pair{0, 1})) == Pair{5, 1});
 }
 
@@ -129,6 +133,26 @@ TEST_CASE("loops and their backward passes give the iteration, and the forward o
   collect(dbg, "gradients/total", seen);
   CHECK(dbg.run(gradient, tf::feed(x, 0.f))() == Approx(tf::Session().run(gradient, tf::feed(x, 0.f))()));
   CHECK(seen == Strings{"gradients/total@3=1", "gradients/total@2=2", "gradients/total@1=3", "gradients/total@0=4"});
+}
+
+TEST_CASE("a value that no function returns can be watched, and so can its gradient") {
+  std::ostringstream log;
+  // [watch]
+  const auto encode = [](auto input) {
+    const auto scope = tf::name_scope("encoder");
+    return tf::square(tf::named(input * 3, "hidden"));
+  };
+  const auto x = tf::constant({1.f, 2.f});
+
+  tf::debug::Session dbg;
+  dbg.watch("*/hidden", [&](const tf::debug::Value& value) { log << value; });
+  dbg.run(tf::gradients(encode(x), x));
+  // [/watch]
+  CHECK(log.str() == R"(encoder/hidden: float32 [2] min 3, max 6, mean 4.5
+[3 6]
+gradients/encoder/hidden: float32 [2] min 6, max 12, mean 9
+[6 12]
+)");
 }
 
 TEST_CASE("a watch sees nested iterations, and only the branch that is taken") {

@@ -101,7 +101,7 @@ class Dot {
       append(text_, {indent, "subgraph cluster_", Decimal(clusters_++), " {\n", indent, "  graph [label=<",
                      label_text(inner.title), " >, ",
                      inner.control == nullptr ? R"(style=rounded, color="#9a8fc4", fontcolor="#5b4d94")"
-                                              : R"(style="rounded,dashed", color="#777777", fontcolor="#444444")",
+                                              : R"(style="rounded,dashed", color="#777777", labeljust=r)",
                      "]\n"});
       write_cluster(inner, indent + "  ");
       append(text_, {indent, "}\n"});

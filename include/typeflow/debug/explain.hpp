@@ -110,7 +110,6 @@ class Explanation {
     return found;
   }
 
-  /// Assignments come last, since an optimizer has many.
   Findings silent_actions() const {
     const auto excused = excuses();
     Findings findings;
@@ -122,8 +121,8 @@ class Explanation {
         findings.push_back(Finding::about(*node, "no fetch depends on it; fetch it, or use tf::control_dependencies"));
       }
     }
-    for (Finding& dropped : DroppedActions::since(outline_.units.front().node->serial)) findings.push_back(std::move(dropped));
-    std::stable_partition(findings.begin(), findings.end(), [](const Finding& finding) { return finding.variable.empty(); });
+    for (Finding& dropped : DroppedActions::since(outline_.units.front().node->serial))
+      findings.push_back(std::move(dropped));
     return findings;
   }
 
@@ -133,7 +132,8 @@ class Explanation {
     for (const Unit& unit : outline_.units) {
       const Scope* const branch = unit.node->op->is_action && !unit.is_fed ? use.needing_branch(*unit.node) : nullptr;
       if (branch == nullptr) continue;
-      findings.push_back(Finding::about(*unit.node, join({"it is used if ", condition_of(*branch), ", but was built outside that cond"})));
+      findings.push_back(Finding::about(
+          *unit.node, join({"it is used if ", condition_of(*branch), ", but was built outside that cond"})));
     }
     return findings;
   }

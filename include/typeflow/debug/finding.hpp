@@ -38,7 +38,8 @@ inline std::string findings_text(std::string_view heading, const Findings& findi
     if (group.empty()) continue;
     append(text, {"  ", finding.action});
     const std::size_t shown = finding.variable.empty() ? 1 : std::min(group.size(), most_variables);
-    for (std::size_t i = 0; i < shown && !finding.variable.empty(); ++i) append(text, {i == 0 ? " to " : ", ", group[i]});
+    for (std::size_t i = 0; i < shown && !finding.variable.empty(); ++i)
+      append(text, {i == 0 ? " to " : ", ", group[i]});
     if (group.size() > shown) append(text, {" and ", Decimal(group.size() - shown), " more"});
     append(text, {": ", finding.reason, "\n"});
   }

@@ -77,7 +77,9 @@ class Picture {
   };
   using Line = std::tuple<const Scope*, std::string_view, std::uint32_t>;
 
-  static Line line_of(const Node& node) { return {node.scope.get(), node.origin.site.file_name(), node.origin.site.line()}; }
+  static Line line_of(const Node& node) {
+    return {node.scope.get(), node.origin.site.file_name(), node.origin.site.line()};
+  }
 
   /// True if `box` has joined the box of an earlier assignment. So does what their call computes between them.
   bool joins_update(Box& box) {

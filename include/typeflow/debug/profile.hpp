@@ -56,7 +56,7 @@ struct Profile {
       if (kernel.calls != 0) rows.push_back(&kernel);
       total += kernel.time;
     }
-    std::stable_sort(rows.begin(), rows.end(), [](const Kernel* a, const Kernel* b) { return a->time > b->time; });
+    std::sort(rows.begin(), rows.end(), [](const Kernel* a, const Kernel* b) { return a->time > b->time; });
 
     std::string text;
     const auto add_row = [&](detail::Pieces cells, std::string_view kernel) {
