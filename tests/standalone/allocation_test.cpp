@@ -1,9 +1,7 @@
-// Replaces the global operator new, to count what the library allocates and what it keeps.
+// What the library allocates, and what it keeps.
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <cstdlib>
-#include <new>
 #include <sstream>
 #include <string_view>
 #include <tuple>
@@ -11,47 +9,15 @@
 #include <typeflow/layers.hpp>
 #include <vector>
 
+#include "support/allocations.hpp"
 #include "support/catch.hpp"
 
 namespace tf = typeflow;
 
 namespace {
 
-long allocations = 0;
-long alive = 0;
-
-[[gnu::noinline]] void* allocate(std::size_t bytes, std::align_val_t alignment = std::align_val_t{16}) {
-  ++allocations;
-  ++alive;
-  const auto unit = static_cast<std::size_t>(alignment);
-  return std::aligned_alloc(unit, (bytes / unit + 1) * unit);
-}
-
-[[gnu::noinline]] void release(void* memory) {
-  if (memory != nullptr) --alive;
-  std::free(memory);
-}
-
-long allocations_in(const auto& action) {
-  const long before = allocations;
-  action();
-  return allocations - before;
-}
-
-}  // namespace
-
-void* operator new(std::size_t bytes) { return allocate(bytes); }
-void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept { return allocate(bytes); }
-void* operator new(std::size_t bytes, std::align_val_t alignment) { return allocate(bytes, alignment); }
-void* operator new(std::size_t bytes, std::align_val_t alignment, const std::nothrow_t&) noexcept {
-  return allocate(bytes, alignment);
-}
-void operator delete(void* memory) noexcept { release(memory); }
-void operator delete(void* memory, std::size_t) noexcept { release(memory); }
-void operator delete(void* memory, std::align_val_t) noexcept { release(memory); }
-void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { release(memory); }
-
-namespace {
+using support::alive;
+using support::allocations_in;
 
 TEST_CASE("a prepared call never allocates, not even the first") {
   const auto x = tf::placeholder<"x", float, 1000>();
@@ -133,7 +99,7 @@ TEST_CASE("a Session forgets the plans, counts and variables of dead nodes") {
       sess.run(tf::global_variables_initializer());
       sess.run(x, tf::Print(v * 2, std::tuple{x}, {.first_n = 0}));
     }
-    return alive;
+    return alive.load();
   };
   const long early = alive_after(100);
   CHECK(alive_after(10'000) - early < 500);
