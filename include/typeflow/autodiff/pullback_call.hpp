@@ -60,7 +60,6 @@ class PullbackCode {
   template <std::size_t I>
   static auto term([[maybe_unused]] const Terms& terms) {
     using Operand = std::tuple_element_t<I, std::tuple<Operands...>>;
-    if constexpr (refusal<Verdict<I>>) static_cast<void>(typename Verdict<I>::message{});
     if constexpr (std::same_as<Verdict<I>, Accepted>) {
       return to_node(sum_to<typename Operand::shape>(term_at<I>(terms)));
     } else {
@@ -70,6 +69,8 @@ class PullbackCode {
 
   template <std::size_t I>
   static void hand_on(Backprop& backprop, const Node& node, const Terms& terms, const NodeType& type) {
+    // Not in `term`, where an error would leave clang with no type, and draw many more.
+    if constexpr (refusal<Verdict<I>>) static_cast<void>(typename Verdict<I>::message{});
     if constexpr (std::same_as<Verdict<I>, NoGradient>) return backprop.withhold(node, *node.inputs[I]);
     const auto gradient = term<I>(terms);
     retype(*gradient.node_, type);
