@@ -292,7 +292,9 @@ class _Generator:
             return
         target = max(self.choose(targets), self.choose(targets), key=lambda node: len(needed_by([node])))
         above = needed_by([target])
-        candidates = local + (self.graph.variables if len(self.scopes) == 1 else [])
+        # From inside a loop, no gradient goes back through earlier iterations, so it asks for none that would.
+        is_carried = any(node.op == "parameter" and node.dtype in FLOATS and node in above for node in self.visible)
+        candidates = local if is_carried else self.visible + self.graph.variables
         candidates = [node for node in candidates if node in above and node is not target and node.dtype in FLOATS]
         weights = [5 if node.op in ("placeholder", "variable", "parameter") else 1 for node in candidates]
         if not candidates:
@@ -368,10 +370,13 @@ class _Generator:
         counter = owner.parameters[0]
         self.used.add(counter)
         with self.scope(owner) as block:
-            is_fed = self.rng.random() < 0.5
-            limit = self.placeholder("int32", (), lambda: [self.rng.randint(0, 3)]) if is_fed else self.number("int32", 2)
-            goes_on = self.apply("less", counter, limit)
-            block.results = [self.add("Print", "bool", (), [goes_on, self.any()]) if self.rng.random() < 0.15 else goes_on]
+            if self.rng.random() < 0.5:
+                limit = self.placeholder("int32", (), lambda: [self.rng.randint(0, 3)])
+            else:
+                limit = self.number("int32", 2)
+            block.results = [self.apply("less", counter, limit)]
+            if self.rng.random() < 0.15:
+                block.results = [self.add("Print", "bool", (), [*block.results, self.any()])]
         with self.scope(owner) as block:
             results = self.body(state)
             block.results = [self.apply("add", counter, self.number("int32", 1)), *results]
@@ -408,8 +413,8 @@ class _Generator:
             self.gradient()
 
         built = [node for node in self.visible if node.inputs or node.op == "print"]
-        fetches = [node for node in built[:-1] if self.rng.random() < (0.06 if node in self.used else 0.85)] + built[-1:]
-        fetches += [variable for variable in self.graph.variables if self.rng.random() < 0.15]
+        fetches = [node for node in built[:-1] if self.rng.random() < (0.06 if node in self.used else 0.85)]
+        fetches += built[-1:] + [variable for variable in self.graph.variables if self.rng.random() < 0.15]
         self.rng.shuffle(fetches)
         self.graph.main.results = fetches
         for index, node in enumerate([*self.graph.placeholders, *self.graph.variables, *self.graph.main.walk()]):
