@@ -124,7 +124,9 @@ struct ConcatKernel<Rows, Fused<Op, S, Parts...>> {
  private:
   template <std::size_t Length>
   static T* place(const T* source, T* target) {
-    copy_sweeps<simd::Pack<T>>(source, target, Sweep<Rows, Length, S::shape::size / Rows>{}, Sweep<Length, 1, 1>{});
+    using EachRow =
+        Sweep<Rows, static_cast<std::ptrdiff_t>(Length), static_cast<std::ptrdiff_t>(S::shape::size / Rows)>;
+    copy_sweeps<simd::Pack<T>>(source, target, EachRow{}, Sweep<Length, 1, 1>{});
     return target + Length;
   }
 };

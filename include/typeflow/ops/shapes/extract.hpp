@@ -60,7 +60,9 @@ struct Selection {
 
 template <Selection Merged, std::size_t... Axis>
 constexpr auto lattice_of(std::index_sequence<Axis...>) {
-  return Lattice<Merged.first, Sweep<Merged.dims[Axis], Merged.strides[Axis], Merged.dims.stride(Axis)>...>{};
+  return Lattice<
+      static_cast<std::size_t>(Merged.first),
+      Sweep<Merged.dims[Axis], Merged.strides[Axis], static_cast<std::ptrdiff_t>(Merged.dims.stride(Axis))>...>{};
 }
 
 template <Selection Chosen>
@@ -123,7 +125,7 @@ auto extract(const X& x) {
   if constexpr (!Chosen.is_contiguous() || To::size == 0) {
     return make<Extract<decltype(to_lattice<Chosen>()), To>>(Site{}, x);
   } else if constexpr (To::size != X::shape::size) {
-    return make<Excerpt<Chosen.merged().first, To>>(Site{}, x);
+    return make<Excerpt<static_cast<std::size_t>(Chosen.merged().first), To>>(Site{}, x);
   } else {
     return reshape_to<To>(x);
   }
