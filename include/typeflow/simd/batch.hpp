@@ -17,7 +17,7 @@ template <class T>
 
 template <class T>
 [[gnu::always_inline]] inline Pack<T> to_pack(xsimd::batch<T, Architecture> batch) {
-  return Pack<T>::from_raw(batch.data);
+  return Pack<T>::from_raw(static_cast<typename Batch<T>::register_type>(batch));
 }
 
 }  // namespace typeflow::detail::simd

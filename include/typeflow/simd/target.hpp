@@ -33,6 +33,8 @@ inline constexpr std::size_t register_count = 16;
 /// Chosen by width, not by default, as xsimd may prefer a vector unit (SVE) that the rest of this folder does not use.
 #if defined(__aarch64__)
 using Architecture = xsimd::neon64;
+#elif defined(XSIMD_DEFAULT_ARCH) && XSIMD_VERSION_MAJOR >= 11
+using Architecture = xsimd::best_arch;  // The user has made the default another, perhaps narrower, one.
 #else
 using Architecture = xsimd::default_arch;
 #endif

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <array>
+#include <boost/hana/accessors.hpp>
 #include <boost/hana/concept/struct.hpp>
-#include <boost/hana/fwd/accessors.hpp>
-#include <boost/hana/fwd/first.hpp>
-#include <boost/hana/fwd/second.hpp>
+#include <boost/hana/first.hpp>
+#include <boost/hana/second.hpp>
 #include <boost/hana/unpack.hpp>
 #include <concepts>
 #include <cstddef>
@@ -69,8 +69,8 @@ void walk_model(const X& holder, const std::string& path, const auto& visit) {
     walk_model(part, join({path, path.empty() ? "" : ".", step}), visit);
   };
   if constexpr (reflected<X>) {
-    hana::unpack(hana::accessors_t<X>{}(), [&](const auto&... member) {
-      (into(hana::second_t{}(member)(holder), hana::first_t{}(member).c_str()), ...);
+    hana::unpack(hana::accessors<X>(), [&](const auto&... member) {
+      (into(hana::second(member)(holder), hana::first(member).c_str()), ...);
     });
   } else if constexpr (tuple<X> || is_std_array<X>) {
     [[maybe_unused]] std::size_t index = 0;
@@ -99,8 +99,8 @@ auto variables_of(const X& holder) {
   if constexpr (detail::variable<X>) {
     return std::tuple<X>(holder);
   } else if constexpr (detail::reflected<X>) {
-    return detail::hana::unpack(detail::hana::accessors_t<X>{}(), [&](const auto&... member) {
-      return std::tuple_cat(variables_of(detail::hana::second_t{}(member)(holder))...);
+    return detail::hana::unpack(detail::hana::accessors<X>(), [&](const auto&... member) {
+      return std::tuple_cat(variables_of(detail::hana::second(member)(holder))...);
     });
   } else if constexpr (detail::tuple<X> || detail::is_std_array<X>) {
     return std::apply([](const auto&... part) { return std::tuple_cat(variables_of(part)...); }, holder);
