@@ -42,6 +42,8 @@ TEST_CASE("npy: every version, order and float type that NumPy writes loads") {
   CHECK(tf::load_npy<bool, 3>(files::path("flags.npy")) == files::flags);
   CHECK_NOTHROW(tf::load_npy<std::uint8_t, 0, 3>(files::path("empty.npy")));
   CHECK(load_bytes(with_header(R"({"shape":(2L,3L),"fortran_order":False,"descr":"=f4"})")) == files::matrix);
+  for (const std::string descr : {"f4", "<f", "float32"})
+    CHECK(load_bytes(with_header("{'descr':'" + descr + "','fortran_order':False,'shape':(2,3)}")) == files::matrix);
 }
 
 TEST_CASE("npy: float16 keeps its subnormals, its signed zero, its infinity and its NaN") {

@@ -118,7 +118,11 @@ TEST_CASE("safetensors: a damaged header is refused") {
            {entry("a", R"(4],"shape":[)", "0,4"), "its shape twice"},
            {entry("caf\xe9", "4", "0,4"), "UTF-8"},
            {R"("a":[])", "not an object"},
-           {R"("__metadata__":{"x":)" + std::string(100'000, '['), "nested"},
+           {R"("a":{"x":)" + std::string(100'000, '['), "nested"},
+           {a + '}' + '\0', "a zero byte"},
+           {R"("__metadata__":{},"__metadata__":{})", "listed twice"},
+           {R"("__metadata__":{"typeflow_format":2})", "not a string"},
+           {R"("__metadata__":{"x":null})", "not a string"},
            {R"("__metadata__":{"typeflow_format":"2"})", "later release"},
        }) {
     CHECK_THROWS_WITH(list_bytes(with_header("{" + entries + "}")), contains(cause));

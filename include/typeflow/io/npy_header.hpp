@@ -102,6 +102,23 @@ class NpyDictionary {
   std::set<std::string> keys_;
 };
 
+/// NumPy writes `<f4`, but the format allows whatever `numpy.dtype` takes, such as `<f` and `float32`. The letters for
+/// C's `long` are left out, since its width is that of the machine that wrote them.
+inline const Encoding* find_npy_encoding(std::string_view descr) {
+  const Encoding* const named = find_encoding(&Encoding::name, descr);
+  if (named != nullptr && !named->npy_name.empty()) return named;
+
+  if (descr.find_first_of("<>|=") == 0) descr.remove_prefix(1);
+  constexpr std::pair<std::string_view, std::string_view> letters[] = {
+      {"?", "b1"}, {"b", "i1"}, {"B", "u1"}, {"h", "i2"}, {"H", "u2"}, {"i", "i4"},
+      {"I", "u4"}, {"q", "i8"}, {"Q", "u8"}, {"e", "f2"}, {"f", "f4"}, {"d", "f8"},
+  };
+  for (const auto& [letter, sized] : letters) {
+    if (descr == letter) descr = sized;
+  }
+  return find_encoding(&Encoding::npy_name, descr);
+}
+
 struct NpyHeader {
   StoredTensor tensor;
   /// An array in Fortran order is the transpose of the row-major one that has its extents reversed.
@@ -125,8 +142,7 @@ inline NpyHeader read_npy_header(const InputFile& file) {
   StoredTensor& tensor = header.tensor;
   tensor.type_name = dictionary.descr;
   tensor.big_endian = tensor.type_name.starts_with('>');
-  const std::size_t order_marks = tensor.type_name.find_first_of("<>|=") == 0 ? 1 : 0;
-  tensor.encoding = find_encoding(&Encoding::npy_name, tensor.type_name.substr(order_marks));
+  tensor.encoding = find_npy_encoding(tensor.type_name);
   if (tensor.encoding == nullptr) {
     file.refuse({"its elements are ", in_quotes(tensor.type_name),
                  ", but only bools, integers, float16, float32 and float64 can be loaded"});

@@ -37,6 +37,8 @@ class SafetensorsHeader {
   /// The offsets of the tensors are as written: counted from the end of the header, and unchecked.
   static SafetensorsContents parse(const InputFile& file, std::string_view text) {
     SafetensorsHeader header(file);
+    // nlohmann would take it for the end of the text, and overlook the rest.
+    if (text.find('\0') != std::string_view::npos) header.refuse({"it has a zero byte"});
     nlohmann::json::sax_parse(text, &header);
     return {std::move(header.tensors_), std::move(header.draw_counts_)};
   }
@@ -70,7 +72,8 @@ class SafetensorsHeader {
   bool key(const std::string& text) {
     if (depth_ == in_header) {
       name_ = text;
-      if (tensors_.contains(name_)) refuse({in_quotes(name_), " is listed twice"});
+      if (name_ == metadata_key ? std::exchange(has_metadata_, true) : tensors_.contains(name_))
+        refuse({in_quotes(name_), " is listed twice"});
     } else if (depth_ == in_entry) {
       field_ = text;
       if (!is_ignored() && !fields_.insert(field_).second) refuse({in_quotes(name_), " has its ", field_, " twice"});
@@ -84,6 +87,7 @@ class SafetensorsHeader {
     if (is_metadata && field_ == format_version_key && text != format_version) {
       file_.refuse({"it has typeflow's checkpoint format ", in_quotes(text), ", which needs a later release"});
     }
+    if (is_metadata) return true;
     if (!is_at(in_entry, "dtype")) return refuse_unless_ignored();
     tensor_.type_name = text;
     return true;
@@ -100,7 +104,7 @@ class SafetensorsHeader {
     return true;
   }
 
-  bool null() const { return name_ == metadata_key || refuse_unless_ignored(); }
+  bool null() const { return (name_ == metadata_key && depth_ == in_header) || refuse_unless_ignored(); }
   bool boolean(bool /*value*/) const { return refuse_unless_ignored(); }
   bool number_integer(std::int64_t /*negative*/) const { return refuse_unless_ignored(); }
   bool number_float(double /*number*/, const std::string& /*text*/) const { return refuse_unless_ignored(); }
@@ -133,6 +137,7 @@ class SafetensorsHeader {
   }
 
   bool refuse_unless_ignored() const {
+    if (name_ == metadata_key && depth_ == in_entry) refuse({"the metadata ", in_quotes(field_), " is not a string"});
     if (is_ignored()) return true;
     if (depth_ < in_entry) refuse({in_quotes(name_), " is not an object"});
     refuse({"the ", field_, " of ", in_quotes(name_), " is not valid"});
@@ -153,6 +158,7 @@ class SafetensorsHeader {
   const InputFile& file_;
   StoredTensors tensors_;
   std::string draw_counts_;
+  bool has_metadata_ = false;
   int depth_ = 0;
   std::string name_;
   std::string field_;
