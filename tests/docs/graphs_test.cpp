@@ -76,6 +76,9 @@ TEST_CASE("docs: control flow") {
 
   tf::Session sess;
   CHECK(sess.run(by_test, by_index, count, total, tf::feed(n, 4)) == std::tuple{16, 16, 4, 6});
+  const std::tuple one_pair{std::pair{n < 0, negated}};
+  CHECK(sess.run(tf::case_(one_pair, squared), tf::case_(one_pair), tf::feed(n, -3)) == std::tuple{3, 3});
+  CHECK(sess.run(tf::case_(one_pair, squared), tf::feed(n, 3)) == 9);
   CHECK(sess.run(numbers) == tf::Array<int, 3>{1, 12, 123});
 }
 

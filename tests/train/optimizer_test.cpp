@@ -6,6 +6,7 @@
 #include <string>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
+#include <utility>
 #include <vector>
 
 #include "support/catch.hpp"
@@ -86,6 +87,8 @@ TEST_CASE("a step sees the weights from before it, and leaves frozen variables a
   CHECK(std::get<1>(sess.run(pairs)) == std::tuple{0.f, 5.f});
   sess.run(optimizer.apply_gradients(pairs), tf::feed(rate, 2));
   CHECK(sess.run(b) == 0.5f);
+  sess.run(optimizer.apply_gradients(std::tuple{std::pair{tf::constant(1.f), b}}), tf::feed(rate, 2));
+  CHECK(sess.run(b) == -1.5f);
 
   const auto stray = tf::Variable(1.f, {.name = "stray"});
   CHECK_THROWS_WITH((void)optimizer.minimize(loss, std::tuple{a, stray}),

@@ -125,6 +125,12 @@ class Optimizer {
         grads_and_vars);
   }
 
+  /// One pair, since C++ takes `std::tuple{std::pair{gradient, variable}}` for `std::tuple{gradient, variable}`.
+  template <operand Gradient, variable V>
+  auto apply_gradients(const std::tuple<Gradient, V>& grad_and_var, Site site = Site::current()) const {
+    return apply_gradients(std::get<0>(grad_and_var), std::get<1>(grad_and_var), site);
+  }
+
   /// For the library, so that an optimizer can be listed for a Saver or an initializer.
   friend const KeyedVariables& slots_of(const Optimizer& optimizer) { return optimizer.slots_->keyed(); }
 

@@ -68,6 +68,7 @@ using PartOf = std::remove_cvref_t<std::tuple_element_t<I, std::remove_cvref_t<P
 template <class Defaults, class... Pairs>
 struct CaseRule;
 template <std::invocable... Default, class... Pairs>
+  requires((std::tuple_size<std::remove_cvref_t<Pairs>>::value == 2) && ...)
 struct CaseRule<TypeList<Default...>, Pairs...> {
   using verdict = decltype(first_refusal(predicate_verdict<PartOf<0, Pairs>>()...,
                                          branches_verdict<const PartOf<1, Pairs>..., const Default...>()));
@@ -120,6 +121,18 @@ auto case_(const std::tuple<Pairs...>& pred_fn_pairs, CaseOptions options = {},
 template <class... Pairs>
 TYPEFLOW_REFUSING_OVERLOAD(case_, (typename detail::CaseRule<detail::TypeList<>, Pairs...>::verdict{}),
                            const std::tuple<Pairs...>&, CaseOptions = {});
+
+/// One pair, since C++ takes `std::tuple{std::pair{pred, fn}}` for `std::tuple{pred, fn}`.
+template <detail::operand Predicate, std::invocable Branch, std::invocable Default>
+auto case_(const std::tuple<Predicate, Branch>& pred_fn_pair, const Default& default_fn, CaseOptions options = {},
+           detail::Site site = detail::Site::current()) {
+  return case_(std::make_tuple(pred_fn_pair), default_fn, options, site);
+}
+template <detail::operand Predicate, std::invocable Branch>
+auto case_(const std::tuple<Predicate, Branch>& pred_fn_pair, CaseOptions options = {},
+           detail::Site site = detail::Site::current()) {
+  return case_(std::make_tuple(pred_fn_pair), options, site);
+}
 
 /// The result of function number `branch_index`. An index out of range runs the last one.
 template <detail::operand Index, std::invocable... Branches>
