@@ -88,3 +88,8 @@ TEST_CASE("every_n counts the runs in which the condition holds, and first_n the
 }
 
 }  // namespace
+
+/// For session_test.cpp. This file does not include the debugger, so the chain is compiled only fused.
+tf::Tensor<double, 3> fused_only_chain(double first) {
+  return tf::named(tf::log(tf::constant({first, 1., 2.})), "inner") * 2;
+}

@@ -11,6 +11,9 @@
 
 namespace tf = typeflow;
 
+/// In checks_test.cpp.
+tf::Tensor<double, 3> fused_only_chain(double first);
+
 namespace {
 
 using Pair = tf::Array<float, 2>;
@@ -43,11 +46,12 @@ TEST_CASE("the run stops in the middle of a fused chain, also behind a Tensor or
   CHECK(dbg.run(chain, tf::feed(x, Pair{2, 2})) == Pair{0, 0});
   CHECK_THROWS_WITH(dbg.make_callable(chain, x)(Pair{2, 1}), blames_log);
 
+  const int erased_line = __LINE__ + 1;
   const tf::Tensor<float, 2> erased = tf::minimum(1 / x, 5);
   tf::Session& as_plain = dbg;
   CHECK_THROWS_WITH(
       as_plain.run(erased, tf::feed(x, Pair{0, 1})),
-      contains("truediv") && contains("made inf at [0]") && contains("goes into minimum (" + at_line(line + 7)));
+      contains("truediv") && contains("made inf at [0]") && contains("goes into minimum (" + at_line(erased_line)));
   CHECK(tf::debug::Session().run(erased, tf::feed(x, Pair{0, 1})) == Pair{5, 1});
 }
 
@@ -85,6 +89,13 @@ TEST_CASE("an operand that a step could overwrite is still there to be shown") {
   tf::debug::Session dbg({.stop_on_inf_or_nan = true});
   CHECK_THROWS_WITH(dbg.run(total, tf::feed(x, values)),
                     contains("made NaN at [4000]") && contains("min -3, max 4") && contains("here -3 at [4000]"));
+}
+
+TEST_CASE("a kernel from a file without the debugger is checked as a whole, and cannot be watched inside") {
+  tf::debug::Session dbg({.stop_on_inf_or_nan = true});
+  CHECK_THROWS_WITH(dbg.run(fused_only_chain(-1)), contains("multiply (") && contains("made NaN at [0]"));
+  dbg.watch("inner", [](const tf::debug::Value&) {});
+  CHECK_THROWS_WITH(dbg.run(fused_only_chain(1)), contains("log \"inner\"") && contains("compiled only fused"));
 }
 
 TEST_CASE("a bad feed, constant or variable is blamed as such") {
