@@ -71,6 +71,7 @@ template <class T>
 
 TEMPLATE_TEST_CASE("Transcendental functions are accurate over their whole range", "[simd]", EVERY_FLOAT) {
   CHECK_ULP(1.5, exp(x), std::exp(x));
+  CHECK_ULP(1.5, exp_of_negative(-abs(x)), std::exp(-std::abs(x)));
   CHECK_ULP(2.5, expm1(x), std::expm1(x));
   CHECK_ULP(1.5, log(x), std::log(x));
   CHECK_ULP(1.5, log1p(x), std::log1p(x));

@@ -55,10 +55,6 @@ constexpr auto broadcast_spec() {
   }
 }
 
-/// What a division, or a function made of a polynomial, costs beside an addition.
-inline constexpr std::size_t division_cost = 4;
-inline constexpr std::size_t transcendental_cost = 16;
-
 /// Smaller tensors stay in the nearest cache wherever they are put.
 inline constexpr std::size_t in_place_bytes = std::size_t{16} << 10U;
 

@@ -4,38 +4,55 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/kernels/region.hpp>
 #include <typeflow/simd/simd.hpp>
 
 namespace typeflow::detail {
 
-/// Up to this cost a loop's own bookkeeping shows, so it is unrolled.
-inline constexpr std::size_t light_loop_cost = 8;
-
 /// An output this large leaves the last cache before anything reads it, so it is written past the caches.
 inline constexpr std::size_t streaming_bytes = std::size_t{16} << 20U;
+
+/// Writes to a row that starts at `target`.
+template <bool Streamed = false, class T>
+[[gnu::always_inline]] inline auto memory_writer(T* target) {
+  return [target]<std::size_t Count>(std::size_t column, Lanes<Count>, auto value) __attribute__((always_inline)) {
+    if constexpr (Streamed && Count * sizeof(T) == simd::register_bytes) {
+      simd::stream(target + column, value);
+    } else {
+      simd::store<Count>(target + column, value);
+    }
+  };
+}
 
 /// Writes every element of `Region` to `output`, which may be one of its leaves of the same size.
 template <class Region, bool Streamed = false>
 [[gnu::always_inline]] inline void evaluate(const auto& arguments, typename Region::dtype* output, auto share) {
   using Shape = typename Region::shape;
-  constexpr std::size_t row = Region::template row<Shape>;
+  constexpr std::size_t length = Region::template row<Shape>;
   constexpr std::size_t count = simd::register_bytes / Region::widest;
-  constexpr std::size_t rows = Shape::size / row;
-  constexpr bool divides_rows = rows >= row / count;
-  const std::size_t end = share_if<divides_rows>(share).last(rows) * row;
-  for (std::size_t start = share_if<divides_rows>(share).first(rows) * row; start != end; start += row) {
-    for_each_vector<row, count, (Region::cost <= light_loop_cost)>(
-        share_if<!divides_rows>(share), [target = output + start, read = Region::template reader<Shape, Region::widest>(
-                                                                      arguments, start)]<std::size_t Count>(
-                                            std::size_t column, Lanes<Count> lanes) __attribute__((always_inline)) {
-          if constexpr (Streamed && Count == count) {
-            simd::stream(target + column, read(column, lanes));
-          } else {
-            simd::store<Count>(target + column, read(column, lanes));
-          }
-        });
+  constexpr std::size_t rows = Shape::size / length;
+  constexpr std::size_t together = vectors_abreast(Region::cost);
+  if constexpr (rows >= together && length < together * count && together != 1) {
+    // A row has too few vectors, so those abreast come from several.
+    for_each_vector<rows, together>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
+      for_each_vector<length, count>([&](std::size_t column, auto lanes) {
+        abreast<Rows>(
+            [&](std::size_t i) {
+              return Region::template reader<Shape, Region::widest>(arguments, (first + i) * length)(column, lanes);
+            },
+            [&](std::size_t i, auto value) { memory_writer(output + (first + i) * length)(column, lanes, value); });
+      });
+    });
+  } else {
+    constexpr bool divides_rows = rows >= length / count;
+    const std::size_t end = share_if<divides_rows>(share).last(rows) * length;
+    for (std::size_t start = share_if<divides_rows>(share).first(rows) * length; start != end; start += length) {
+      map_row<length, count, Region::cost>(share_if<!divides_rows>(share),
+                                           Region::template reader<Shape, Region::widest>(arguments, start),
+                                           memory_writer<Streamed>(output + start));
+    }
   }
 }
 
@@ -54,7 +71,7 @@ struct ElementwiseKernel {
   static constexpr bool is_divisible =
       !fallible<typename Region::op> && is_worth_threads(vectors * (Region::cost + Region::leaves + 1));
 
-  [[gnu::flatten]] static void run([[maybe_unused]] const Arguments& arguments) {
+  TYPEFLOW_INTERLEAVED static void run([[maybe_unused]] const Arguments& arguments) {
     if constexpr (Region::shape::size != 0) {
       auto* const output = arguments.get<typename Region::dtype>(Region::leaves);
       const auto share = share_if<is_divisible>(arguments.share);

@@ -40,7 +40,7 @@ template <class Product>
 inline constexpr bool product_is_divisible = is_worth_threads(MethodOf<Product>::instructions);
 
 template <Kernel Run>
-[[gnu::flatten]] void with_no_calls(const Arguments& arguments) {
+TYPEFLOW_INTERLEAVED void with_no_calls(const Arguments& arguments) {
   Run(arguments);
 }
 
@@ -120,7 +120,7 @@ class EpilogueKernel {
     }
   };
 
-  [[gnu::flatten]] static void finish(const Arguments& arguments, T* output, auto share) {
+  TYPEFLOW_INTERLEAVED static void finish(const Arguments& arguments, T* output, auto share) {
     evaluate<Region>(WithStoredProduct{{.addresses = arguments.addresses}, output}, output, share);
   }
 };

@@ -43,10 +43,10 @@ struct RowKernel {
     };
   }
 
+  template <std::size_t Cost = 1>
   [[gnu::always_inline]] static void write(T* target, const auto& read) {
-    for_each_vector<length, count, true>([&]<std::size_t Count>(std::size_t column, Lanes<Count> lanes) {
-      simd::store<Count>(target + column, read(column, lanes));
-    });
+    map_row<length, count, Cost>(
+        Alone{}, [&](std::size_t column, auto lanes) { return read(column, lanes); }, memory_writer(target));
   }
 
   /// A reader that costs only a load: it reads a register, the operand's memory, or a copy made in `spare`.
@@ -71,21 +71,21 @@ struct RowKernel {
   /// Calls `use` with a reader of the row's log-softmax.
   [[gnu::always_inline]] static void with_log_softmax(const auto& x, auto use) {
     const P peak = peak_of(x);
-    const P log_sum =
-        simd::log(fold<Summing>([&](std::size_t column, auto lanes) { return simd::exp(x(column, lanes) - peak); }));
+    const P log_sum = simd::log(
+        fold<Summing>([&](std::size_t column, auto lanes) { return simd::exp_of_negative(x(column, lanes) - peak); }));
     use([&](std::size_t column, auto lanes) { return x(column, lanes) - peak - log_sum; });
   }
 };
 
 template <class Region>
-[[gnu::flatten]] void softmax_kernel([[maybe_unused]] const Arguments& arguments) {
+TYPEFLOW_INTERLEAVED void softmax_kernel([[maybe_unused]] const Arguments& arguments) {
   using Row = RowKernel<Region>;
   if constexpr (Row::S::size != 0) {
     auto* row = arguments.get<typename Row::T>(Region::leaves);
     for (std::size_t start = 0; start != Row::S::size; start += Row::length, row += Row::length) {
       const auto x = Row::main_row(arguments, start, row);
       const auto peak = Row::peak_of(x);
-      const auto power = [&](std::size_t column, auto lanes) { return simd::exp(x(column, lanes) - peak); };
+      const auto power = [&](std::size_t column, auto lanes) { return simd::exp_of_negative(x(column, lanes) - peak); };
       const auto write_scaled = [row](const auto& read, auto sum) {
         const auto scale = 1 / sum;
         Row::write(row, [&](std::size_t column, auto lanes) { return read(column, lanes) * scale; });
@@ -94,14 +94,15 @@ template <class Region>
         const auto held = Row::settled(row, power, std::true_type{});
         write_scaled(held, Row::template fold<Summing>(held));
       } else {
-        write_scaled(memory_reader(row), Row::template fold<Summing>(Row::saving(row, power)));
+        Row::template write<transcendental_cost>(row, power);
+        write_scaled(memory_reader(row), Row::template fold<Summing>(memory_reader(row)));
       }
     }
   }
 }
 
 template <class Region>
-[[gnu::flatten]] void log_softmax_kernel([[maybe_unused]] const Arguments& arguments) {
+TYPEFLOW_INTERLEAVED void log_softmax_kernel([[maybe_unused]] const Arguments& arguments) {
   using Row = RowKernel<Region>;
   if constexpr (Row::S::size != 0) {
     auto* row = arguments.get<typename Row::T>(Region::leaves);
@@ -114,7 +115,7 @@ template <class Region>
 /// The operands are labels and logits, and the scratch memory holds one row. A class whose label is 0 adds nothing,
 /// even where its logit is -inf.
 template <class Region>
-[[gnu::flatten]] void cross_entropy_kernel([[maybe_unused]] const Arguments& arguments) {
+TYPEFLOW_INTERLEAVED void cross_entropy_kernel([[maybe_unused]] const Arguments& arguments) {
   using Row = RowKernel<Region, 1>;
   if constexpr (Row::S::size != 0) {
     auto* loss = arguments.get<typename Row::T>(Region::leaves);

@@ -29,15 +29,17 @@ template <class T>
   return {power, fma(power, -log_two_low<T>, as_written(fma(power, -log_two_high<T>, x)))};
 }
 
-/// (e^r - 1 - r) / r^2 for a remainder r. Fitted by the Remez exchange for the least absolute error: 6e-8 and 1e-16.
+/// `s` times (e^r - 1 - r) / r^2 for a remainder r. Fitted by the Remez exchange for the least absolute error: 6e-8 and
+/// 1e-16.
 template <class T>
-[[gnu::always_inline]] inline Pack<T> exp_tail(Pack<T> r) {
+[[gnu::always_inline]] inline Pack<T> exp_tail(Pack<T> r, double s = 1) {
   if constexpr (std::same_as<T, float>) {
-    return polynomial(r, 0.5, 0.166665766, 0.0416663741, 0.00836323508, 0.00139412183);
+    return polynomial(r, s * 0.5, s * 0.166665766, s * 0.0416663741, s * 0.00836323508, s * 0.00139412183);
   } else {
-    return polynomial(r, 0.50000000000000011, 0.16666666666666674, 0.041666666666623817, 0.0083333333333221252,
-                      0.0013888888917368799, 0.00019841269886838796, 2.4801521055554926e-05, 2.7557242057037719e-06,
-                      2.762020255544038e-07, 2.5110155093092287e-08);
+    return polynomial(r, s * 0.50000000000000011, s * 0.16666666666666674, s * 0.041666666666623817,
+                      s * 0.0083333333333221252, s * 0.0013888888917368799, s * 0.00019841269886838796,
+                      s * 2.4801521055554926e-05, s * 2.7557242057037719e-06, s * 2.762020255544038e-07,
+                      s * 2.5110155093092287e-08);
   }
 }
 
@@ -67,6 +69,20 @@ template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> exp(Pack<T> x) {
   const auto [power, r] = split_by_log_two(at_most(at_least(x, exp_underflow<T>), exp_overflow<T>));
   return scale_by_power_of_two(fma(fma(exp_tail(r), r, 1), r, 1), power);
+}
+
+/// The same value as `exp` in fewer instructions, for an x that is not above zero.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> exp_of_negative(Pack<T> x) {
+  const auto [power, r] = split_by_log_two(at_least(x, exp_underflow<T>));
+#if defined(__AVX512F__)
+  return scale_by_power_of_two(fma(fma(exp_tail(r), r, 1), r, 1), power);
+#else
+  // With 2^-64 in the polynomial, the rest of the power is always a normal number.
+  constexpr double small = 0x1p-64;
+  const auto exponent = bits_of(power + (Format<T>::shifter + Format<T>::exponent_bias + 64));
+  return rounded(fma(fma(exp_tail(r, small), r, small), r, small) * bit_cast<T>(exponent << Format<T>::fraction_bits));
+#endif
 }
 
 template <std::floating_point T>

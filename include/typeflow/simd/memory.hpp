@@ -76,8 +76,14 @@ template <std::size_t Count, class T>
 template <std::size_t Count, class T>
   requires lane_count<Count, T>
 [[gnu::always_inline]] inline void store(T* target, Pack<T> pack) {
-  Pieces<register_bytes, Count * sizeof(T)>::store(reinterpret_cast<char*>(target),
-                                                   reinterpret<Vector<std::uint64_t>>(pack.raw()));
+  if constexpr (Count == Pack<T>::lanes) {
+    // A store that keeps its type cannot change a kernel's pointers, so g++ does not load them again after it.
+    using Whole [[gnu::aligned(alignof(T))]] = Vector<T>;
+    *reinterpret_cast<Whole*>(target) = pack.raw();
+  } else {
+    Pieces<register_bytes, Count * sizeof(T)>::store(reinterpret_cast<char*>(target),
+                                                     reinterpret<Vector<std::uint64_t>>(pack.raw()));
+  }
 }
 
 /// The other lanes are false.

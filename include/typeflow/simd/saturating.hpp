@@ -18,6 +18,12 @@ template <std::same_as<float> T>
   constexpr int smaller_magnitude_with_first_sign = 0b0010;
   return Pack<T>::from_raw(_mm512_range_ps(numerator.raw(), denominator.raw(), smaller_magnitude_with_first_sign)) /
          denominator;
+#elif defined(__AVX2__)
+  // Compared as integers, which spares the multipliers. Signed, that holds a positive number; unsigned, a negative one.
+  const auto limit = reinterpret<__m256i>(denominator.raw());
+  const auto held = _mm256_min_epu32(_mm256_min_epi32(reinterpret<__m256i>(numerator.raw()), limit),
+                                     reinterpret<__m256i>((bits_of(denominator) | Format<T>::sign_bit).raw()));
+  return Pack<T>::from_raw(held) / denominator;
 #else
   return at_most(at_least(numerator / denominator, -1), 1);
 #endif
@@ -42,7 +48,7 @@ template <std::floating_point T>
 /// 1 / (1 + e^-x). The exponential is taken on the side where it is small, which keeps the negative tail accurate.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> sigmoid(Pack<T> x) {
-  const Pack<T> small = exp(copysign(x, -1));
+  const Pack<T> small = exp_of_negative(copysign(x, -1));
   return select(x < 0, small, 1) / (1 + small);
 }
 

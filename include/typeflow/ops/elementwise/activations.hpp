@@ -59,7 +59,7 @@ struct Selu : Transcendental {
 /// log(1 + exp(x)), in a form that neither overflows nor loses the negative tail.
 struct Softplus : Transcendental {
   static constexpr std::string_view name = "softplus";
-  static auto apply(auto x) { return Relu::apply(x) + simd::log1p(simd::exp(-simd::abs(x))); }
+  static auto apply(auto x) { return Relu::apply(x) + simd::log1p(simd::exp_of_negative(-simd::abs(x))); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sigmoid(x); }
 };
 

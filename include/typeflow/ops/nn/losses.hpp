@@ -100,7 +100,8 @@ struct SigmoidCrossEntropy : Transcendental {
     return first_refusal(check_labels<Labels, Logits>(), logits);
   }
   static auto apply(auto labels, auto logits) {
-    return Relu::apply(logits) - Multiply::apply(logits, labels) + simd::log1p(simd::exp(-simd::abs(logits)));
+    return Relu::apply(logits) - Multiply::apply(logits, labels) +
+           simd::log1p(simd::exp_of_negative(-simd::abs(logits)));
   }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& labels, const auto& logits) {
     return std::tuple{-(grad * logits), grad * (sigmoid(logits) - labels)};

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstddef>
+
+#include <typeflow/kernels/loops.hpp>
+
+// A function such as tanh is one long chain of dependent instructions, and the processor cannot look far enough ahead
+// to overlap one vector's chain with the next. So several vectors are computed abreast, and the compiler is asked to
+// interleave their instructions, which on x86 g++ does not do unasked and clang does not do at all.
+#ifdef __clang__
+#define TYPEFLOW_INTERLEAVED [[gnu::flatten]]
+#else
+#define TYPEFLOW_INTERLEAVED [[gnu::flatten, gnu::optimize("schedule-insns", "sched-pressure")]]
+#endif
+
+namespace typeflow::detail {
+
+/// What a division, or a function made of a polynomial, costs beside an addition.
+inline constexpr std::size_t division_cost = 4;
+inline constexpr std::size_t transcendental_cost = 16;
+
+/// Up to this cost a loop's own bookkeeping shows, so it is unrolled.
+inline constexpr std::size_t light_loop_cost = 8;
+
+/// How many vectors to compute at once, where each takes `cost` instructions. A very costly one has chains of its own.
+constexpr std::size_t vectors_abreast([[maybe_unused]] std::size_t cost) {
+#ifdef __clang__
+  return 1;
+#else
+  return cost <= light_loop_cost || cost > 64 ? 1 : cost <= 32 ? 4 : 2;
+#endif
+}
+
+/// `write(i, read(i))` for each i below `Count`. The reads come first, since none could be moved above a write.
+template <std::size_t Count>
+[[gnu::always_inline]] inline void abreast(const auto& read, const auto& write) {
+  if constexpr (Count == 1) {
+    write(0, read(0));
+  } else if constexpr (Count != 0) {
+    decltype(read(0)) values[Count];
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i != Count; ++i) values[i] = read(i);
+#pragma GCC unroll 4
+    for (std::size_t i = 0; i != Count; ++i) write(i, values[i]);
+  }
+}
+
+/// `write(column, lanes, read(column, lanes))` over `Length` elements, where a read takes `Cost` instructions.
+template <std::size_t Length, std::size_t Count, std::size_t Cost>
+[[gnu::always_inline]] inline void map_row(auto share, auto read, auto write) {
+  constexpr std::size_t group = vectors_abreast(Cost) * Count;
+  for_each_vector<Length, group, (Cost <= light_loop_cost)>(
+      share, [=]<std::size_t Size>(std::size_t first, Lanes<Size> lanes) __attribute__((always_inline)) {
+        if constexpr (Size <= Count) {
+          write(first, lanes, read(first, lanes));
+        } else {
+          abreast<Size / Count>(
+              [&](std::size_t i) __attribute__((always_inline)) { return read(first + i * Count, Lanes<Count>{}); },
+              [&](std::size_t i, auto value)
+                  __attribute__((always_inline)) { write(first + i * Count, Lanes<Count>{}, value); });
+          if constexpr (constexpr Lanes<Size % Count> rest; rest != 0) {
+            write(first + Size - rest, rest, read(first + Size - rest, rest));
+          }
+        }
+      });
+}
+
+}  // namespace typeflow::detail
