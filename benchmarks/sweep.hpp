@@ -15,7 +15,12 @@ void add_shape(const char* kind, auto row_for) {
   std::string name = std::string("sweep.") + kind;
   char separator = '.';
   for (const std::size_t size : {Sizes...}) (name += std::exchange(separator, 'x')) += std::to_string(size);
+#ifdef __clang_analyzer__
+  // One shape would show clang-tidy the same code as the next, and each takes it seconds.
+  static_cast<void>(row_for);
+#else
   add({{name, row_for.template operator()<Sizes...>()}});
+#endif
 }
 
 /// Rows, depth, columns.

@@ -1,0 +1,47 @@
+"""measure.py EIGEN_INCLUDE_FOLDER prints what programs cost g++, each beside a baseline compiled alternately."""
+
+import math
+import os
+import sys
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+ROUNDS = 3
+XSIMD = ["-include", "xsimd/xsimd.hpp", "-x", "c++", os.devnull]
+OURS, EIGEN, STEPS = (str(HERE / name) for name in ("mlp.cpp", "mlp_in_eigen.cpp", "steps.cpp"))
+
+# A row's name, its flags, our arguments, the baseline's name and its arguments.
+ROWS = [
+    ("The Print example", "-O2", [f"{ROOT}/examples/print_in_function.cpp"], "only xsimd", XSIMD),
+    ("200 residual steps", "-O0 -g", ["-DSTEPS=200", STEPS], "one step", [STEPS]),
+    ("A six-block encoder", "-O2 -g", [f"{HERE}/encoder.cpp"], "only xsimd", XSIMD),
+    ("W6.b1", "-O2", ["-DBATCH=1", OURS], "Eigen", ["-DBATCH=1", EIGEN]),
+    ("W6.b64", "-O2", [OURS], "Eigen", [EIGEN]),
+    ("W7.mlp", "-O2", ["-DTRAINING", OURS], "Eigen", ["-DTRAINING", EIGEN]),
+]
+
+
+def cost(arguments: list[str]) -> tuple[float, int]:
+    """Processor seconds, and peak MiB."""
+    command = ["g++", "-std=c++20", "-march=native", "-DNDEBUG", f"-I{ROOT}/include", "-isystem", sys.argv[1], "-c",
+               "-o", os.devnull, *arguments]
+    _, status, usage = os.wait4(os.posix_spawnp("g++", command, os.environ), 0)
+    if status != 0:
+        sys.exit(f"{' '.join(command)} failed.")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024
+
+
+def main() -> None:
+    print("| Program | Flags | Seconds | MiB | Baseline | Seconds | Ratio |\n|---|---|--:|--:|---|--:|--:|")
+    for name, flags, ours, baseline_name, baseline in ROWS:
+        best = best_baseline = (math.inf, 0)
+        for _ in range(ROUNDS):
+            best = min(best, cost([*flags.split(), *ours]))
+            best_baseline = min(best_baseline, cost([*flags.split(), *baseline]))
+        print(f"| {name} | `{flags}` | {best[0]:.1f} | {best[1]} | {baseline_name} | {best_baseline[0]:.1f} "
+              f"| {best[0] / best_baseline[0]:.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
