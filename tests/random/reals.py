@@ -129,7 +129,7 @@ def extreme(xs: Sequence[Real], sign: int, shares_ties: bool) -> Real:
 def dot(xs: Sequence[Real], ys: Sequence[Real]) -> Real:
     """The terms may be added in any order, with or without rounding the products."""
     terms = [x.value * y.value for x, y in zip(xs, ys)]
-    magnitude = sum(map(abs, terms))
+    magnitude = sum(abs(term) for term in terms)
     error = sum(abs(x.value) * y.error + abs(y.value) * x.error + x.error * y.error for x, y in zip(xs, ys))
     if error or magnitude >= 2**15 or not all((term * 2**8).is_integer() for term in terms):
         error += math.sqrt(len(terms)) * EPSILON[xs[0].dtype] * magnitude

@@ -155,8 +155,8 @@ def _run(graph: Graph) -> None:
             try:
                 _show(session.run([fetches, token], {builder.values[x]: _array(x, feeds[x]) for x in feeds})[0])
             except tf.errors.OpError as error:
-                # TruncateMod reports a zero as an "unexpected error".
-                if "Integer division by zero" not in error.message and error.op.type != "TruncateMod":
+                # TruncateDiv and TruncateMod report a zero as an "unexpected error".
+                if "Integer division by zero" not in error.message and not error.op.type.startswith("Truncate"):
                     raise
                 print("@division_by_zero", file=sys.stderr, flush=True)
         _show(session.run([builder.values[variable] for variable in graph.variables]))
