@@ -28,12 +28,18 @@ class _Generator:
         rows, columns = family.choice([2, 3, 4, 5]), family.choice([2, 3, 5, 7, 8, 9, 17])
         self.dtypes = ["float64" if seed // FAMILY % 3 == 2 else "float32"] * 5 + [family.choice(INTEGERS)]
         if seed % 5 == 4:
-            self.dtypes[2:] = [DTYPES[-1 - seed // 5 % len(DTYPES)]] * 4
+            others = [dtype for dtype in DTYPES if dtype not in self.dtypes]
+            self.dtypes[2:] = [others[seed // 5 % len(others)]] * 4
         is_large = seed % 25 == 7
         if is_large:
             rows = LARGE_BYTES // BYTES[self.dtypes[0]] // columns + 2
         self.shapes: list[Shape] = [(rows, columns)] * (12 if is_large else 4) + [(columns,), (columns,), (rows, 1), ()]
         self.largest = max(2 * rows * columns, columns * columns)
+        # Of every four families, one is mostly control flow and its gradients, and one has three axes.
+        self.is_tangled = seed // FAMILY % 4 == 1
+        if seed // FAMILY % 4 == 3 and not is_large:
+            self.shapes[1:4] = [(3, rows, columns), (3, rows, columns), (3, 1, columns)]
+            self.largest *= 2
         self.graph = Graph(seed, is_prepared=rng.random() < 0.3, feeds=[{} for _ in range(2 if is_large else 3)])
         self.scopes = [self.graph.main]
         self.visible: list[Node] = []
@@ -185,7 +191,8 @@ class _Generator:
         elif luck < 0.25 and x.dtype in FLOATS:
             self.add("softmax", x.dtype, x.shape, [x])
         else:
-            self.reduce(x, *self.rng.choice([((0,), False), ((last,), True), (tuple(range(last + 1)), False)]))
+            ways = [((0,), False), ((last,), True), (tuple(range(last + 1)), False)]
+            self.reduce(x, *self.rng.choice(ways + [((1,), True), ((0, 2), False)] * (last >= 2)))
 
     def slice(self, x: Node, axis: int, begin: int, extent: int) -> Node:
         shape = x.shape[:axis] + (extent,) + x.shape[axis + 1:]
@@ -200,7 +207,8 @@ class _Generator:
                 shapes = [x.shape[::-1], (x.size,), x.shape[:1] + (1,) + x.shape[1:]]
                 self.add("reshape", x.dtype, self.rng.choice(shapes), [x])
             case "transpose":
-                self.add("transpose", x.dtype, x.shape[::-1], [x], tuple(reversed(range(len(x.shape)))))
+                order = (*range(axis + 1, len(x.shape)), axis, *range(axis))
+                self.add("transpose", x.dtype, tuple(x.shape[i] for i in order), [x], order)
             case "slice":
                 self.slice(x, axis, self.rng.choice([0, extent - 1]), 1)
             case "concat":
@@ -251,7 +259,8 @@ class _Generator:
 
     def twin(self) -> None:
         """Builds some nodes again with other numbers, as a helper that is called twice does. Their types are equal."""
-        original = self.choose([node for node in self.visible if node.dtype])
+        results = [node for node in self.visible if node.op == "result" and self.is_tangled]
+        original = self.choose(results or [node for node in self.visible if node.dtype])
         copies: dict[Node, Node] = {}
 
         def copy(node: Node) -> Node:
@@ -395,21 +404,22 @@ class _Generator:
         self.finish(owner, state, elements.shape[:1])
 
     def step(self) -> None:
-        nesting = 0 if len(self.scopes) > 3 or self.count > 14 else 1
+        nesting = 0 if len(self.scopes) > 3 or self.count > 14 else 3 if self.is_tangled else 1
         steps: dict[Callable[[], object], float] = {
             self.elementwise: 8, self.conversion: 1, self.selection: 1, self.reduction: 2, self.rearrangement: 2.5,
-            self.product: 2, self.printing: 3, self.assignment: 3, self.erasure: 0.3, self.twin: 3, self.gradient: 1,
+            self.product: 2, self.printing: 3, self.assignment: 3, self.erasure: 0.3, self.twin: 3,
+            self.gradient: 4 if self.is_tangled else 1,
             self.cond: 2 * nesting, self.while_loop: 1.3 * nesting, self.scan: 0.8 * nesting,
         }
         self.rng.choices(list(steps), list(steps.values()))[0]()
 
     def build(self) -> Graph:
         self.visible.append(self.placeholder(self.rng.choice(self.dtypes), self.rng.choice(self.shapes)))
-        self.visible.append(self.placeholder(self.rng.choice(self.dtypes), self.shapes[0]))
+        self.visible.append(self.placeholder(self.rng.choice(self.dtypes), self.shapes[1]))
         size = self.rng.randint(7, 13)
         while self.count < size:
             self.step()
-        if self.rng.random() < 0.5:
+        if self.is_tangled or self.rng.random() < 0.5:
             self.gradient()
 
         built = [node for node in self.visible if node.inputs or node.op == "print"]
