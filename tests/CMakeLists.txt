@@ -3,6 +3,8 @@ find_package(ZLIB REQUIRED)
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
 
 add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wshadow -Werror)
+# g++ otherwise spends a twentieth of its time collecting garbage.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1000000>)
 
 include(cmake/catch.cmake)
 include(cmake/python.cmake)

@@ -129,11 +129,13 @@ def standalone_header() -> None:
     """The build target. tests/packaging/matrix.py runs programs on the same text."""
     run(*configure_command(ROOT, "library", *LIBRARY_ONLY))
     run("cmake", "--build", "library", "--target", "standalone_header")
-    headers = sorted(Path("library/standalone/typeflow").iterdir())
-    Path("all.cpp").write_text("".join(f"#include <typeflow/{path.name}>\n" for path in headers), encoding="utf-8")
-    read = run(COMPILER, "-std=c++20", "-Ilibrary/standalone", *DEPENDENCY_FLAGS, "-M", "all.cpp")
-    if outside := re.findall(r"\S*/(?:boost|xsimd)/\S+", read):
-        sys.exit(f"The stand-alone headers include {outside}.")
+    for header in Path("library/standalone/typeflow").iterdir():
+        Path("user.cpp").write_text(f"#include <typeflow/{header.name}>\n", encoding="utf-8")
+        read = run(COMPILER, "-std=c++20", "-Ilibrary/standalone", *DEPENDENCY_FLAGS, "-M", "user.cpp")
+        # The debugger uses Boost.Lockfree where there is one.
+        bundled = "boost/hana" if header.name == "debug.hpp" else "boost"
+        if outside := re.findall(rf"\S*/(?:{bundled}|xsimd)/\S+", read):
+            sys.exit(f"The stand-alone {header.name} includes {outside}.")
     text = Path("library/standalone/typeflow/typeflow.hpp").read_text(encoding="utf-8")
     for notice in ("Louis Dionne", "QuantStack", "Permission is hereby granted", "Redistributions of source code"):
         if notice not in text:

@@ -61,7 +61,7 @@ TEST_CASE("with a RealtimePrinter, printing to a stream never allocates, even wh
   CHECK(printer.lost() == 3);
   CHECK(stream.str().empty());
   CHECK(allocations_in([&] { printer.flush(); }) != 0);
-  CHECK(stream.str().size() == 2 * (4 * 1000 + 2));
+  CHECK(stream.str().size() == 2 * (4 * input.size() + 2));
 }
 #endif
 

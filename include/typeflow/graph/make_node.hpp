@@ -17,7 +17,7 @@ namespace typeflow::detail {
 inline const NodePtr& checked(const NodePtr& node) {
   if (!node) fail({"an empty Tensor, or a node that was moved from, was used; assign a value to it first"});
   node->serial_source.check();
-  return node;  // NOLINT(bugprone-return-const-ref-from-parameter): it is used within the caller's expression.
+  return node;
 }
 
 inline void check_visible(const Node& node, const Scope* from) {
