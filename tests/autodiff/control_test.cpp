@@ -88,6 +88,11 @@ TEST_CASE_METHOD(Inputs, "a gradient may be asked for inside a later branch or l
   CHECK(at(tf::cond(n > 0, [&] { return tf::gradients(power, x); }, [] { return 0.; }), 2, 3) == 32);
   CHECK_THROWS_WITH((void)iterate(n, x, [&](auto, auto sum) { return sum + tf::gradients(power, x); }),
                     contains("differentiated inside a later loop"));
+
+  // A loop that the gradient has no need to enter is no obstacle, and neither is a loop's gradient.
+  CHECK(at(iterate(n, x, [&](auto, auto sum) { return sum + tf::gradients(power * sum, sum); }), 2, 3) == 50);
+  const auto slope = tf::gradients(power, x);
+  CHECK(at(tf::gradients(slope * slope, slope), 2, 3) == 64);
 }
 
 TEST_CASE("finite differences: loops and branches, nested") {

@@ -294,9 +294,23 @@ class _Generator:
             self.visible.append(copies[original])
             self.apply("logical_xor" if original.dtype == "bool" else "add", original, copies[original])
 
+    def cut_off(self, above: set[Node]) -> set[Node]:
+        """No gradient passes through a `Tensor`, the gradient of a loop, or a loop before the one that asks for it."""
+        is_in_loop = any(node.op == "parameter" for node in self.visible)
+        inside = set(self.scopes[-1].walk())
+
+        def is_obstacle(node: Node) -> bool:
+            if node.op == "result" and node.inputs[0].op == "gradients":
+                return any(source.op in LOOPS for source in needed_by([node]))
+            if node.op == "result" and node.inputs[0].op in LOOPS:
+                return is_in_loop and node not in inside
+            return node.op == "erase"
+
+        return needed_by(filter(is_obstacle, above))
+
     def gradient(self) -> None:
         local = self.visible[self.first_local:]
-        targets = [node for node in local if node.dtype in FLOATS and node.inputs and _is_differentiable(node)]
+        targets = [node for node in local if node.dtype in FLOATS and node.inputs]
         if not targets:
             return
         target = max(self.choose(targets), self.choose(targets), key=lambda node: len(needed_by([node])))
@@ -304,7 +318,8 @@ class _Generator:
         # From inside a loop, no gradient goes back through earlier iterations, so it asks for none that would.
         is_carried = any(node.op == "parameter" and node.dtype in FLOATS and node in above for node in self.visible)
         candidates = local if is_carried else self.visible + self.graph.variables
-        candidates = [node for node in candidates if node in above and node is not target and node.dtype in FLOATS]
+        reachable = above - self.cut_off(above) - {target}
+        candidates = [node for node in candidates if node in reachable and node.dtype in FLOATS]
         weights = [5 if node.op in ("placeholder", "variable", "parameter") else 1 for node in candidates]
         if not candidates:
             return
@@ -430,13 +445,6 @@ class _Generator:
         for index, node in enumerate([*self.graph.placeholders, *self.graph.variables, *self.graph.main.walk()]):
             node.name = {"placeholder": "x", "variable": "v"}.get(node.op, "n") + str(index)
         return self.graph
-
-
-def _is_differentiable(target: Node) -> bool:
-    """No gradient passes through a `Tensor`, or through the gradient of a loop."""
-    above = needed_by([target])
-    differentiated = needed_by(node for node in above if node.op == "gradients")
-    return not any(node.op == "erase" for node in above) and not any(node.op in LOOPS for node in differentiated)
 
 
 def generate(seed: int) -> tuple[Graph, reference.Trace]:

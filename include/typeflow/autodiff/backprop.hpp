@@ -96,6 +96,7 @@ class Backprop {
 
   /// Hands `gradient` on to `input`, if the scope `used_in` runs.
   [[gnu::noinline]] void relay(Node& input, const ScopePtr& used_in, const NodeType& gate, const NodePtr& gradient) {
+    if (!reach_[input].visited[Reached::open]) return;  // It is in a loop that no gradient enters.
     Context context;
     context.scope = innermost(scope_for(used_in), gradient);
     contribute(input, make_node(gate, *gate.op, Site{}, {&gradient}));

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -66,6 +67,8 @@ class Reach {
   [[gnu::noinline]] void check(Node& source, bool may_be_unconnected) {
     const Reached& reached = (*this)[source];
     if (const Node* const barrier = reached.barrier[Reached::past_missing_derivative]) {
+      if (const std::string_view obstacle = loop_obstacle(*barrier); !obstacle.empty())
+        fail_at(barrier->origin, {obstacle});
       fail_at(barrier->origin,
               {"the gradient for ", describe(source.origin), " would have to pass through this node, which ",
                barrier->op->has_derivative
@@ -98,6 +101,10 @@ class Reach {
   }
 
   void enqueue(Node& node, Reached::Way way, const Node* barrier) {
+    if (way == Reached::open && !loop_obstacle(node).empty()) {
+      way = Reached::past_missing_derivative;
+      barrier = &node;
+    }
     Reached& reached = (*this)[node];
     if (std::exchange(reached.visited[way], true)) return;
     reached.barrier[way] = barrier;
@@ -127,23 +134,27 @@ class Reach {
   void open_loops_around(const Node& node) {
     for (const Scope* scope = node.scope.get(); !encloses(scope, base_); scope = scope->parent.get()) {
       if (!scope->repeats) continue;
-      check_loop(*scope, node);
       (*this)[*scope->loop_end.lock()].visited[Reached::open] = true;
       (*this)[*LoopParts::of(*scope).entry()].visited[Reached::open] = true;
     }
   }
 
+  /// Why no gradient can enter the loops around `node`, or nothing. That matters only if a source lies beyond them.
   /// A backward loop uses up what its forward loop put on tape, so it can run only once for each run of that.
-  void check_loop(const Scope& loop, const Node& inside) const {
-    if (loop.retraces) {
-      fail_at(inside.origin, {"the gradient of a loop cannot be differentiated again; unroll the loop with tf::repeat, "
-                              "or cut the path with tf::stop_gradient"});
+  std::string_view loop_obstacle(const Node& node) const {
+    for (const Scope* loop = node.scope.get(); !encloses(loop, base_); loop = loop->parent.get()) {
+      if (!loop->repeats) continue;
+      if (loop->retraces) {
+        return "the gradient of a loop cannot be differentiated again; unroll the loop with tf::repeat, or cut the "
+               "path with tf::stop_gradient";
+      }
+      for (const Scope* scope = base_; !encloses(scope, loop); scope = scope->parent.get()) {
+        if (!scope->repeats) continue;
+        return "its loop runs once, but is differentiated inside a later loop; build it in that loop's body, or take "
+               "the gradient before that loop";
+      }
     }
-    for (const Scope* scope = base_; !encloses(scope, &loop); scope = scope->parent.get()) {
-      if (!scope->repeats) continue;
-      fail_at(inside.origin, {"its loop runs once, but is differentiated inside a later loop; build it in that loop's "
-                              "body, or take the gradient before that loop"});
-    }
+    return {};
   }
 
   const Scope* base_;
