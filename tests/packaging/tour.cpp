@@ -76,6 +76,7 @@ void special_values(tf::Session& sess) {
   check(inf == tf::Array<bool, 3>{false, true, false}, "is_inf");
   check(finite == tf::Array<bool, 3>{false, false, true}, "is_finite");
   check(printed.starts_with("[nan -inf 0.5]"), "Print");
+  check(sess.run(tf::reduce_max(-tf::exp(x)), tf::feed(x, tf::Array<float, 3>{1, 0, 2})) == -1.f, "reduce_max");
 }
 
 void control_flow(tf::Session& sess) {

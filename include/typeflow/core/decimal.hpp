@@ -21,6 +21,12 @@ class Decimal {
 
   operator std::string_view() const { return {digits_.data(), length_}; }
 
+  Decimal without_sign() const {
+    Decimal magnitude = *this;
+    if (digits_[0] == '-') std::string_view(*this).copy(magnitude.digits_.data(), --magnitude.length_, 1);
+    return magnitude;
+  }
+
  private:
   /// `std::to_chars` on integers is all inline, and slow to compile.
   [[gnu::noinline]] void write_integer(long long number) {

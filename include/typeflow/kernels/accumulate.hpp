@@ -30,7 +30,7 @@ using RegionOperand = decltype(region_operand<Index>(Region{}));
 
 template <class R, class P>
 [[gnu::always_inline]] inline P identity_pack() {
-  return P(R::template identity<typename P::value_type>);
+  return R::template identity<typename P::value_type>();
 }
 
 /// `pack` with the identity in the lanes from `Count` on, whatever a fused operation made of their padding.
@@ -75,7 +75,7 @@ template <class R, class P, std::size_t Size, std::size_t Terms>
   } else {
     // Like the carries of a binary counter: `waiting[n]` holds the total of 2^n blocks, until its twin is complete.
     constexpr std::size_t blocks = (Terms + summation_block - 1) / summation_block;
-    Totals<R, P, Size> waiting[std::bit_width(blocks)];
+    Totals<R, P, Size> waiting[static_cast<std::size_t>(std::bit_width(blocks))];
     for (std::size_t block = 0;; ++block) {
       auto totals = chain(block * summation_block, std::min(Terms, (block + 1) * summation_block));
       const bool is_last = block + 1 == blocks;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <limits>
 
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/kernels/windows.hpp>
@@ -82,8 +81,7 @@ class Pooling {
   /// A NaN anywhere in the window gives NaN.
   template <std::size_t Count>
   static P largest(Window<W> window, const T* images) {
-    using Limits = std::numeric_limits<T>;
-    P best = Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::lowest();
+    P best = simd::lowest<T>();
     window.for_each_tap(
         [&](std::size_t, std::size_t offset) { best = simd::maximum(best, simd::load<Count>(images + offset)); });
     return best;

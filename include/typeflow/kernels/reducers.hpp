@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
 #include <string_view>
 
 #include <typeflow/simd/simd.hpp>
@@ -23,7 +22,9 @@ struct Summing : Reducer {
   static constexpr std::string_view name = "reduce_sum";
   static constexpr bool drifts = true;
   template <class T>
-  static constexpr T identity = 0;
+  static simd::Pack<T> identity() {
+    return 0;
+  }
   static auto combine(auto total, auto x) { return total + x; }
 };
 
@@ -38,21 +39,27 @@ struct Averaging : Summing {
 struct Multiplying : Reducer {
   static constexpr std::string_view name = "reduce_prod";
   template <class T>
-  static constexpr T identity = 1;
+  static simd::Pack<T> identity() {
+    return 1;
+  }
   static auto combine(auto total, auto x) { return total * x; }
 };
 
 struct Maximizing : Reducer {
   static constexpr std::string_view name = "reduce_max";
-  template <class T, class Limits = std::numeric_limits<T>>
-  static constexpr T identity = Limits::has_infinity ? static_cast<T>(-Limits::infinity()) : Limits::min();
+  template <class T>
+  static simd::Pack<T> identity() {
+    return simd::lowest<T>();
+  }
   static auto combine(auto total, auto x) { return simd::maximum(total, x); }
 };
 
 struct Minimizing : Reducer {
   static constexpr std::string_view name = "reduce_min";
-  template <class T, class Limits = std::numeric_limits<T>>
-  static constexpr T identity = Limits::has_infinity ? Limits::infinity() : Limits::max();
+  template <class T>
+  static simd::Pack<T> identity() {
+    return simd::highest<T>();
+  }
   static auto combine(auto total, auto x) { return simd::minimum(total, x); }
 };
 

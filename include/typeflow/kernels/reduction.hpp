@@ -31,7 +31,7 @@ template <class S, AxisSet Axes, std::size_t Rank = S::rank>
     return position_along<S, Axes, Rank - 1>(index);
   } else {
     // Neighbouring axes count as one, so the usual cases need no division.
-    constexpr std::size_t first = std::bit_width(~left & every_axis(Rank));
+    constexpr auto first = static_cast<std::size_t>(std::bit_width(~left & every_axis(Rank)));
     constexpr std::size_t extent = dims_of<S>.size(first, Rank);
     constexpr std::size_t stride = dims_of<S>.size(Rank);
     if constexpr ((left & every_axis(first)) == 0) return index * stride;

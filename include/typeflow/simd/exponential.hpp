@@ -25,8 +25,8 @@ struct LogTwoSplit {
 template <class T>
 [[gnu::always_inline]] inline LogTwoSplit<T> split_by_log_two(Pack<T> x) {
   constexpr T shifter = Format<T>::shifter;
-  const Pack<T> power = as_written(as_written(fma(x, 1.4426950408889634, shifter)) - shifter);
-  return {power, fma(power, -log_two_low<T>, as_written(fma(power, -log_two_high<T>, x)))};
+  const Pack<T> power = fma(x, 1.4426950408889634, shifter) - shifter;
+  return {power, fma(power, -log_two_low<T>, fma(power, -log_two_high<T>, x))};
 }
 
 /// `s` times (e^r - 1 - r) / r^2 for a remainder r. Fitted by the Remez exchange for the least absolute error: 6e-8 and
@@ -55,7 +55,7 @@ template <class T>
   const auto both = reinterpret<Vector<UnsignedOf<T>>>((power + offset).raw());
   const auto first = (both >> 1) << Format<T>::fraction_bits;
   const auto second = (both << Format<T>::fraction_bits) - first;
-  return as_written(x * Pack<T>::from_raw(first)) * Pack<T>::from_raw(second);
+  return (x * Pack<T>::from_raw(first)) * Pack<T>::from_raw(second);
 #endif
 }
 
@@ -91,7 +91,7 @@ template <std::floating_point T>
   const Pack<T> near_zero = fma(exp_tail(r), r * r, r);
   // 2^power * near_zero + (2^power - 1), computed at half size because 2^power overflows before the result does.
   const Pack<T> half = scale_by_power_of_two(Pack<T>(0.5), power);
-  return select(power == 0, copysign(near_zero, x), 2 * as_written(fma(half, near_zero, as_written(half - 0.5))));
+  return select(power == 0, copysign(near_zero, x), 2 * fma(half, near_zero, half - 0.5));
 }
 
 }  // namespace typeflow::detail::simd

@@ -32,6 +32,25 @@ template <std::floating_point T>
   return bits_of(x) & ~Format<T>::sign_bit;
 }
 
+// These three are made of bits, since under -ffast-math clang drops code that names an infinity or a NaN.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> not_a_number() {
+  return bit_cast<T>(Pack<SignedOf<T>>(Format<T>::infinity_bits | Format<T>::infinity_bits >> 1));
+}
+
+/// Infinity, or the largest integer.
+template <class T>
+[[gnu::always_inline]] inline Pack<T> highest() {
+  if constexpr (std::floating_point<T>) return bit_cast<T>(Pack<SignedOf<T>>(Format<T>::infinity_bits));
+  return std::numeric_limits<T>::max();
+}
+
+template <class T>
+[[gnu::always_inline]] inline Pack<T> lowest() {
+  if constexpr (std::floating_point<T>) return bit_cast<T>(bits_of(highest<T>()) | Format<T>::sign_bit);
+  return std::numeric_limits<T>::lowest();
+}
+
 /// Negates the lanes of x where `signs` has its top bit set.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> flip_sign(Pack<T> x, Pack<SignedOf<T>> signs) {
@@ -56,18 +75,6 @@ template <std::floating_point T>
 template <std::floating_point T>
 [[gnu::always_inline]] inline Mask<T> is_finite(Pack<T> x) {
   return convert<T>(magnitude_bits(x) < Format<T>::infinity_bits);
-}
-
-/// Keeps -ffast-math from regrouping a sum whose rounding is the point.
-template <std::floating_point T>
-[[gnu::always_inline]] inline Pack<T> as_written(Pack<T> x) {
-  Vector<T> raw = x.raw();
-#if (defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)) && defined(__SSE2__)
-  __asm__("" : "+v"(raw));
-#elif defined(__FAST_MATH__) || defined(__ASSOCIATIVE_MATH__)
-  __asm__("" : "+w"(raw));
-#endif
-  return Pack<T>::from_raw(raw);
 }
 
 /// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.

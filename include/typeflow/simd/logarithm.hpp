@@ -34,16 +34,16 @@ template <class T>
 
   // x = 2^power (1 + f), with 1 + f between the square roots of 1/2 and 2.
   const auto exponent = (bits - bits_of(Pack<T>(0.70710678118654752))) >> fraction_bits;
-  const Pack<T> f = as_written(bit_cast<T>(bits - (exponent << fraction_bits)) - 1);
+  const Pack<T> f = bit_cast<T>(bits - (exponent << fraction_bits)) - 1;
   const Pack<T> shifter = Format<T>::shifter;
-  const Pack<T> power = as_written(bit_cast<T>(bits_of(shifter) + exponent) - select(subnormal, shifter + 64, shifter));
+  const Pack<T> power = bit_cast<T>(bits_of(shifter) + exponent) - select(subnormal, shifter + 64, shifter);
 
   // log(1 + f) = 2 atanh(s), and 2 s = f - s f: the exact f leads, and the rounded s only adjusts it.
   const Pack<T> s = f / (2 + f), z = s * s;
   const Pack<T> adjustment = fma(s, fma(z, atanh_tail(z), -f), fma(power, log_two_low<T>, correction));
-  const Pack<T> result = fma(power, log_two_high<T>, as_written(f + as_written(adjustment)));
+  const Pack<T> result = fma(power, log_two_high<T>, f + adjustment);
 
-  const Pack<T> special = select(x < 0, Pack<T>(Limits::quiet_NaN()), select(x == 0, Pack<T>(-Limits::infinity()), x));
+  const Pack<T> special = select(x < 0, not_a_number<T>(), select(x == 0, lowest<T>(), x));
   return select((x > 0) & (x <= Limits::max()), result, special);
 }
 
@@ -54,8 +54,8 @@ inline Pack<T> log(Pack<T> x) {
 
 template <std::floating_point T>
 inline Pack<T> log1p(Pack<T> x) {
-  const Pack<T> sum = as_written(1 + x);
-  const Pack<T> rounded_away = x - as_written(sum - 1);
+  const Pack<T> sum = 1 + x;
+  const Pack<T> rounded_away = x - (sum - 1);
   return copysign(corrected_log(sum, rounded_away / sum), x);
 }
 

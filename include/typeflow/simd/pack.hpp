@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <typeflow/simd/as_written.hpp>
 #include <typeflow/simd/mask.hpp>
 #include <typeflow/simd/vector.hpp>
 
@@ -22,13 +23,16 @@ class Pack {
   /// The number in every lane. Subtracting zero is how a vector is filled; adding it would lose the sign of -0.
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  [[gnu::always_inline]] Pack(Number number) : raw_(static_cast<T>(number) - Vector<T>{}) {}
+  [[gnu::always_inline]] Pack(Number number) : raw_(static_cast<T>(number) - Vector<T>{}) {
+    if constexpr (has_fast_math) keep_as_written<T>(raw_);
+  }
 
   /// The bits of any vector or intrinsic type that fills a register.
   template <class Register>
   [[gnu::always_inline]] static Pack from_raw(Register raw) {
     Pack pack;
     pack.raw_ = reinterpret<Vector<T>>(raw);
+    if constexpr (has_fast_math) keep_as_written<T>(pack.raw_);
     return pack;
   }
 
@@ -42,7 +46,8 @@ class Pack {
   [[gnu::always_inline]] friend Pack operator/(Pack a, Pack b)
     requires std::floating_point<T>
   {
-    return from_raw(a.raw_ / b.raw_);
+    divide_as_written<T>(a.raw_, b.raw_);
+    return from_raw(a.raw_);
   }
 
   [[gnu::always_inline]] friend Pack operator~(Pack a)

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <concepts>
-#include <limits>
 
 #include <typeflow/simd/arithmetic.hpp>
 #include <typeflow/simd/convert.hpp>
@@ -38,7 +37,7 @@ inline Pack<T> pow(Pack<T> base, Operand<T> exponent) {
     const Mask<T> one = (exponent == 0) | (base == 1) | ((base == -1) & is_inf(exponent));
     const Pack<T> magnitude = positive_pow(abs(base), exponent);
     const Pack<T> result = select(odd, copysign(magnitude, base), magnitude);
-    return select(one, Pack<T>(1), select(undefined, Pack<T>(std::numeric_limits<T>::quiet_NaN()), result));
+    return select(one, Pack<T>(1), select(undefined, not_a_number<T>(), result));
   } else {
     return map_lanes([](T x, T y) { return std::pow(x, y); }, base, exponent);
   }

@@ -34,7 +34,7 @@ template <std::floating_point T>
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> round(Pack<T> x) {
   constexpr T large = Format<T>::integer_threshold;
-  return select(abs(x) < large, copysign(as_written(abs(x) + large) - large, x), x);
+  return select(abs(x) < large, copysign((abs(x) + large) - large, x), x);
 }
 
 template <std::floating_point T>

@@ -26,8 +26,8 @@ struct ReducedAngle {
   /// The polynomials were fitted by the Remez exchange on [0, 1.01 pi/4], for the least error relative to the sine
   /// (4e-9, 4e-18) and the least absolute error in the cosine (1e-10, 5e-20).
   [[gnu::always_inline]] explicit ReducedAngle(Pack<T> angle) {
-    const Pack<T> shifted = as_written(fma(angle, 0.63661977236758134, Format<T>::shifter));
-    const Pack<T> count = as_written(shifted - Format<T>::shifter);
+    const Pack<T> shifted = fma(angle, 0.63661977236758134, Format<T>::shifter);
+    const Pack<T> count = shifted - Format<T>::shifter;
     quarters = bits_of(shifted);
     if constexpr (std::same_as<T, float>) {
       const Pack<T> r = subtract(angle, count, 0x1.922p+0, -0x1.2aep-18, -0x1.deap-31, 0x1.184698p-44), z = r * r;
@@ -54,7 +54,7 @@ struct ReducedAngle {
  private:
   template <class... Parts>
   [[gnu::always_inline]] static Pack<T> subtract(Pack<T> angle, Pack<T> count, Parts... parts) {
-    ((angle = as_written(fma(count, -parts, angle))), ...);
+    ((angle = fma(count, -parts, angle)), ...);
     return angle;
   }
 };

@@ -26,9 +26,9 @@ Decimal float_text(T value) {
   const std::string_view digits = brief;
   T read_back{};
   std::from_chars(digits.data(), digits.data() + digits.size(), read_back);
-  if (read_back == value) return brief;
-  // The sign of a NaN depends on the hardware, so it is not shown.
-  return Decimal(std::isnan(value) ? std::abs(value) : value, std::chars_format::general, Limits::max_digits10);
+  // The sign of a NaN depends on the hardware, so it is not shown. Its text is tested, which -ffast-math cannot fold.
+  if (digits.ends_with("nan")) return brief.without_sign();
+  return read_back == value ? brief : Decimal(value, std::chars_format::general, Limits::max_digits10);
 }
 
 inline void append_element(std::string& text, Dtype dtype, const void* data, std::size_t index) {
