@@ -49,6 +49,9 @@ void check_max(const auto& x) {
 TEST_CASE("sums along rows") {
   check_sum<>(scrambled<float, 14407>());
   check_sum<1>(scrambled<float, 37, 10>());
+  check_sum<1>(scrambled<float, 37, 3>());
+  check_sum<1>(scrambled<double, 19, 2>());
+  check_max<1>(scrambled<std::int32_t, 35, 4>() - 20);
   check_sum<-1>(scrambled<double, 19, 83>());
   check_sum<0, 2>(scrambled<float, 70, 17, 5>());
   check_sum<1, 2>(scrambled<std::int64_t, 9, 7, 1>());

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/arguments.hpp>
@@ -28,12 +29,18 @@ template <bool Streamed = false, class T>
 
 /// Writes every element of `Region` to `output`, which may be one of its leaves of the same size.
 template <class Region, bool Streamed = false>
-[[gnu::always_inline]] inline void evaluate(const auto& arguments, typename Region::dtype* output, auto share) {
+[[gnu::always_inline]] inline void evaluate(auto arguments, typename Region::dtype* output, auto share) {
   using Shape = typename Region::shape;
   constexpr std::size_t length = Region::template row<Shape>;
   constexpr std::size_t count = simd::register_bytes / Region::widest;
   constexpr std::size_t rows = Shape::size / length;
   constexpr std::size_t together = vectors_abreast(Region::cost);
+  // A store may alias anything but a local, so each row would otherwise load the addresses again.
+  void* addresses[Region::leaves + 1];
+  if constexpr (rows > 1) {
+    std::memcpy(static_cast<void*>(addresses), arguments.addresses, Region::leaves * sizeof(void*));
+    arguments.addresses = addresses;
+  }
   if constexpr (rows >= together && length < together * count && together != 1) {
     // A row has too few vectors, so those abreast come from several.
     for_each_vector<rows, together>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
@@ -47,8 +54,9 @@ template <class Region, bool Streamed = false>
     });
   } else {
     constexpr bool divides_rows = rows >= length / count;
-    const std::size_t end = share_if<divides_rows>(share).last(rows) * length;
-    for (std::size_t start = share_if<divides_rows>(share).first(rows) * length; start != end; start += length) {
+    const std::size_t last = share_if<divides_rows>(share).last(rows);
+    for (std::size_t row = share_if<divides_rows>(share).first(rows); row < last && row < rows; ++row) {
+      const std::size_t start = row * length;
       map_row<length, count, Region::cost>(share_if<!divides_rows>(share),
                                            Region::template reader<Shape, Region::widest>(arguments, start),
                                            memory_writer<Streamed>(output + start));

@@ -40,7 +40,7 @@ template <class Product>
 inline constexpr bool product_is_divisible = is_worth_threads(MethodOf<Product>::instructions);
 
 template <Kernel Run>
-TYPEFLOW_INTERLEAVED void with_no_calls(const Arguments& arguments) {
+[[gnu::flatten]] void with_no_calls(const Arguments& arguments) {
   Run(arguments);
 }
 

@@ -32,8 +32,9 @@ consteval TileShape best_tile(std::size_t rows, std::size_t columns) {
   TileShape best{1, P::lanes};
   std::size_t fewest = ~std::size_t{0};
   for (std::size_t width = 1; width <= vectors && width <= simd::register_count / 2; ++width) {
-    // Beside the sums, registers hold a row of the right operand, an element of the left one, and a product.
-    const std::size_t fitting = (simd::register_count - 2 - width) / width;
+    // Beside the sums, registers hold a row of the right operand, an element of the left one, and perhaps a product.
+    const std::size_t fitting =
+        (simd::register_count - (simd::has_fma<typename P::value_type> ? 1 : 2) - width) / width;
     const std::size_t height = even_piece(rows, std::clamp<std::size_t>(fitting, 1, most_rows));
     const std::size_t loads = pieces_of(rows, height) * vectors + pieces_of(vectors, width) * rows;
     if (loads < fewest) {
@@ -132,7 +133,10 @@ class Tile {
   [[gnu::always_inline]] void add_term(const T* a, const T* b) {
     P right[vectors];
 #pragma GCC unroll 16
-    for (std::size_t vector = 0; vector < vectors; ++vector) right[vector] = load(b, vector);
+    for (std::size_t vector = 0; vector < vectors; ++vector) {
+      // Or g++ might load it again for each row.
+      right[vector] = Rows == 1 ? load(b, vector) : simd::in_register(load(b, vector));
+    }
 #pragma GCC unroll 32
     for (std::size_t i = 0; i < Rows * vectors; ++i)
       sums_[i] = simd::fma(P(a[i / vectors * ARow]), right[i % vectors], sums_[i]);

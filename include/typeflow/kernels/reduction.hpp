@@ -93,16 +93,32 @@ class ReductionKernel {
     }
   }
 
+  /// Lane `i` holds the result `first + i`.
+  [[gnu::always_inline]] static P reduce_rows_from(const Arguments& arguments, std::size_t first) {
+    constexpr bool are_tiny_and_adjacent =
+        terms == reduced_run && terms * (terms - 1) <= 2 * count && readable == S::size && count == P::lanes;
+    if constexpr (are_tiny_and_adjacent) {
+      // Whole vectors are read, and dealt out so that each holds one column.
+      P vectors[terms];
+      const auto read = reader(arguments, first, 0);
+      for_each_register<terms>([&](auto i) { vectors[i] = read(i * count, Lanes<count>{}); });
+      P total = identity_pack<R, P>();
+      for_each_register<terms>([&](auto column) { total = R::combine(total, column_of<column, terms>(vectors)); });
+      return total;
+    } else {
+      P rows[P::lanes];
+      for (std::size_t i = 0; i != P::lanes; ++i) rows[i] = lanes_of_result(arguments, first + i);
+      return across_lanes_of_each<R>(rows);
+    }
+  }
+
   /// The last axis is reduced. A register's worth of rows cross their lanes together, or short rows would do little
   /// else.
   [[gnu::always_inline]] static void reduce_rows(const Arguments& arguments, T* output) {
     constexpr std::size_t together = sizeof(T) == 1 ? 0 : results / P::lanes * P::lanes;
     if constexpr (together != 0) {
-      for (std::size_t first = 0; first != together; first += P::lanes) {
-        P rows[P::lanes];
-        for (std::size_t i = 0; i != P::lanes; ++i) rows[i] = lanes_of_result(arguments, first + i);
-        finisher(output)(first, Lanes<P::lanes>{}, across_lanes_of_each<R>(rows));
-      }
+      for (std::size_t first = 0; first != together; first += P::lanes)
+        finisher(output)(first, Lanes<P::lanes>{}, reduce_rows_from(arguments, first));
     }
     if constexpr (together != results) {
       for (std::size_t result = together; result != results; ++result) {

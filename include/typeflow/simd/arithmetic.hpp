@@ -12,6 +12,14 @@
 
 namespace typeflow::detail::simd {
 
+#if defined(__AVX512F__) || defined(__FMA__) || defined(__aarch64__)
+template <class T>
+inline constexpr bool has_fma = std::floating_point<T>;
+#else
+template <class T>
+inline constexpr bool has_fma = false;
+#endif
+
 /// a * b + c, rounded once where the target has the instruction and twice elsewhere.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> fma(Pack<T> a, Operand<T> b, Operand<T> c) {

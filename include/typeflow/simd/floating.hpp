@@ -77,16 +77,22 @@ template <std::floating_point T>
   return convert<T>(magnitude_bits(x) < Format<T>::infinity_bits);
 }
 
-/// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.
+/// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
 template <class T>
-[[gnu::always_inline]] inline Pack<T> rounded(Pack<T> product) {
-  Vector<T> raw = product.raw();
+[[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
+  Vector<T> raw = pack.raw();
 #if !defined(__clang__) && (defined(__FMA__) || defined(__AVX512F__))
   if constexpr (std::floating_point<T>) __asm__("" : "+v"(raw));
 #elif !defined(__clang__) && defined(__aarch64__)
   if constexpr (std::floating_point<T>) __asm__("" : "+w"(raw));
 #endif
   return Pack<T>::from_raw(raw);
+}
+
+/// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.
+template <class T>
+[[gnu::always_inline]] inline Pack<T> rounded(Pack<T> product) {
+  return in_register(product);
 }
 
 }  // namespace typeflow::detail::simd

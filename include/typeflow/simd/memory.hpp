@@ -63,6 +63,24 @@ struct Pieces {
   }
 };
 
+/// Three floats, as in a point or a colour, move without a detour through the integer registers.
+template <>
+struct Pieces<16, 12> {
+  using Value = Vector<std::uint64_t, 2>;
+  using Words = Vector<std::uint32_t, 4>;
+
+  [[gnu::always_inline]] static Value load(const char* source) {
+    auto words = reinterpret<Words>(Pieces<16, 8>::load(source));
+    words[2] = Pieces<4, 4>::load(source + 8);
+    return reinterpret<Value>(words);
+  }
+
+  [[gnu::always_inline]] static void store(char* target, Value value) {
+    Pieces<16, 8>::store(target, value);
+    Pieces<4, 4>::store(target + 8, reinterpret<Words>(value)[2]);
+  }
+};
+
 template <std::size_t Count, class T>
 concept lane_count = Count >= 1 && Count <= lanes_of<T>;
 
