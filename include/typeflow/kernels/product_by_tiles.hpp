@@ -16,6 +16,10 @@ namespace typeflow::detail {
 inline constexpr std::size_t first_cache_bytes = std::size_t{32} << 10U;
 inline constexpr std::size_t second_cache_bytes = std::size_t{512} << 10U;
 
+/// Processors without AVX-512 tend to have half the second cache, and keep track of fewer pages.
+inline constexpr bool has_small_caches = simd::register_bytes < 64;
+inline constexpr std::size_t block_bytes = has_small_caches ? second_cache_bytes / 2 : second_cache_bytes;
+
 /// Copies (Rows,Columns) between matrices whose rows are the given strides apart.
 template <class P, std::size_t Rows, std::size_t Columns, class T>
 void copy_matrix(const T* source, std::size_t source_stride, T* target, std::size_t target_stride) {
@@ -46,12 +50,13 @@ class ProductByTiles {
     // Few rows of a large operand at a time, since the processor can only prefetch a few streams.
     if (!packs_b && panels > 1 && b_bytes > second_cache_bytes) return 16;
     if (S.rows <= tile.rows && !packs_b) return S.depth;
+    if (has_small_caches && !packs_b && panels > 1 && b_bytes > block_bytes / 2) return 128;
     return (S.a_lies_along_depth() && b_bytes <= second_cache_bytes ? 4096 : 1024) / sizeof(T);
   }
   static constexpr std::size_t block_depth = even_piece(S.depth, deepest_block());
   static constexpr std::size_t panel_size = block_depth * tile.columns;
   static constexpr std::size_t block_panels =
-      even_piece(panels, std::max<std::size_t>(second_cache_bytes / sizeof(T) / panel_size, 1));
+      even_piece(panels, std::max<std::size_t>(block_bytes / sizeof(T) / panel_size, 1));
 
   /// The rows of a transposed left operand may be so far apart that they share a few sets of the cache.
   static constexpr bool packs_a = block_panels > 2 && block_depth > 64 && S.a_step() * sizeof(T) % 512 == 0;

@@ -28,6 +28,7 @@ template <class P>
 consteval TileShape best_tile(std::size_t rows, std::size_t columns) {
   // Each row is a stream of loads, and the first-level cache may have only eight ways for them.
   constexpr std::size_t most_rows = 8;
+  constexpr std::size_t line = 64 / sizeof(typename P::value_type);
   const std::size_t vectors = pieces_of(columns, P::lanes);
   TileShape best{1, P::lanes};
   std::size_t fewest = ~std::size_t{0};
@@ -36,7 +37,9 @@ consteval TileShape best_tile(std::size_t rows, std::size_t columns) {
     const std::size_t fitting =
         (simd::register_count - (simd::has_fma<typename P::value_type> ? 1 : 2) - width) / width;
     const std::size_t height = even_piece(rows, std::clamp<std::size_t>(fitting, 1, most_rows));
-    const std::size_t loads = pieces_of(rows, height) * vectors + pieces_of(vectors, width) * rows;
+    std::size_t loads = pieces_of(rows, height) * vectors + pieces_of(vectors, width) * rows;
+    // Where rows are whole lines of the cache, two tiles that share one both have to fetch it.
+    if (width < vectors && columns % line == 0 && width * P::lanes % line != 0) loads += loads / 4;
     if (loads < fewest) {
       fewest = loads;
       best = {height, width * P::lanes};

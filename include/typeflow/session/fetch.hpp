@@ -59,17 +59,15 @@ struct ResultFor<std::tuple<Xs...>>
 template <class Structure>
 using Results = typename ResultFor<Structure>::type;
 
-/// Room for results, not yet written.
+/// Room for results, not yet written. Small ones hold zeros, since returning them copies their elements.
 template <class R>
 R blank_results() {
-  if constexpr (array<R>) {
+  if constexpr (array<R> && !std::is_trivially_copyable_v<R>) {
     return R(Uninitialized{});
   } else if constexpr (tuple<R>) {
-    return []<class... Parts>(std::tuple<Parts...>*) {
-      return R{(std::is_trivially_copyable_v<Parts> ? Parts{} : blank_results<Parts>())...};
-    }(static_cast<R*>(nullptr));
+    return []<class... Parts>(std::tuple<Parts...>*) { return R{blank_results<Parts>()...}; }(static_cast<R*>(nullptr));
   } else {
-    return {};
+    return R{};
   }
 }
 
