@@ -50,7 +50,7 @@ FULL = [
         "sse4,O0,newest-libraries", "neon,standalone", "neon,c++23,fast-math,newest-libraries", "native,O1,asan",
         "serving,O1,tsan", "units,O0,old-cpu", "units,old-cpu",
     )),
-    "newest-gcc,units,old-cpu",
+    "newest-gcc,units",  # Its runtime library needs a newer processor than the emulated one.
 ]
 
 

@@ -11,7 +11,7 @@ namespace typeflow::detail {
 
 /// A line of the user's program. An operator cannot capture one, and passes `Site{}`.
 /// It is a type of ours so that whatever takes one is compiled for each target.
-struct Site : std::source_location {
+struct TYPEFLOW_PER_TARGET Site : std::source_location {
   static constexpr Site current(std::source_location here = std::source_location::current()) { return {here}; }
 };
 

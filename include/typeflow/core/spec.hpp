@@ -21,7 +21,7 @@ struct Layout {
 
 /// A dtype and a shape as a type: all that shape rules and kernels know of a tensor.
 template <class T, class S>
-struct Spec {
+struct TYPEFLOW_PER_TARGET Spec {
   using dtype = T;
   using shape = S;
   static constexpr Layout layout{dtype_code<T>, S::rank, dims_of<S>.extents, S::size, S::size* element_bytes<T>};

@@ -4,6 +4,9 @@
 // `detail` lies in an inline namespace that is named for the target, and a public function has the target in its symbol
 // because it takes a `detail::Site` or an Expression. The types that cross between units (Array, Tensor, Variable,
 // Session, Callable) have one name and one layout everywhere.
+//
+// Clang leaves an inline namespace out of the symbols of one that is reopened through it. So the types that every
+// kernel names, and every way to a kernel, carry the target as a tag too: Pack, Mask, Spec and Site.
 #pragma once
 
 #include <cstdint>
@@ -43,7 +46,8 @@
 
 #define TYPEFLOW_QUOTE(name) #name
 #define TYPEFLOW_SPELL(macro) TYPEFLOW_QUOTE(macro)
-/// For a public function that runs kernels, and may be given neither of those. typeflow.hpp undefines these macros.
+/// For those types, and for a public function that runs kernels but may be given none. typeflow.hpp undefines these
+/// macros.
 #define TYPEFLOW_PER_TARGET [[gnu::abi_tag(TYPEFLOW_SPELL(TYPEFLOW_TARGET))]]
 
 namespace typeflow {

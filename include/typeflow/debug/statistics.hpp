@@ -80,7 +80,7 @@ struct Statistics {
       const auto number = static_cast<double>(*element);
       found.min = found.finite == 0 ? number : std::min(found.min, number);
       found.max = found.finite == 0 ? number : std::max(found.max, number);
-      sum += number;
+      sum += static_cast<long double>(number);
       ++found.finite;
     }
     if (found.finite != 0) found.mean = static_cast<double>(sum / static_cast<long double>(found.finite));

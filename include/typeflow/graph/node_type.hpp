@@ -68,7 +68,7 @@ struct Operation {
 };
 
 /// There is one for each instruction set in each program or shared library, as there may be of any `op_info`.
-[[gnu::visibility("hidden")]] inline constexpr char this_home = 0;
+TYPEFLOW_PER_TARGET [[gnu::visibility("hidden")]] inline constexpr char this_home = 0;
 
 /// An operation's answers as a value.
 struct OpInfo {

@@ -9,7 +9,7 @@
 namespace typeflow::detail::simd {
 
 template <class T>
-class Mask {
+class TYPEFLOW_PER_TARGET Mask {
  public:
   using value_type = bool;
   using Register = typename MaskRegister<T>::type;

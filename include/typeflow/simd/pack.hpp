@@ -13,7 +13,7 @@ namespace typeflow::detail::simd {
 
 /// Holds float, double, int32_t, int64_t, int8_t or uint8_t. Integers wrap on overflow.
 template <class T>
-class Pack {
+class TYPEFLOW_PER_TARGET Pack {
  public:
   using value_type = T;
   static constexpr std::size_t lanes = lanes_of<T>;
