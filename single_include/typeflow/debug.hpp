@@ -2104,6 +2104,7 @@ class [[gnu::visibility("default")]] DroppedActions {
 
 #include <algorithm>
 #include <cstddef>
+#include <ranges>
 #include <unordered_map>
 #include <vector>
 
@@ -2115,15 +2116,15 @@ class BranchUse {
  public:
   explicit BranchUse(const Outline& outline) {
     for (const NodePtr& fetch : outline.fetches) add(*fetch, nullptr);
-    for (auto unit = outline.units.rbegin(); unit != outline.units.rend(); ++unit) {
-      const Node& user = *unit->node;
+    for (const auto& unit : std::views::reverse(outline.units)) {
+      const Node& user = *unit.node;
       if (user.op->is_loop_variable) continue;  // The loop's end has the same inputs, and comes after them.
       if (!wanted_in_.contains(&user)) add(user, user.scope.get());
-      for (std::size_t i = 0; i < unit->inputs.size(); ++i) {
+      for (std::size_t i = 0; i < unit.inputs.size(); ++i) {
         if (is<Cond>(user) && i != 0) {
-          add(*unit->inputs[i], Cond::scope_of_use(user, i).get());
+          add(*unit.inputs[i], Cond::scope_of_use(user, i).get());
         } else {
-          for (const Scope* scope : Scopes(wanted_in_[&user])) add(*unit->inputs[i], scope);
+          for (const Scope* scope : Scopes(wanted_in_[&user])) add(*unit.inputs[i], scope);
         }
       }
     }

@@ -3324,7 +3324,8 @@ template <class Region, bool Streamed = false>
   // A store may alias anything but a local, so each row would otherwise load the addresses again.
   void* addresses[Region::leaves + 1];
   if constexpr (rows > 1) {
-    std::memcpy(static_cast<void*>(addresses), arguments.addresses, Region::leaves * sizeof(void*));
+    std::memcpy(static_cast<void*>(addresses), static_cast<const void*>(arguments.addresses),
+                Region::leaves * sizeof(void*));
     arguments.addresses = addresses;
   }
   if constexpr (rows >= together && length < together * count && together != 1) {
@@ -4056,8 +4057,8 @@ class Pool {
   /// `count` plain records with every bit zero.
   template <class T>
   Span<T> zeroed(std::size_t count) {
-    return {static_cast<T*>(allocate(count * sizeof(T))),
-            count};  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+    return {static_cast<T*>(allocate(count * sizeof(T))), count};
   }
 
   std::size_t bytes() const { return bytes_; }

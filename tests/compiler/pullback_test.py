@@ -35,7 +35,8 @@ MISTAKES = [
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder) / "pullbacks.cpp"
-        source.write_text(PREAMBLE + "".join(OPERATION.format(name=name, result=result) for name, result, _ in MISTAKES))
+        operations = (OPERATION.format(name=name, result=result) for name, result, _ in MISTAKES)
+        source.write_text(PREAMBLE + "".join(operations))
         output = toolchain.attempt(toolchain.COMPILER, *toolchain.FLAGS, "-fsyntax-only", source).stdout
     errors = re.findall(r"error: (.*)", output)
     if len(errors) != len(MISTAKES) or not all(re.search(case[2], error) for case, error in zip(MISTAKES, errors)):

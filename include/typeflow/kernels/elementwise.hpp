@@ -38,7 +38,8 @@ template <class Region, bool Streamed = false>
   // A store may alias anything but a local, so each row would otherwise load the addresses again.
   void* addresses[Region::leaves + 1];
   if constexpr (rows > 1) {
-    std::memcpy(static_cast<void*>(addresses), arguments.addresses, Region::leaves * sizeof(void*));
+    std::memcpy(static_cast<void*>(addresses), static_cast<const void*>(arguments.addresses),
+                Region::leaves * sizeof(void*));
     arguments.addresses = addresses;
   }
   if constexpr (rows >= together && length < together * count && together != 1) {

@@ -37,8 +37,8 @@ class Pool {
   /// `count` plain records with every bit zero.
   template <class T>
   Span<T> zeroed(std::size_t count) {
-    return {static_cast<T*>(allocate(count * sizeof(T))),
-            count};  // NOLINT(bugprone-sizeof-expression): T may be a pointer.
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer.
+    return {static_cast<T*>(allocate(count * sizeof(T))), count};
   }
 
   std::size_t bytes() const { return bytes_; }

@@ -50,8 +50,7 @@ void use(const Unit& unit, const Unit& other) {
   sess.redirect_prints([&](std::string_view line) { text += line.substr(0, 3); });
   const tf::Tensor<int> first = unit.printed(1);
   const auto second = tf::Print(first, std::tuple{2});
-  const auto third = tf::cond(
-      tf::constant(true), [&] { return other.printed(3); }, [&] { return unit.printed(4); });
+  const auto third = tf::cond(tf::constant(true), [&] { return other.printed(3); }, [&] { return unit.printed(4); });
   sess.run(third, second);
   check(text == "[1][2][3]", "the order and the scope of effects");
 }
