@@ -16,13 +16,14 @@ using View = Eigen::Map<Matrix<Rows, Columns>, Eigen::Aligned64>;
 template <int Rows, int Columns>
 using ConstView = Eigen::Map<const Matrix<Rows, Columns>, Eigen::Aligned64>;
 
-template <int Length>
+/// Eigen is faster on short rows if their length is in their type, and on long ones if it is not.
+template <int Length, int InType = (Length <= 64 ? Length : Eigen::Dynamic)>
 auto row_at(const float* first) {
-  return Eigen::Map<const Eigen::Array<float, Length, 1>>(first);
+  return Eigen::Map<const Eigen::Array<float, InType, 1>>(first, Length);
 }
-template <int Length>
+template <int Length, int InType = (Length <= 64 ? Length : Eigen::Dynamic)>
 auto row_at(float* first) {
-  return Eigen::Map<Eigen::Array<float, Length, 1>>(first);
+  return Eigen::Map<Eigen::Array<float, InType, 1>>(first, Length);
 }
 
 /// The blocked product, which is OpenBLAS's in the module built on it. It is fastest with sizes known at run time.
