@@ -89,6 +89,32 @@ TEST_CASE("operands broadcast along any axes") {
   CHECK(tf::Array<int, 0, 1>() + channels == tf::Array<int, 0, 3>());
 }
 
+/// Enough rows for whole runs on any instruction set, and some left over.
+template <class T, class Narrower, std::size_t Width>
+void check_narrow_rows() {
+  CAPTURE(Width);
+  const auto points = pattern<T, 131, Width>(1);
+  const auto offset = pattern<Narrower, Width>(2);
+  const auto scales = pattern<Narrower, 131, 1>(3);
+  const auto gain = pattern<T, 131, 1>(4);
+  const auto scaled = (tf::constant(points) - tf::constant(gain)) * tf::cast<T>(tf::constant(scales) + offset);
+  CHECK(first_wrong(tf::Session().run(scaled + 1), [&](std::size_t i) {
+          return static_cast<T>((points[i] - gain[i / Width]) * static_cast<T>(scales[i / Width] + offset[i % Width]) +
+                                1);
+        }) == -1);
+}
+
+TEST_CASE("narrow rows broadcast along either axis") {
+  check_narrow_rows<float, float, 3>();
+  check_narrow_rows<double, std::int32_t, 2>();
+  check_narrow_rows<std::int32_t, std::uint8_t, 7>();
+  check_narrow_rows<std::uint8_t, std::uint8_t, 4>();
+
+  const auto points = pattern<int, 17, 3, 3>(1);
+  const auto middle = pattern<int, 3, 1>(2);
+  CHECK(first_wrong(points + middle, [&](std::size_t i) { return points[i] + middle[i / 3 % 3]; }) == -1);
+}
+
 TEST_CASE("integer division sees every zero, and none in the padding of a tail") {
   auto divisors = pattern<int, 21>(0) + 1;
   CHECK(first_wrong(tf::floordiv(-50, divisors), [&](std::size_t i) { return std::floor(-50.0 / divisors[i]); }) == -1);

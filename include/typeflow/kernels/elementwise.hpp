@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 #include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/joined_rows.hpp>
 #include <typeflow/kernels/region.hpp>
 #include <typeflow/simd/simd.hpp>
 
@@ -42,7 +44,21 @@ template <class Region, bool Streamed = false>
                 Region::leaves * sizeof(void*));
     arguments.addresses = addresses;
   }
-  if constexpr (rows >= together && length < together * count && together != 1) {
+  const auto map_one_row = [&](std::size_t row, auto part) __attribute__((always_inline)) {
+    map_row<length, count, Region::cost>(part, Region::template reader<Shape, Region::widest>(arguments, row * length),
+                                         memory_writer<Streamed>(output + row * length));
+  };
+  if constexpr (has_joinable_rows<Region, count>) {
+    const auto map_run =
+        joined_rows_mapper<Region, count>(arguments, memory_writer(output), std::make_index_sequence<length>{});
+    for_each_vector<rows, count>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
+      if constexpr (Rows == count) {
+        map_run(first * length);
+      } else {
+        for_each_vector<Rows, 1>([&](std::size_t row, auto) { map_one_row(first + row, Alone{}); });
+      }
+    });
+  } else if constexpr (rows >= together && length < together * count && together != 1) {
     // A row has too few vectors, so those abreast come from several.
     for_each_vector<rows, together>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
       for_each_vector<length, count>([&](std::size_t column, auto lanes) {
@@ -56,12 +72,8 @@ template <class Region, bool Streamed = false>
   } else {
     constexpr bool divides_rows = rows >= length / count;
     const std::size_t last = share_if<divides_rows>(share).last(rows);
-    for (std::size_t row = share_if<divides_rows>(share).first(rows); row < last && row < rows; ++row) {
-      const std::size_t start = row * length;
-      map_row<length, count, Region::cost>(share_if<!divides_rows>(share),
-                                           Region::template reader<Shape, Region::widest>(arguments, start),
-                                           memory_writer<Streamed>(output + start));
-    }
+    for (std::size_t row = share_if<divides_rows>(share).first(rows); row < last && row < rows; ++row)
+      map_one_row(row, share_if<!divides_rows>(share));
   }
 }
 

@@ -15,6 +15,14 @@ template <int First, int Step, class T>
   }(std::make_integer_sequence<int, simd::Pack<T>::lanes>{});
 }
 
+/// The vector at `Offset` of a sequence that cycles through `Period` lanes of `pack`, and takes each `Repeats` times.
+template <std::size_t Offset, std::size_t Repeats, std::size_t Period, class P>
+[[gnu::always_inline]] inline P cycle_lanes(P pack) {
+  return [pack]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+    return P::from_raw(__builtin_shufflevector(pack.raw(), pack.raw(), ((Offset + I) / Repeats % Period)...));
+  }(std::make_index_sequence<P::lanes>{});
+}
+
 /// Calls `body(0)` to `body(Count - 1)` with no loop, so that arrays indexed by the argument stay in registers.
 template <std::size_t Count>
 [[gnu::always_inline]] inline void for_each_register(auto body) {
