@@ -74,6 +74,7 @@ static_assert(method<ProductShape{64, 64, 64}> == ProductMethod::along_columns);
 static_assert(method<ProductShape{64, 640, 1}> == ProductMethod::along_depth);
 static_assert(method<ProductShape{1, 640, 64, false, true}> == ProductMethod::along_depth);
 static_assert(method<ProductShape{64, 64, 1, true, false}> == ProductMethod::along_rows);
+static_assert(method<ProductShape{1, 67, 2}> == ProductMethod::across_rows);
 
 TEST_CASE("a product of odd sizes is right in all four orientations") {
   check<float, ProductShape{13, 7, 31}, Marking>();
@@ -94,6 +95,15 @@ TEST_CASE("a product may be narrow along any axis") {
   check<float, ProductShape{2, 131, 19, false, true}>();
   check<float, ProductShape{5, 530, 19, false, true}>();
   check<float, ProductShape{3, 0, 2}>();
+}
+
+TEST_CASE("a few rows times a narrow matrix read it in runs") {
+  check<float, ProductShape{2, 67, 2}, Marking>();
+  check<float, ProductShape{1, 32, 4}, Marking>();
+  check<float, ProductShape{1, 203, 3}>();
+  check<float, ProductShape{1, 1001, 9}>();
+  check<double, ProductShape{1, 90, 3}>();
+  check<std::int32_t, ProductShape{1, 77, 5}>();
 }
 
 TEST_CASE("a large product is cut into blocks, and its epilogue sees each finished value once") {

@@ -8,6 +8,7 @@
 #include <typeflow/kernels/elementwise.hpp>
 #include <typeflow/kernels/matrix_transpose.hpp>
 #include <typeflow/kernels/product_by_dots.hpp>
+#include <typeflow/kernels/product_by_runs.hpp>
 #include <typeflow/kernels/product_by_tiles.hpp>
 #include <typeflow/kernels/product_shape.hpp>
 #include <typeflow/kernels/product_tile.hpp>
@@ -16,8 +17,8 @@
 // One matrix product, by whichever method wastes the fewest lanes and shuffles on its shape.
 namespace typeflow::detail {
 
-/// The axis that vectors run along.
-enum class ProductMethod : std::uint8_t { nothing_to_sum, along_columns, along_rows, along_depth };
+/// Which way vectors run.
+enum class ProductMethod : std::uint8_t { nothing_to_sum, along_columns, along_rows, along_depth, across_rows };
 
 template <class P>
 consteval ProductMethod best_method(ProductShape shape) {
@@ -37,8 +38,12 @@ consteval ProductMethod best_method(ProductShape shape) {
                                   (shape.b_transposed ? 0 : transposing(shape.depth, shape.columns));
 
   const bool can_take_dots = shape.a_lies_along_depth() && sizeof(typename P::value_type) > 1;
+  const bool can_take_runs = can_take_dots && !shape.b_transposed && shape.columns > 1 && shape.columns < P::lanes;
+  const std::size_t across_rows = shape.rows * (vectors(shape.depth * shape.columns) * 3 / 2 + 2 * shape.columns + 4);
+  if (can_take_runs && across_rows < std::min({along_columns, along_rows, along_depth}))
+    return ProductMethod::across_rows;
   if (can_take_dots && along_depth < std::min(along_columns, along_rows)) return ProductMethod::along_depth;
-  // Only the first method applies an epilogue in registers, so it wins when the difference is small.
+  // Of these two only the first applies an epilogue in registers, so it wins when the difference is small.
   return along_rows + along_rows / 4 < along_columns ? ProductMethod::along_rows : ProductMethod::along_columns;
 }
 
@@ -67,7 +72,8 @@ class MatrixProduct {
     }
   }();
 
-  static constexpr bool finishes_in_registers = method == ProductMethod::along_columns;
+  static constexpr bool finishes_in_registers =
+      method == ProductMethod::along_columns || method == ProductMethod::across_rows;
 
   template <class Epilogue = NoEpilogue, class Part = Alone>
     requires finishes_in_registers || std::is_same_v<Epilogue, NoEpilogue>
@@ -77,6 +83,8 @@ class MatrixProduct {
       ProductByTiles<P, S>::run(a, b, result, scratch, epilogue, share);
     } else if constexpr (method == ProductMethod::along_depth) {
       ProductByDots<P, S>::run(a, b, result, scratch, share);
+    } else if constexpr (method == ProductMethod::across_rows) {
+      ProductByRuns<P, S>::run(a, b, result, epilogue, share);
     } else if constexpr (method == ProductMethod::nothing_to_sum) {
       std::fill_n(result, result_size, T{0});
     } else if constexpr (mirror_size == 0) {

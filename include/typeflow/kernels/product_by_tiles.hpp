@@ -38,7 +38,9 @@ void copy_matrix(const T* source, std::size_t source_stride, T* target, std::siz
 template <class P, ProductShape S>
 class ProductByTiles {
   using T = typename P::value_type;
-  static constexpr TileShape tile = best_tile<P>(S.rows, S.columns);
+  /// A left operand that fits in a page takes only one way of the cache, however tall the tile is.
+  static constexpr bool has_small_a = S.rows * S.depth * sizeof(T) <= 4096;
+  static constexpr TileShape tile = best_tile<P>(S.rows, S.columns, has_small_a ? 2 * cache_ways : cache_ways);
   static constexpr std::size_t panels = pieces_of(S.columns, tile.columns);
   static constexpr std::size_t b_bytes = S.depth * S.columns * sizeof(T);
 

@@ -18,6 +18,9 @@ constexpr std::size_t even_piece(std::size_t whole, std::size_t largest) {
   return whole == 0 ? 1 : pieces_of(whole, pieces_of(whole, largest));
 }
 
+/// Each row of a tile is a stream of loads, and the first-level cache may have only this many ways for them.
+inline constexpr std::size_t cache_ways = 8;
+
 struct TileShape {
   std::size_t rows;
   std::size_t columns;
@@ -25,9 +28,7 @@ struct TileShape {
 
 /// The tile that covers a result of `rows` by `columns` with the fewest loads.
 template <class P>
-consteval TileShape best_tile(std::size_t rows, std::size_t columns) {
-  // Each row is a stream of loads, and the first-level cache may have only eight ways for them.
-  constexpr std::size_t most_rows = 8;
+consteval TileShape best_tile(std::size_t rows, std::size_t columns, std::size_t most_rows = cache_ways) {
   constexpr std::size_t line = 64 / sizeof(typename P::value_type);
   const std::size_t vectors = pieces_of(columns, P::lanes);
   TileShape best{1, P::lanes};
@@ -82,7 +83,7 @@ class Tile {
         sums_[i / copies] += partial[i % copies].sums_[i / copies];
     }
     // A short loop is written out, since its counting and its exit would show beside so few sums.
-    if constexpr (Depth - shared <= 4 || (Depth - shared <= 16 && (Depth - shared) * Rows * vectors <= 128)) {
+    if constexpr (Depth - shared <= 4 || (Depth - shared <= 16 && (Depth - shared) * Rows * vectors <= 256)) {
 #pragma GCC unroll 16
       for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
     } else {
