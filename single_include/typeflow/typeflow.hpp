@@ -1488,6 +1488,7 @@ concept broadcastable = (stretches_to(dims_of<Shapes>, broadcast({dims_of<Shapes
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <utility>
 
 // ---- typeflow/kernels/abreast.hpp
 
@@ -1679,6 +1680,13 @@ template <std::size_t Length, std::size_t Count, std::size_t Cost>
 }
 
 }  // namespace typeflow::detail
+// ---- typeflow/kernels/joined_rows.hpp
+
+#include <concepts>
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
 // ---- typeflow/kernels/region.hpp
 
 #include <algorithm>
@@ -2676,14 +2684,15 @@ template <std::size_t Distance, class T, std::size_t... I>
   return Pack<T>::from_raw(__builtin_shufflevector(pack.raw(), pack.raw(), (I ^ Distance)...));
 }
 
-/// Combines all the lanes as a balanced tree. `combine` takes two Packs and gives one.
-template <std::size_t Distance = 1, class T, class Combine>
+/// Combines the lanes as a balanced tree. `combine` takes two Packs and gives one. If those from `Used` on hold its
+/// identity, they may be left out.
+template <std::size_t Used = register_bytes, std::size_t Distance = 1, class T, class Combine>
 [[gnu::always_inline]] inline T fold_lanes(Pack<T> pack, Combine combine) {
-  if constexpr (Distance == Pack<T>::lanes) {
+  if constexpr (Distance == Pack<T>::lanes || Distance >= Used) {
     return pack[0];
   } else {
     const Pack<T> swapped = swap_lanes<Distance>(pack, std::make_index_sequence<Pack<T>::lanes>{});
-    return fold_lanes<2 * Distance, T>(combine(pack, swapped), combine);
+    return fold_lanes<Used, 2 * Distance, T>(combine(pack, swapped), combine);
   }
 }
 
@@ -3295,6 +3304,112 @@ struct Fused {
 };
 
 }  // namespace typeflow::detail
+// ---- typeflow/kernels/shuffle.hpp
+
+#include <cstddef>
+#include <utility>
+
+
+namespace typeflow::detail {
+
+/// Lane `i` of the result is lane `First + i * Step` of `low` followed by `high`.
+template <int First, int Step, class T>
+[[gnu::always_inline]] inline simd::Pack<T> strided_lanes(simd::Pack<T> low, simd::Pack<T> high) {
+  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
+    return simd::Pack<T>::from_raw(__builtin_shufflevector(low.raw(), high.raw(), (First + I * Step)...));
+  }(std::make_integer_sequence<int, simd::Pack<T>::lanes>{});
+}
+
+/// The vector at `Offset` of a sequence that cycles through `Period` lanes of `pack`, and takes each `Repeats` times.
+template <std::size_t Offset, std::size_t Repeats, std::size_t Period, class P>
+[[gnu::always_inline]] inline P cycle_lanes(P pack) {
+  return [pack]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+    return P::from_raw(__builtin_shufflevector(pack.raw(), pack.raw(), ((Offset + I) / Repeats % Period)...));
+  }(std::make_index_sequence<P::lanes>{});
+}
+
+/// Calls `body(0)` to `body(Count - 1)` with no loop, so that arrays indexed by the argument stay in registers.
+template <std::size_t Count>
+[[gnu::always_inline]] inline void for_each_register(auto body) {
+  [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+    (body(std::integral_constant<std::size_t, I>{}), ...);
+  }(std::make_index_sequence<Count>{});
+}
+
+/// One column of a matrix that is `Width` wide, and whose rows fill `Width` Packs.
+template <std::size_t Column, std::size_t Width, std::size_t Last = Width - 1, class P>
+[[gnu::always_inline]] inline P column_of(const P* packs) {
+  return [packs]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+    if constexpr (Last == 1) {
+      return P::from_raw(
+          __builtin_shufflevector(packs[0].raw(), packs[1].raw(), ((I * Width + Column) % (2 * P::lanes))...));
+    } else {
+      return P::from_raw(__builtin_shufflevector(
+          column_of<Column, Width, Last - 1>(packs).raw(), packs[Last].raw(),
+          ((I * Width + Column) / P::lanes == Last ? P::lanes + (I * Width + Column) % P::lanes : I)...));
+    }
+  }(std::make_index_sequence<P::lanes>{});
+}
+
+}  // namespace typeflow::detail
+
+// A broadcast over narrow rows, such as points or colours, would leave most lanes empty. So as many rows as a vector
+// has lanes are joined into one run of whole vectors, and each broadcast leaf is shuffled to match.
+namespace typeflow::detail {
+
+/// Stands in for a broadcast `Leaf`, in the vector at `Offset` of each run. Its reader's column is where a run starts.
+template <class Leaf, std::size_t Length, std::size_t Offset>
+struct ShuffledLeaf : Leaf {
+  template <class To, std::size_t Width>
+  [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t /*start*/) {
+    const auto* const data = Leaf::data(arguments);
+    if constexpr (advances_along_rows(dims_of<typename Leaf::shape>, dims_of<To>)) {
+      return [row = cycle_lanes<Offset, 1, Length>(simd::load<Length>(data))](std::size_t, auto)
+                 __attribute__((always_inline)) { return row; };
+    } else {
+      return [data]<std::size_t Count>(std::size_t column, Lanes<Count>) __attribute__((always_inline)) {
+        return cycle_lanes<Offset, Length, Count>(simd::load<Count>(data + column / Length));
+      };
+    }
+  }
+};
+
+/// The `type` of `Region` with ShuffledLeaves. It `is_possible` if each of those is one row, or one value for each row.
+template <class Region, class To, std::size_t Length, std::size_t Offset = 0>
+struct Joined {
+  static constexpr std::size_t size = Region::shape::size;
+  static constexpr bool is_broadcast = size != 1 && size != To::size;
+  static constexpr bool advances = advances_along_rows(dims_of<typename Region::shape>, dims_of<To>);
+  static constexpr bool is_possible =
+      !is_broadcast || (!std::same_as<typename Region::dtype, bool> && Region::template row<To> == Length &&
+                        size == (advances ? Length : To::size / Length));
+  using type = std::conditional_t<is_broadcast, ShuffledLeaf<Region, Length, Offset>, Region>;
+};
+
+template <class Op, class S, class... Operands, class To, std::size_t Length, std::size_t Offset>
+struct Joined<Fused<Op, S, Operands...>, To, Length, Offset> {
+  static constexpr bool is_possible = (Joined<Operands, To, Length, Offset>::is_possible && ...);
+  using type = Fused<Op, S, typename Joined<Operands, To, Length, Offset>::type...>;
+};
+
+/// Whether joining pays, in a loop of `Count` lanes. The code for a run holds a copy of the region for each column.
+template <class Region, std::size_t Count, class To = typename Region::shape,
+          std::size_t Length = Region::template row<To>>
+concept has_joinable_rows =
+    Length <= 8 && Length < Count && To::size >= Length * Count && Joined<Region, To, Length>::is_possible;
+
+/// A function that computes the run of `Count` rows from the element `start` on, and gives its vectors to `write`.
+template <class Region, std::size_t Count, std::size_t... I>
+[[gnu::always_inline]] inline auto joined_rows_mapper(const auto& arguments, auto write, std::index_sequence<I...>) {
+  using To = typename Region::shape;
+  return [write, ... read = Joined<Region, To, sizeof...(I), I * Count>::type::template reader<To, Region::widest>(
+                     arguments, I * Count)](std::size_t start) __attribute__((always_inline)) {
+    const decltype((read(start, Lanes<Count>{}), ...)) values[] = {read(start, Lanes<Count>{})...};
+    (write(start + I * Count, Lanes<Count>{}, values[I]), ...);
+  };
+}
+
+}  // namespace typeflow::detail
 
 namespace typeflow::detail {
 
@@ -3328,7 +3443,21 @@ template <class Region, bool Streamed = false>
                 Region::leaves * sizeof(void*));
     arguments.addresses = addresses;
   }
-  if constexpr (rows >= together && length < together * count && together != 1) {
+  const auto map_one_row = [&](std::size_t row, auto part) __attribute__((always_inline)) {
+    map_row<length, count, Region::cost>(part, Region::template reader<Shape, Region::widest>(arguments, row * length),
+                                         memory_writer<Streamed>(output + row * length));
+  };
+  if constexpr (has_joinable_rows<Region, count>) {
+    const auto map_run =
+        joined_rows_mapper<Region, count>(arguments, memory_writer(output), std::make_index_sequence<length>{});
+    for_each_vector<rows, count>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
+      if constexpr (Rows == count) {
+        map_run(first * length);
+      } else {
+        for_each_vector<Rows, 1>([&](std::size_t row, auto) { map_one_row(first + row, Alone{}); });
+      }
+    });
+  } else if constexpr (rows >= together && length < together * count && together != 1) {
     // A row has too few vectors, so those abreast come from several.
     for_each_vector<rows, together>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
       for_each_vector<length, count>([&](std::size_t column, auto lanes) {
@@ -3342,12 +3471,8 @@ template <class Region, bool Streamed = false>
   } else {
     constexpr bool divides_rows = rows >= length / count;
     const std::size_t last = share_if<divides_rows>(share).last(rows);
-    for (std::size_t row = share_if<divides_rows>(share).first(rows); row < last && row < rows; ++row) {
-      const std::size_t start = row * length;
-      map_row<length, count, Region::cost>(share_if<!divides_rows>(share),
-                                           Region::template reader<Shape, Region::widest>(arguments, start),
-                                           memory_writer<Streamed>(output + start));
-    }
+    for (std::size_t row = share_if<divides_rows>(share).first(rows); row < last && row < rows; ++row)
+      map_one_row(row, share_if<!divides_rows>(share));
   }
 }
 
@@ -7137,46 +7262,6 @@ struct MinimizingNumbers : Minimizing {
 };
 
 }  // namespace typeflow::detail
-// ---- typeflow/kernels/shuffle.hpp
-
-#include <cstddef>
-#include <utility>
-
-
-namespace typeflow::detail {
-
-/// Lane `i` of the result is lane `First + i * Step` of `low` followed by `high`.
-template <int First, int Step, class T>
-[[gnu::always_inline]] inline simd::Pack<T> strided_lanes(simd::Pack<T> low, simd::Pack<T> high) {
-  return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
-    return simd::Pack<T>::from_raw(__builtin_shufflevector(low.raw(), high.raw(), (First + I * Step)...));
-  }(std::make_integer_sequence<int, simd::Pack<T>::lanes>{});
-}
-
-/// Calls `body(0)` to `body(Count - 1)` with no loop, so that arrays indexed by the argument stay in registers.
-template <std::size_t Count>
-[[gnu::always_inline]] inline void for_each_register(auto body) {
-  [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
-    (body(std::integral_constant<std::size_t, I>{}), ...);
-  }(std::make_index_sequence<Count>{});
-}
-
-/// One column of a matrix that is `Width` wide, and whose rows fill `Width` Packs.
-template <std::size_t Column, std::size_t Width, std::size_t Last = Width - 1, class P>
-[[gnu::always_inline]] inline P column_of(const P* packs) {
-  return [packs]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
-    if constexpr (Last == 1) {
-      return P::from_raw(
-          __builtin_shufflevector(packs[0].raw(), packs[1].raw(), ((I * Width + Column) % (2 * P::lanes))...));
-    } else {
-      return P::from_raw(__builtin_shufflevector(
-          column_of<Column, Width, Last - 1>(packs).raw(), packs[Last].raw(),
-          ((I * Width + Column) / P::lanes == Last ? P::lanes + (I * Width + Column) % P::lanes : I)...));
-    }
-  }(std::make_index_sequence<P::lanes>{});
-}
-
-}  // namespace typeflow::detail
 
 // The loops that reductions are made of. `R` is a Reducer, `P` a Pack, and `Count` the lanes that one read fills. Each
 // element is read exactly once, so a reader may also store what it computes.
@@ -7277,10 +7362,10 @@ template <class R, class P, std::size_t Length, std::size_t Count>
   return total;
 }
 
-/// Every lane holds the combination of all the lanes of `pack`.
-template <class R, class P>
+/// Every lane holds the combination of the lanes of `pack`, in which those from `Used` on hold the identity.
+template <class R, std::size_t Used, class P>
 [[gnu::always_inline]] inline P across_lanes(P pack) {
-  return P(simd::fold_lanes(pack, [](P a, P b) __attribute__((always_inline)) { return R::combine(a, b); }));
+  return P(simd::fold_lanes<Used>(pack, [](P a, P b) __attribute__((always_inline)) { return R::combine(a, b); }));
 }
 
 /// Lane `i` holds the combination of all the lanes of `packs[i]`, at three instructions a Pack.
@@ -7428,7 +7513,7 @@ class ReductionKernel {
     }
     if constexpr (together != results) {
       for (std::size_t result = together; result != results; ++result) {
-        finisher(output)(result, Lanes<1>{}, across_lanes<R>(lanes_of_result(arguments, result)));
+        finisher(output)(result, Lanes<1>{}, across_lanes<R, reduced_run>(lanes_of_result(arguments, result)));
       }
     }
   }
@@ -10307,6 +10392,9 @@ constexpr std::size_t even_piece(std::size_t whole, std::size_t largest) {
   return whole == 0 ? 1 : pieces_of(whole, pieces_of(whole, largest));
 }
 
+/// Each row of a tile is a stream of loads, and the first-level cache may have only this many ways for them.
+inline constexpr std::size_t cache_ways = 8;
+
 struct TileShape {
   std::size_t rows;
   std::size_t columns;
@@ -10314,9 +10402,7 @@ struct TileShape {
 
 /// The tile that covers a result of `rows` by `columns` with the fewest loads.
 template <class P>
-consteval TileShape best_tile(std::size_t rows, std::size_t columns) {
-  // Each row is a stream of loads, and the first-level cache may have only eight ways for them.
-  constexpr std::size_t most_rows = 8;
+consteval TileShape best_tile(std::size_t rows, std::size_t columns, std::size_t most_rows = cache_ways) {
   constexpr std::size_t line = 64 / sizeof(typename P::value_type);
   const std::size_t vectors = pieces_of(columns, P::lanes);
   TileShape best{1, P::lanes};
@@ -10371,7 +10457,7 @@ class Tile {
         sums_[i / copies] += partial[i % copies].sums_[i / copies];
     }
     // A short loop is written out, since its counting and its exit would show beside so few sums.
-    if constexpr (Depth - shared <= 4 || (Depth - shared <= 16 && (Depth - shared) * Rows * vectors <= 128)) {
+    if constexpr (Depth - shared <= 4 || (Depth - shared <= 16 && (Depth - shared) * Rows * vectors <= 256)) {
 #pragma GCC unroll 16
       for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
     } else {
@@ -10536,6 +10622,58 @@ class ProductByDots {
 };
 
 }  // namespace typeflow::detail
+// ---- typeflow/kernels/product_by_runs.hpp
+
+#include <algorithm>
+#include <cstddef>
+
+
+namespace typeflow::detail {
+
+/// The product of a few rows and a narrow matrix, as in a network's last layer. The right operand is read as it lies,
+/// in runs of as many rows as a vector has lanes, and the left one is shuffled to match. So no lane is left empty.
+template <class P, ProductShape S>
+class ProductByRuns {
+  using T = typename P::value_type;
+
+ public:
+  [[gnu::always_inline]] static void run(const T* a, const T* b, T* result, const auto& epilogue, auto share) {
+    for_each_vector<S.rows, 1>(share, [&](std::size_t row, auto) __attribute__((always_inline)) {
+      P sums[S.columns];
+      for_each_register<S.columns>([&](auto i) { sums[i] = P(0); });
+      for_each_vector<S.depth, P::lanes, (S.depth <= 4 * P::lanes)>(
+          [&](std::size_t k, auto rows) { add_run<rows>(a + row * S.depth + k, b + k * S.columns, sums); });
+      add_rows<P::lanes>(sums);
+      simd::store<S.columns>(result + row * S.columns, epilogue(row, 0, Lanes<S.columns>{}, sums[0]));
+    });
+  }
+
+ private:
+  template <std::size_t Rows>
+  [[gnu::always_inline]] static void add_run(const T* a, const T* b, P* sums) {
+    const P left = simd::load<Rows>(a);
+    for_each_register<pieces_of(Rows * S.columns, P::lanes)>([&]<std::size_t I>(Lanes<I>) {
+      constexpr std::size_t offset = I * P::lanes;
+      const P right = simd::load<std::min(P::lanes, Rows * S.columns - offset)>(b + offset);
+      sums[I] = simd::fma(cycle_lanes<offset, S.columns, P::lanes>(left), right, sums[I]);
+    });
+  }
+
+  /// `sums` hold `Rows` rows end to end. The second half is added to the first, until one row is left.
+  template <std::size_t Rows>
+  [[gnu::always_inline]] static void add_rows([[maybe_unused]] P* sums) {
+    if constexpr (Rows != 1) {
+      constexpr std::size_t half = Rows / 2 * S.columns;
+      for_each_register<pieces_of(half, P::lanes)>([&](auto i) {
+        const std::size_t twin = i + half / P::lanes;
+        sums[i] += strided_lanes<half % P::lanes, 1>(sums[twin], sums[std::min(twin + 1, S.columns - 1)]);
+      });
+      add_rows<Rows / 2>(sums);
+    }
+  }
+};
+
+}  // namespace typeflow::detail
 // ---- typeflow/kernels/product_by_tiles.hpp
 
 #include <algorithm>
@@ -10571,7 +10709,9 @@ void copy_matrix(const T* source, std::size_t source_stride, T* target, std::siz
 template <class P, ProductShape S>
 class ProductByTiles {
   using T = typename P::value_type;
-  static constexpr TileShape tile = best_tile<P>(S.rows, S.columns);
+  /// A left operand that fits in a page takes only one way of the cache, however tall the tile is.
+  static constexpr bool has_small_a = S.rows * S.depth * sizeof(T) <= 4096;
+  static constexpr TileShape tile = best_tile<P>(S.rows, S.columns, has_small_a ? 2 * cache_ways : cache_ways);
   static constexpr std::size_t panels = pieces_of(S.columns, tile.columns);
   static constexpr std::size_t b_bytes = S.depth * S.columns * sizeof(T);
 
@@ -10667,8 +10807,8 @@ class ProductByTiles {
 // One matrix product, by whichever method wastes the fewest lanes and shuffles on its shape.
 namespace typeflow::detail {
 
-/// The axis that vectors run along.
-enum class ProductMethod : std::uint8_t { nothing_to_sum, along_columns, along_rows, along_depth };
+/// Which way vectors run.
+enum class ProductMethod : std::uint8_t { nothing_to_sum, along_columns, along_rows, along_depth, across_rows };
 
 template <class P>
 consteval ProductMethod best_method(ProductShape shape) {
@@ -10688,8 +10828,12 @@ consteval ProductMethod best_method(ProductShape shape) {
                                   (shape.b_transposed ? 0 : transposing(shape.depth, shape.columns));
 
   const bool can_take_dots = shape.a_lies_along_depth() && sizeof(typename P::value_type) > 1;
+  const bool can_take_runs = can_take_dots && !shape.b_transposed && shape.columns > 1 && shape.columns < P::lanes;
+  const std::size_t across_rows = shape.rows * (vectors(shape.depth * shape.columns) * 3 / 2 + 2 * shape.columns + 4);
+  if (can_take_runs && across_rows < std::min({along_columns, along_rows, along_depth}))
+    return ProductMethod::across_rows;
   if (can_take_dots && along_depth < std::min(along_columns, along_rows)) return ProductMethod::along_depth;
-  // Only the first method applies an epilogue in registers, so it wins when the difference is small.
+  // Of these two only the first applies an epilogue in registers, so it wins when the difference is small.
   return along_rows + along_rows / 4 < along_columns ? ProductMethod::along_rows : ProductMethod::along_columns;
 }
 
@@ -10718,7 +10862,8 @@ class MatrixProduct {
     }
   }();
 
-  static constexpr bool finishes_in_registers = method == ProductMethod::along_columns;
+  static constexpr bool finishes_in_registers =
+      method == ProductMethod::along_columns || method == ProductMethod::across_rows;
 
   template <class Epilogue = NoEpilogue, class Part = Alone>
     requires finishes_in_registers || std::is_same_v<Epilogue, NoEpilogue>
@@ -10728,6 +10873,8 @@ class MatrixProduct {
       ProductByTiles<P, S>::run(a, b, result, scratch, epilogue, share);
     } else if constexpr (method == ProductMethod::along_depth) {
       ProductByDots<P, S>::run(a, b, result, scratch, share);
+    } else if constexpr (method == ProductMethod::across_rows) {
+      ProductByRuns<P, S>::run(a, b, result, epilogue, share);
     } else if constexpr (method == ProductMethod::nothing_to_sum) {
       std::fill_n(result, result_size, T{0});
     } else if constexpr (mirror_size == 0) {
@@ -14450,7 +14597,7 @@ struct RowKernel {
   /// The reduction of a row, in every lane.
   template <class R>
   [[gnu::always_inline]] static P fold(const auto& read) {
-    return across_lanes<R>(fold_along_row<R, P, length, count>(read));
+    return across_lanes<R, length>(fold_along_row<R, P, length, count>(read));
   }
 
   /// A reader that also leaves what it reads in `target`.

@@ -110,10 +110,10 @@ template <class R, class P, std::size_t Length, std::size_t Count>
   return total;
 }
 
-/// Every lane holds the combination of all the lanes of `pack`.
-template <class R, class P>
+/// Every lane holds the combination of the lanes of `pack`, in which those from `Used` on hold the identity.
+template <class R, std::size_t Used, class P>
 [[gnu::always_inline]] inline P across_lanes(P pack) {
-  return P(simd::fold_lanes(pack, [](P a, P b) __attribute__((always_inline)) { return R::combine(a, b); }));
+  return P(simd::fold_lanes<Used>(pack, [](P a, P b) __attribute__((always_inline)) { return R::combine(a, b); }));
 }
 
 /// Lane `i` holds the combination of all the lanes of `packs[i]`, at three instructions a Pack.

@@ -122,7 +122,7 @@ class ReductionKernel {
     }
     if constexpr (together != results) {
       for (std::size_t result = together; result != results; ++result) {
-        finisher(output)(result, Lanes<1>{}, across_lanes<R>(lanes_of_result(arguments, result)));
+        finisher(output)(result, Lanes<1>{}, across_lanes<R, reduced_run>(lanes_of_result(arguments, result)));
       }
     }
   }

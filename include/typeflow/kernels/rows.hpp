@@ -31,7 +31,7 @@ struct RowKernel {
   /// The reduction of a row, in every lane.
   template <class R>
   [[gnu::always_inline]] static P fold(const auto& read) {
-    return across_lanes<R>(fold_along_row<R, P, length, count>(read));
+    return across_lanes<R, length>(fold_along_row<R, P, length, count>(read));
   }
 
   /// A reader that also leaves what it reads in `target`.
