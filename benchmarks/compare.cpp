@@ -110,30 +110,34 @@ class Race final : public bench::Bench {
   std::mt19937 engine_{2024};
 };
 
-/// Prints a line of the table, and returns our speed as a multiple of the best peer's.
-double compare(const bench::Row& ours, const std::vector<Module>& modules) {
-  // `ROW/variant` is compared with our own `ROW`.
-  const std::string name = ours.name.substr(0, ours.name.find('/'));
-  const auto peers = name == ours.name ? std::span(modules).subspan(1) : std::span(modules).first(1);
-  std::vector<Contender> contenders{{modules.front().name, ours.run}};
-  for (const Module& peer : peers) {
-    for (const bench::Row& row : peer.rows) {
-      if (row.name == name) contenders.push_back({row.contender.empty() ? peer.name : row.contender, row.run});
+/// A line of the table. The first contender is ours.
+struct Comparison {
+  Comparison(const bench::Row& ours, const std::vector<Module>& modules)
+      : row(ours.name), contenders{{modules.front().name, ours.run}} {
+    // `ROW/variant` is compared with our own `ROW`.
+    const std::string name = row.substr(0, row.find('/'));
+    for (const Module& peer : name == row ? std::span(modules).subspan(1) : std::span(modules).first(1)) {
+      for (const bench::Row& theirs : peer.rows) {
+        if (theirs.name == name)
+          contenders.push_back({theirs.contender.empty() ? peer.name : theirs.contender, theirs.run});
+      }
     }
+    if (contenders.size() == 1) throw std::runtime_error("no peer has the row " + name);
   }
-  if (contenders.size() == 1) throw std::runtime_error("no peer has the row " + name);
 
-  // Which cache sets a buffer falls in is luck, so each round allocates anew.
-  constexpr int rounds = 7;
-  for (int round = 0; round != rounds; ++round) Race(ours.name, contenders);
+  /// Returns our speed as a multiple of the best peer's.
+  double print() const {
+    const Contender& best =
+        *std::ranges::min_element(contenders.begin() + 1, contenders.end(), {}, &Contender::seconds);
+    const double ratio = best.seconds / contenders.front().seconds;
+    std::printf("| %-30s | %10.4f | %10.4f | %-16s | %5.2f |\n", row.c_str(), contenders.front().seconds * 1e6,
+                best.seconds * 1e6, best.module.c_str(), ratio);
+    return ratio;
+  }
 
-  const Contender& best = *std::ranges::min_element(contenders.begin() + 1, contenders.end(), {}, &Contender::seconds);
-  const double ratio = best.seconds / contenders.front().seconds;
-  std::printf("| %-30s | %10.4f | %10.4f | %-16s | %5.2f |\n", ours.name.c_str(), contenders.front().seconds * 1e6,
-              best.seconds * 1e6, best.module.c_str(), ratio);
-  std::fflush(stdout);
-  return ratio;
-}
+  std::string row;
+  std::vector<Contender> contenders;
+};
 
 }  // namespace
 
@@ -143,16 +147,25 @@ int main(int count, char** arguments) try {
   std::vector<Module> modules(arguments + 2, arguments + count);
   std::ranges::stable_sort(modules.front().rows, {}, [](const bench::Row& row) { return row.name.substr(0, 2); });
 
+  std::vector<Comparison> table;
+  for (const bench::Row& row : modules.front().rows) {
+    if (std::regex_match(row.name, pattern)) table.emplace_back(row, modules);
+  }
+  if (table.empty()) throw std::runtime_error(std::string("no row matches ") + arguments[1]);
+
+  // Which cache sets a buffer falls in is luck, so each round allocates anew. A round visits every row, so that a busy
+  // spell on the machine does not take all the turns of one.
+  constexpr int rounds = 15;
+  for (int round = 0; round != rounds; ++round) {
+    for (Comparison& line : table) Race(line.row, line.contenders);
+  }
+
   std::printf("| %-30s | %10s | %10s | %-16s | Speed |\n|---|--:|--:|---|--:|\n", "Row", "Ours, us", "Peer, us",
               "Peer");
   double log_sum = 0;
-  int rows = 0;
-  for (const bench::Row& row : modules.front().rows) {
-    if (!std::regex_match(row.name, pattern)) continue;
-    log_sum += std::log(compare(row, modules));
-    ++rows;
-  }
-  std::printf("| Geometric mean of %-12d | %10s | %10s | %16s | %5.2f |\n", rows, "", "", "", std::exp(log_sum / rows));
+  for (const Comparison& line : table) log_sum += std::log(line.print());
+  std::printf("| Geometric mean of %-12zu | %10s | %10s | %16s | %5.2f |\n", table.size(), "", "", "",
+              std::exp(log_sum / static_cast<double>(table.size())));
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return EXIT_FAILURE;

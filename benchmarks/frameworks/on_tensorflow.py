@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import tensorflow
+from tensorflow.core.protobuf.config_pb2 import CallableOptions
 from workloads import Workload
 
 tf = tensorflow.compat.v1
@@ -46,6 +47,6 @@ def prepare(workload: Workload) -> Callable[[], Any]:
         session.run(tf.global_variables_initializer())
 
     # The public make_callable goes through several microseconds of Python on each call.
-    options = tensorflow.core.protobuf.config_pb2.CallableOptions(fetch=[result.name], target=[u.name for u in updates])
+    options = CallableOptions(fetch=[result.name], target=[update.name for update in updates])
     call = session._make_callable_from_options(options)
     return lambda: call()[0]
