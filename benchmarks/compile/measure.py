@@ -3,11 +3,12 @@
 import math
 import os
 import sys
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
-ROUNDS = 3
+LEAST_ROUNDS, LEAST_SECONDS = 3, 40  # A short compilation needs more rounds to meet a quiet moment.
 XSIMD = ["-include", "xsimd/xsimd.hpp", "-x", "c++", os.devnull]
 OURS, EIGEN, STEPS = (str(HERE / name) for name in ("mlp.cpp", "mlp_in_eigen.cpp", "steps.cpp"))
 
@@ -36,10 +37,12 @@ def main() -> None:
     print("| Program | Flags | Seconds | MiB | Baseline | Seconds | Ratio |\n|---|---|--:|--:|---|--:|--:|")
     for name, flags, ours, baseline_name, baseline in ROWS:
         best = best_baseline = (math.inf, 0)
-        for _ in range(ROUNDS):
+        rounds, deadline = 0, time.monotonic() + LEAST_SECONDS
+        while rounds < LEAST_ROUNDS or time.monotonic() < deadline:
+            rounds += 1
             best = min(best, cost([*flags.split(), *ours]))
             best_baseline = min(best_baseline, cost([*flags.split(), *baseline]))
-        print(f"| {name} | `{flags}` | {best[0]:.1f} | {best[1]} | {baseline_name} | {best_baseline[0]:.1f} "
+        print(f"| {name} | `{flags}` | {best[0]:.2f} | {best[1]} | {baseline_name} | {best_baseline[0]:.2f} "
               f"| {best[0] / best_baseline[0]:.2f} |", flush=True)
 
 
