@@ -2530,6 +2530,7 @@ Profile profile(typeflow::Session& session, const Arguments&... arguments) {
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 
@@ -2613,8 +2614,12 @@ class PrintRing {
     }
   }
 
-  boost::lockfree::spsc_queue<Line> lines_;
-  boost::lockfree::spsc_queue<std::byte> bytes_;
+  /// Under -fno-exceptions, the default allocator of newer Boosts needs the user to define boost::throw_exception.
+  template <class T>
+  using Queue = boost::lockfree::spsc_queue<T, boost::lockfree::allocator<std::allocator<T>>>;
+
+  Queue<Line> lines_;
+  Queue<std::byte> bytes_;
   std::atomic_flag is_pushing_;
 };
 

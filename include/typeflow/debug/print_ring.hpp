@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include <typeflow/core/aligned_bytes.hpp>
@@ -88,8 +89,12 @@ class PrintRing {
     }
   }
 
-  boost::lockfree::spsc_queue<Line> lines_;
-  boost::lockfree::spsc_queue<std::byte> bytes_;
+  /// Under -fno-exceptions, the default allocator of newer Boosts needs the user to define boost::throw_exception.
+  template <class T>
+  using Queue = boost::lockfree::spsc_queue<T, boost::lockfree::allocator<std::allocator<T>>>;
+
+  Queue<Line> lines_;
+  Queue<std::byte> bytes_;
   std::atomic_flag is_pushing_;
 };
 
