@@ -21,17 +21,19 @@ auto run(const tf::Array<float, 64>& values) {
 }
 """
 
+# nm cannot demangle clang's constrained templates, so these match mangled names too.
+UNFETCHED = re.compile(r"(Erf|Atan)(::|5)apply|(::|\d)(erf|atan)[<I]|Printer[<I]")
+# tf::erf and tf::atan themselves, which only build nodes, are called.
+BUILDER = re.compile(r"(auto typeflow::|_ZN8typeflow\d)(erf|atan)[<I]")
+
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         symbols = toolchain.symbols(toolchain.build(CODE, Path(folder) / "pruned.o", "-O0", "-c"))
-    kernels = [name for name in symbols if re.match(r"typeflow::\w+::detail::ElementwiseKernel<", name)]
+    kernels = [name for name in symbols if re.match(r"typeflow::(\w+::)?detail::ElementwiseKernel<", name)]
     if len(kernels) != 1 or not all(op in kernels[0] for op in ("Where", "Greater", "Sqrt", "Negative")):
         sys.exit("The fetched chain is not one kernel:\n" + "\n".join(kernels))
-    signs = ("Erf::apply", "Atan::apply", "::erf<", "::atan<", "Printer<")
-    kept = [name for name in symbols if any(sign in name for sign in signs)]
-    # tf::erf and tf::atan themselves, which only build nodes, are called.
-    if kept := [name for name in kept if not name.startswith(("auto typeflow::erf<", "auto typeflow::atan<"))]:
+    if kept := [name for name in symbols if UNFETCHED.search(name) and not BUILDER.match(name)]:
         sys.exit("Unfetched nodes left code:\n" + "\n".join(kept))
 
 

@@ -48,7 +48,7 @@ FULL = [
     )),
     *(f"{compiler},{cell}" for compiler in ("gcc", "clang") for cell in (
         "sse4,O0,newest-libraries", "neon,standalone", "neon,c++23,fast-math,newest-libraries", "native,O1,asan",
-        "serving,O1,tsan", "units,O0,old-cpu", "units,old-cpu",
+        "serving,O1,tsan", "serving,O0,no-exceptions,newest-libraries", "units,O0,old-cpu", "units,old-cpu",
     )),
     "newest-gcc,units",  # Its runtime library needs a newer processor than the emulated one.
 ]
@@ -95,10 +95,13 @@ class Cell:
         """The suite chooses its own standard, optimization and instruction sets."""
         options = [f"-DCMAKE_CXX_COMPILER={self.compiler()[0]}", f"-DCMAKE_CXX_FLAGS={' '.join(self.flags())}"]
         if "newest-libraries" in self.words:
-            options += [f"-DCMAKE_PREFIX_PATH={NEWEST_LIBRARIES}", "-DBoost_NO_BOOST_CMAKE=ON"]
+            # conda-forge's Catch2 is a shared library, built for the libstdc++ beside it.
+            options += [f"-DCMAKE_PREFIX_PATH={NEWEST_LIBRARIES}", "-DBoost_NO_BOOST_CMAKE=ON",
+                        f"-DCMAKE_EXE_LINKER_FLAGS={NEWEST_LIBRARIES}/lib/libstdc++.so.6"]
         build = Path(os.environ.get("TYPEFLOW_BUILD_DIR", ROOT / "build"), "matrix", "_".join(self.words))
         # One test asks for more memory than there is.
         sanitizers = [f"{name}_OPTIONS=allocator_may_return_null=1" for name in ("ASAN", "TSAN")]
+        sanitizers.append(f"LSAN_OPTIONS=suppressions={HERE / 'foreign_leaks.txt'}")
         run("env", f"TYPEFLOW_BUILD_DIR={build}", *sanitizers, ROOT / "tools/test", *options)
 
 
