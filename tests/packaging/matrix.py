@@ -132,6 +132,8 @@ def main() -> int:
         parser.error(f"unknown words: {' '.join(sorted(unknown))}")
     if arguments.suite and (unfit := given - {*COMPILERS, "newest-libraries", "asan", "tsan"}):
         parser.error(f"--suite takes cells of a compiler, newest-libraries and a sanitizer, not {min(unfit)}")
+    if arguments.suite and any("newest-gcc" in cell.words and "newest-libraries" not in cell.words for cell in cells):
+        parser.error("--suite needs newest-libraries with newest-gcc, which does not look in /usr")
     with ThreadPoolExecutor(1 if arguments.suite else arguments.jobs) as pool:
         results = list(pool.map(lambda cell: passes(cell, arguments.suite), cells))
     print(f"{results.count(False)} of {len(results)} cells failed.")

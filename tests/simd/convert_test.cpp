@@ -70,7 +70,7 @@ TEMPLATE_TEST_CASE("any looks at the first lanes only", "[simd]", EVERY_TYPE) {
   CHECK(simd::any<lanes>(last));
   CHECK_FALSE(simd::any<lanes - 1>(last));
   CHECK(simd::any<1>(Mask<TestType>(true)));
-  CHECK_FALSE(simd::any<lanes>(!Mask<TestType>(true) | Mask<TestType>(false)));
+  CHECK_FALSE(simd::any<lanes>((!Mask<TestType>(true)) | Mask<TestType>(false)));
 }
 
 TEST_CASE("bit_cast keeps the bits", "[simd]") { CHECK(simd::bit_cast<std::int32_t>(Pack<float>(1))[0] == 0x3f800000); }
