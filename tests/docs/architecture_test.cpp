@@ -10,9 +10,9 @@ namespace tf = typeflow;
 namespace typeflow::detail {
 
 struct Midpoint : Elementwise<Floats> {
-  static constexpr std::string_view name = "midpoint";
-  static constexpr std::size_t cost = 2;
+  static constexpr Traits traits{.name = "midpoint", .cost = 2};
   static auto apply(auto x, auto y) { return (x + y) * 0.5; }
+  static auto pullback(const auto& grad, const auto&... /*out, x and y*/) { return std::tuple{grad / 2, grad / 2}; }
 };
 
 }  // namespace typeflow::detail

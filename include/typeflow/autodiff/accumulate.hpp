@@ -15,7 +15,7 @@ namespace typeflow::detail {
 
 /// Carries a gradient into the scope where it applies. It takes no step.
 struct Gate : PassThrough {
-  static constexpr std::string_view name = "gradient";
+  static constexpr Traits traits{.name = "gradient", .role = Role::scaffolding, .cost = 0};
 };
 
 inline void zero_kernel(const Arguments& arguments) { std::memset(arguments.get<void>(0), 0, arguments.bytes); }
@@ -92,17 +92,11 @@ class Accumulation {
 /// kind.
 template <class S>
 struct Accumulate : Operation {
-  static constexpr std::string_view name = "gradient";
+  static constexpr Traits traits{.name = "gradient", .role = Role::sum};
   static constexpr S infer(auto... /*kinds*/) { return {}; }
 
   static void plan(Draft& draft, Task& task) {
     Accumulation::plan(draft, task, &ElementwiseKernel<Fused<Add, S, Leaf<S, 0>, Leaf<S, 1>>>::run);
-  }
-
-  static constexpr Relay pullback{};
-  static const ScopePtr& scope_of_use(const Node& node, std::size_t input) {
-    const ScopePtr& own = node.inputs[input]->scope;
-    return encloses(own.get(), node.scope.get()) ? node.scope : own;
   }
 };
 

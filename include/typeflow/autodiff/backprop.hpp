@@ -118,7 +118,7 @@ class Backprop {
   };
 
   bool is_carried(const Node& node) const {
-    return node.op->is_loop_variable && reach_.is_differentiated_loop(*node.scope);
+    return node.op->role == Role::loop_variable && reach_.is_differentiated_loop(*node.scope);
   }
   const Rule& rule_of(const Node& node) const { return *rules_.find(node.type->digest); }
 

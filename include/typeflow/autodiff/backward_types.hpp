@@ -11,6 +11,7 @@
 #include <typeflow/autodiff/gradient_graph.hpp>
 #include <typeflow/autodiff/pullback_call.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/ops/control/cond.hpp>
 
 // From a graph's type to the types of its backward graph, and to the Rules with which `Backprop` builds nodes of those
 // types.
@@ -43,25 +44,27 @@ struct Reversed<Definition<Op, Operands...>, Gradient> {
 };
 
 /// It goes by the node's inputs, since a sum has other ones than its type names.
-template <relays_gradient Op>
-void relay_to_inputs(Backprop& backprop, Node& node, const NodePtr& gradient, const NodeType* const* gate) {
+inline void relay_to_inputs(Backprop& backprop, Node& node, const NodePtr& gradient, const NodeType* const* gate) {
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    if (!Op::passes_gradient(i) || !is_float(*node.inputs[i]->type)) continue;
-    if constexpr (requires { Op::scope_of_use(node, i); }) {
-      backprop.relay(*node.inputs[i], Op::scope_of_use(node, i), **gate, gradient);
-    } else {
-      backprop.relay(*node.inputs[i], node.scope, **gate, gradient);
-    }
+    Node& input = *node.inputs[i];
+    if (!is_float(*input.type)) continue;
+    const bool is_in_inner_scope = node.op->role == Role::sum && !encloses(input.scope.get(), node.scope.get());
+    backprop.relay(input,
+                   node.op->role == Role::choice ? Cond::scope_of_use(node, i)
+                   : is_in_inner_scope           ? input.scope
+                                                 : node.scope,
+                   **gate, gradient);
   }
 }
 
-template <relays_gradient Op, class... Operands, class Gradient>
+template <class Op, class... Operands, class Gradient>
+  requires(routes_values(Op::traits.role) && Op::traits.role != Role::loop_end)
 struct Reversed<Definition<Op, Operands...>, Gradient> {
   template <std::size_t>
   using Term = NodeOf<Gate, Gradient>;
 
   template <std::size_t...>
-  static constexpr Pullback pullback{&relay_to_inputs<Op>, node_type_array<Term<0>>};
+  static constexpr Pullback pullback{&relay_to_inputs, node_type_array<Term<0>>};
 };
 
 /// `Backprop` builds the backward loop itself. The operands are the entry, the condition, and three equal lists.
@@ -139,7 +142,7 @@ consteval Rule rule_at() {
   using Wanted = decltype(wanted_operands<B, D>(std::make_index_sequence<D::type.arity>{}));
   Rule rule{&D::type, B::graph.vertices[Place].is_summed ? &DefinitionOf<Gradient>::type : nullptr,
             pullback_for<Reversed<D, Gradient>>(Wanted{}), nullptr};
-  if constexpr (D::type.op->is_loop_variable) rule.carried = &Carried<typename D::spec>::types;
+  if constexpr (D::type.op->role == Role::loop_variable) rule.carried = &Carried<typename D::spec>::types;
   return rule;
 }
 

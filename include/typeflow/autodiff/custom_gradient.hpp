@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/autodiff/reach.hpp>
 #include <typeflow/autodiff/steering.hpp>
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
@@ -26,17 +27,18 @@ namespace detail {
 /// The gradient that a user's function is given. Its node's one input is the real gradient.
 template <class S>
 struct Upstream : Operation {
-  static constexpr std::string_view name = "custom_gradient";
+  static constexpr Traits traits{.name = "custom_gradient"};
+  static constexpr Derivative derivative{
+      .excuse =
+          "is the dy of a gradient function, and cannot be differentiated again; define an operation with a pullback"};
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
-  static constexpr NoDerivative pullback{
-      "is the dy of a gradient function, and cannot be differentiated again; define an operation with a pullback"};
 };
 
 /// What the user's function returned, and then the real gradient, whose type Upstream hides and every later pass needs.
 struct FromUpstream : After {
-  static constexpr std::string_view name = "custom_gradient";
-  static constexpr bool steers = true;
+  static constexpr Traits traits{.name = "custom_gradient", .first_control_operand = 1};
+  static constexpr Derivative derivative{.operands = {0}, .steers = true};
 };
 
 template <class Gradient, class Returned, class Real>
@@ -55,11 +57,10 @@ auto gradient_node(const X& gradient) {
 /// Its first operand, whose gradient goes to the other operands by way of a function that returns `Gradients`.
 template <class S, class... Gradients>
 struct CustomGradient : Operation {
-  static constexpr std::string_view name = "custom_gradient";
+  static constexpr Traits traits{.name = "custom_gradient"};
+  static constexpr Derivative derivative{.operands = OperandSet::from(1), .is_plain = false};
   static constexpr S infer(auto... /*operands*/) { return {}; }
   static constexpr auto plan = &plan_alias;
-  static constexpr bool passes_gradient(std::size_t operand) { return operand != 0; }
-  static constexpr bool has_plain_pullback = false;
 
   struct Function : Payload {
     virtual std::tuple<Gradients...> call(const NodeOf<Upstream<S>>& upstream) = 0;
@@ -108,12 +109,12 @@ inline void refuse_hidden_variables(const NodePtr& result, std::uint64_t last_be
     pending.pop_back();
     if (node->serial <= last_before || seen.find({0, node->serial}) != nullptr) continue;
     seen.set({0, node->serial}, node.get());
-    if (node->op->name == Read::name && node->op->is_effect && node->inputs[0]->as<VariableRecord>().trainable) {
+    if (node->op->role == Role::read && node->inputs[0]->as<VariableRecord>().trainable) {
       fail_at(node->inputs[0]->origin,
               {"it is used inside a tf::custom_gradient, which gives it no gradient; pass it as an argument"});
     }
     for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-      if (node->op->passes_gradient(i)) pending.push_back(node->inputs[i]);
+      if (passes_gradient(*node->op, i)) pending.push_back(node->inputs[i]);
     }
   }
 }

@@ -16,8 +16,8 @@ inline constexpr std::uint32_t longest_unsummed_chain = 16;
 /// loop.
 constexpr bool carries_gradient(const NodeType& user, std::size_t operand) {
   const NodeType& used = *user.operands[operand];
-  return user.op->has_derivative && user.op->passes_gradient(operand) &&
-         (is_float(used) || (used.layout->dtype == Dtype::none && used.op->has_derivative));
+  return has_derivative(*user.op) && passes_gradient(*user.op, operand) &&
+         (is_float(used) || (used.layout->dtype == Dtype::none && has_derivative(*used.op)));
 }
 
 constexpr std::size_t count_edges(const auto& graph) {
@@ -57,7 +57,7 @@ class GradientGraph {
       const bool is_summed = use_counts[number] != 1 || type.op->fuses_as != Fusing::elementwise ||
                              sources.contains(type) || chain[number] == longest_unsummed_chain;
       places_[number] = static_cast<std::uint32_t>(size) + 1;
-      vertices[size++] = {type.digest, use_total_, 0, is_summed, type.op->steers};
+      vertices[size++] = {type.digest, use_total_, 0, is_summed, info_of(*type.op).derivative.steers};
       use_total_ += use_counts[number];
       for_each_edge(graph, type, [&](std::uint32_t operand, std::size_t) {
         ++use_counts[operand];
@@ -88,7 +88,7 @@ class GradientGraph {
   constexpr void find_leads(const TypeGraph<Capacity>& graph, NodeTypes sources) {
     for (std::size_t place = 0; place < graph.size; ++place) {
       const NodeType& type = *graph[place].type;
-      bool leads = sources.contains(type) || type.op->is_loop_variable;
+      bool leads = sources.contains(type) || type.op->role == Role::loop_variable;
       for_each_edge(graph, type, [&](std::uint32_t, std::size_t) { leads = true; });
       leads_to_source_[graph.order[place]] = leads;
     }

@@ -34,9 +34,10 @@ namespace detail {
 /// The root of a backward graph. Its operands are `Count` targets, and then the gradient that each starts with.
 template <std::size_t Count>
 struct Seeds : Operation {
-  static constexpr std::string_view name = "gradient";
+  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Derivative derivative{.operands = OperandSet::before(Count)};
+  static constexpr auto plan = &plan_nothing;
   static constexpr NoValue infer(auto... /*operands*/) { return {}; }
-  static constexpr bool passes_gradient(std::size_t operand) { return operand < Count; }
 
   static auto pullback(const auto& /*grad*/, const auto& /*out*/, const auto&... operands) {
     return [all = std::tie(operands...)]<std::size_t... I>(std::index_sequence<I...>) {

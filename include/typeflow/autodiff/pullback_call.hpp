@@ -21,8 +21,10 @@ namespace typeflow::detail {
 /// Argument number `Index` of a pullback.
 template <class S, std::size_t Index>
 struct StandIn : Operation {
-  static constexpr std::string_view name = "gradient";
+  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
+  static constexpr auto plan = &plan_nothing;
 };
 
 /// The graph type `D`, `With` real types for its stand-ins.
@@ -109,7 +111,7 @@ struct PullbackCall {
 };
 
 template <class Op, class... Arguments>
-  requires(Op::has_plain_pullback)
+  requires(Op::derivative.is_plain)
 struct PullbackCall<Op, Arguments...> {
   using Code = typename CodeOnStandIns<Op, std::index_sequence_for<Arguments...>, SpecOf<Arguments>...>::type;
 

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/ops/control/loop.hpp>
@@ -17,6 +18,12 @@ namespace typeflow::detail {
 constexpr bool is_float(const NodeType& type) {
   return type.layout->dtype == Dtype::float32 || type.layout->dtype == Dtype::float64;
 }
+
+constexpr bool passes_gradient(const OpInfo& op, std::size_t operand) {
+  return info_of(op).derivative.operands.contains(operand);
+}
+
+constexpr bool has_derivative(const OpInfo& op) { return info_of(op).has_pullback || routes_values(op.role); }
 
 /// A node that lies above the target of a gradient.
 struct Reached {
@@ -71,9 +78,9 @@ class Reach {
         fail_at(barrier->origin, {obstacle});
       fail_at(barrier->origin,
               {"the gradient for ", describe(source.origin), " would have to pass through this node, which ",
-               barrier->op->has_derivative
+               info_of(*barrier->op).has_pullback
                    ? "gives NoGradient for that operand; return its gradient, or zeros_like if that is truly zero"
-                   : barrier->op->no_derivative->excuse,
+                   : info_of(*barrier->op).derivative.excuse,
                ", or cut the path with tf::stop_gradient"});
     }
     if (reached.visited[Reached::open] || may_be_unconnected) return;
@@ -113,16 +120,16 @@ class Reach {
 
   [[gnu::noinline]] void follow_inputs(Node& node, Reached::Way way, const Node* barrier) {
     if (way == Reached::open) open_loops_around(node);
-    if (node.op->is_loop_variable && is_differentiated_loop(*node.scope)) {
+    if (node.op->role == Role::loop_variable && is_differentiated_loop(*node.scope)) {
       const LoopParts loop = LoopParts::of(*node.scope);
       enqueue(*loop.initial(loop.index_of(node)), way, barrier);
       enqueue(*loop.next(loop.index_of(node)), way, barrier);
     }
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       Node& input = *node.inputs[i];
-      if (way != Reached::past_stop && (!node.op->passes_gradient(i) || !is_float(*input.type))) {
-        enqueue(input, Reached::past_stop, node.op->passes_gradient(i) ? &input : &node);
-      } else if (way == Reached::open && !node.op->has_derivative) {
+      if (way != Reached::past_stop && (!passes_gradient(*node.op, i) || !is_float(*input.type))) {
+        enqueue(input, Reached::past_stop, passes_gradient(*node.op, i) ? &input : &node);
+      } else if (way == Reached::open && !has_derivative(*node.op)) {
         enqueue(input, Reached::past_missing_derivative, &node);
       } else {
         enqueue(input, way, barrier);

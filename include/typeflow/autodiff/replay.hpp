@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include <typeflow/autodiff/tape.hpp>
+#include <typeflow/building/operation.hpp>
 #include <typeflow/ops/control/loop.hpp>
 #include <typeflow/plan/borrowing.hpp>
 #include <typeflow/plan/draft.hpp>
@@ -112,7 +113,8 @@ class Retrace {
 /// The condition of a backward loop: whether a forward iteration is left. The forward loop tapes a false, and then a
 /// true for each iteration. Its one input is the forward loop's end.
 struct Rewind : Operation {
-  static constexpr std::string_view name = "gradient";
+  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr Spec<bool, Shape<>> infer() { return {}; }
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
@@ -130,15 +132,16 @@ struct Rewind : Operation {
 
 /// The predicate of a branch in a backward loop. Its one input is the forward predicate, which comes off a tape.
 struct RetracedGuard : Operation {
-  static constexpr std::string_view name = "gradient";
+  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr Spec<bool, Shape<>> infer() { return {}; }
   static constexpr auto plan = &plan_alias;
 };
 
 /// The end of a backward loop. Its type names only the helpers above; `Steered` names the rest.
 struct BackwardLoopEnd : LoopEnd {
-  static constexpr std::string_view name = "gradient";
-  static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
+  static constexpr Traits traits{.name = "gradient", .role = Role::loop_end, .is_effect = true, .chooses_inputs = true};
+  static constexpr Derivative derivative{.operands = no_operands, .steers = true};
 };
 
 using BackwardEnd = NodeOf<BackwardLoopEnd, NodeOf<LoopEntry>, NodeOf<Rewind>, NodeOf<RetracedGuard>>;

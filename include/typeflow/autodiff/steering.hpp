@@ -7,6 +7,7 @@
 #include <vector>
 
 #include <typeflow/autodiff/backward_types.hpp>
+#include <typeflow/building/view.hpp>
 #include <typeflow/ops/control/cond.hpp>
 
 // A backward pass goes the way that the forward pass went, so it needs nodes that are no operand of any gradient: the
@@ -15,20 +16,18 @@ namespace typeflow::detail {
 
 /// Lists the types of such nodes, so that they get recipes. Its node has no inputs.
 struct Steering : Operation {
-  static constexpr std::string_view name = "gradient";
+  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*types*/) { return {}; }
   static constexpr auto plan = &plan_nothing;
 };
 
 /// A gradient, which is its node's one input, and then a Steering for each part of a branch or loop that it came
 /// through.
-struct Steered : Operation {
-  static constexpr std::string_view name = "gradient";
+struct Steered : Alias {
+  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Derivative derivative{.operands = {0}, .steers = true};
   static constexpr auto infer(auto gradient, auto... /*steering*/) { return gradient; }
-  static constexpr auto plan = &plan_alias;
-  static constexpr Relay pullback{};
-  static constexpr bool passes_gradient(std::size_t operand) { return operand == 0; }
-  static constexpr bool steers = true;
 
   struct Attributes : Payload {
     std::vector<NodePtr> loop_ends;

@@ -60,12 +60,13 @@ constexpr auto gradient_verdict() {
 template <class Op, std::size_t I, class Terms, class Out, class... Operands>
 constexpr auto term_verdict() {
   constexpr std::size_t count = term_count<Terms>;
-  if constexpr (count > sizeof...(Operands) || (count < sizeof...(Operands) && Op::passes_gradient(count))) {
+  if constexpr (count > sizeof...(Operands) ||
+                (count < sizeof...(Operands) && Op::derivative.operands.contains(count))) {
     return Refusal<pullback_must_return_one_gradient_for_each_operand<Op, sizeof...(Operands), count>>{};
   } else {
     using Term = std::remove_cvref_t<decltype(term_at<I>(std::declval<const Terms&>()))>;
     using Operand = std::tuple_element_t<I, std::tuple<Operands...>>;
-    using Broadcast = std::conditional_t<Op::fuses_as == Fusing::elementwise, Out, Operand>;
+    using Broadcast = std::conditional_t<op_info<Op>.fuses_as == Fusing::elementwise, Out, Operand>;
     return gradient_verdict<Op, Term, Operand, typename Broadcast::shape>();
   }
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/graph/context.hpp>
@@ -24,7 +25,7 @@ void keep_in_trace(const E& effect) {
 
 /// Inside a `tf::function`, an effect that depends on an argument may be dropped.
 template <class Op, class E>
-concept traced_effect = Op::is_effect && is_droppable(DefinitionOf<E>::type.digest.low);
+concept traced_effect = Op::traits.is_effect && DefinitionOf<E>::may_be_dropped;
 
 /// A typed handle on a node of `Op` that was put together by hand.
 template <class Op, expression Result>
@@ -40,7 +41,7 @@ auto build(Site site, const Operands&... operands) {
   static_assert(has_linkage<Op>, "declare an operation at namespace scope, outside any unnamed namespace");
   using Result = NodeOf<Op, Operands...>;
   Result result{{{make_node(DefinitionOf<Result>::type, op_info<Op>, site, {&operands.node_...})}}};
-  if constexpr (Op::is_action) notable_nodes().add(result.node_);
+  if constexpr (Op::traits.is_action) notable_nodes().add(result.node_);
   if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
   return result;
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/building/view.hpp>
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/core/array.hpp>
@@ -23,11 +24,12 @@ auto run_eagerly(Site site, const Arrays&... operands) {
   ArrayOf<S> result{Uninitialized{}};
   [&]<std::size_t... I>(std::index_sequence<I...>) {
     using Region = Fused<Op, S, Leaf<SpecOf<Arrays>, I>...>;
+    constexpr KernelInfo kernel = Op::template kernel<Region>;
     AlignedBytes scratch;
-    if constexpr (Op::template scratch_bytes<Region> != 0) scratch = AlignedBytes(Op::template scratch_bytes<Region>);
+    if constexpr (kernel.scratch_bytes != 0) scratch = AlignedBytes(kernel.scratch_bytes);
     void* const addresses[] = {const_cast<typename Arrays::dtype*>(operands.data())..., result.data(), scratch.data()};
-    const Origin origin{Op::name, {}, blamed_site(site)};
-    Op::template kernel<Region>({.addresses = addresses, .origin = &origin});
+    const Origin origin{Op::traits.name, {}, blamed_site(site)};
+    kernel.run({.addresses = addresses, .origin = &origin});
   }(std::index_sequence_for<Arrays...>{});
   return result;
 }

@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include <typeflow/building/inference.hpp>
+#include <typeflow/building/operation.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/core/broadcast.hpp>
 #include <typeflow/core/dtype.hpp>
@@ -64,12 +65,20 @@ concept has_product = !std::is_void_v<typename Region::product>;
 template <class Region>
 using KernelFor = std::conditional_t<has_product<Region>, EpilogueKernel<Region>, ElementwiseKernel<Region>>;
 
+template <class Region>
+inline constexpr bool gains_in_place =
+    !has_product<Region> && !Region::op::traits.is_effect && Region::cost != 0 &&
+    Region::spec::layout.bytes >= in_place_bytes && Region::spec::layout.bytes < streaming_bytes;
+
 /// An operation that maps each element through its `apply`, a function of Packs (Masks for bool), and so fuses.
 /// Its operands share a dtype that `Domain` accepts, and broadcast. Its dtype is theirs, unless `Result` is given.
+/// If its traits have a `fault`, `faults(operands...)` marks the lanes that it rejects.
 template <template <class> class Domain, class Result = void>
 struct Elementwise : Computed {
-  static constexpr Fusing fuses_as = Fusing::elementwise;
-  static constexpr Fusing fuses = Fusing::elementwise;
+  static constexpr Traits with_kind(Traits traits) {
+    traits.fuses_as = traits.fuses = Fusing::elementwise;
+    return traits;
+  }
 
   template <class First, class... Rest>
   static constexpr auto infer(First, Rest...) {
@@ -80,26 +89,26 @@ struct Elementwise : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = KernelFor<Region>::kernel;
-  template <class Region>
-  static constexpr std::size_t scratch_bytes = KernelFor<Region>::scratch_bytes;
-  template <class Region>
-  static constexpr bool is_divisible = KernelFor<Region>::is_divisible;
-  template <class Region, class Op = typename Region::op>
-  static constexpr bool works_in_place =
-      !has_product<Region> && !Op::is_effect && Region::cost != 0 && Region::spec::layout.bytes >= in_place_bytes &&
-      Region::spec::layout.bytes < streaming_bytes;
+  static constexpr KernelInfo kernel{.run = KernelFor<Region>::kernel,
+                                     .scratch_bytes = KernelFor<Region>::scratch_bytes,
+                                     .is_divisible = KernelFor<Region>::is_divisible,
+                                     .works_in_place = gains_in_place<Region>};
+};
+
+/// A comparison, or any other operation that gives bools.
+template <template <class> class Domain>
+struct Test : Elementwise<Domain, bool> {
+  static constexpr Derivative derivative = passes_no_gradient;
 };
 
 /// A step function. As in TensorFlow, no gradient passes it.
 template <template <class> class Domain>
 struct Stepwise : Elementwise<Domain> {
-  static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
+  static constexpr Derivative derivative = passes_no_gradient;
 };
 
 /// An operation whose value is its operand's. It fuses, and where it has nothing to fuse it takes no step at all.
 struct PassThrough : Elementwise<AnyDtype> {
-  static constexpr std::size_t cost = 0;
   static auto apply(auto x) { return x; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return grad; }
   static void plan(Draft& draft, Task& task) {

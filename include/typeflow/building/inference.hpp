@@ -52,7 +52,10 @@ template <class Op, std::size_t... I, class... Kinds>
 struct Inference<Op, std::index_sequence<I...>, Kinds...> {
   /// The operand whose dtype plain numbers take: the first tensor, or else the first fraction, or else the first.
   static constexpr std::size_t leader() {
-    constexpr int claims[] = {(!Op::shares_dtype(I) ? 0 : !number<Kinds> ? 3 : std::floating_point<Kinds> ? 2 : 1)...};
+    constexpr int claims[] = {(Op::traits.own_dtype.contains(I) ? 0
+                               : !number<Kinds>                 ? 3
+                               : std::floating_point<Kinds>     ? 2
+                                                                : 1)...};
     std::size_t best = 0;
     for (std::size_t i = 0; i < sizeof...(I); ++i) best = claims[i] > claims[best] ? i : best;
     return best;
@@ -63,7 +66,7 @@ struct Inference<Op, std::index_sequence<I...>, Kinds...> {
   using Shared = Spec<typename Alone<std::tuple_element_t<leader(), std::tuple<Kinds...>>>::dtype, Shape<>>;
 
   template <std::size_t Index, class Kind>
-  using Resolved = std::conditional_t<number<Kind> && Op::shares_dtype(Index), Shared, Alone<Kind>>;
+  using Resolved = std::conditional_t<number<Kind> && !Op::traits.own_dtype.contains(Index), Shared, Alone<Kind>>;
 
   template <class Kind, class T>
   using NumberFits = Require<!number<Kind> || number_for<Kind, T>, plain_number_cannot_take_the_tensors_dtype<Kind, T>>;

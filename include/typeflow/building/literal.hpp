@@ -4,6 +4,7 @@
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/operand.hpp>
+#include <typeflow/building/operation.hpp>
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/core/array.hpp>
 #include <typeflow/core/number.hpp>
@@ -27,7 +28,8 @@ struct ConstantValue : Payload {
 
 template <class S>
 struct Constant : Operation {
-  static constexpr std::string_view name = "constant";
+  static constexpr Traits traits{.name = "constant", .role = Role::constant};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &ConstantValue::plan;
 };

@@ -8,17 +8,14 @@
 #include <typeflow/building/inference.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/operand.hpp>
+#include <typeflow/building/operation.hpp>
 #include <typeflow/graph/context.hpp>
 
 namespace typeflow::detail {
 
-/// An operation that is a plain function, `compose`, of other operations. Its `infer` checks the operands first, so
-/// that a mistake is still reported on the user's line.
-struct Composite : Operation {};
-
 template <class Op, class... Dtypes, class... Xs>
 auto make_with(TypeList<Dtypes...>, Site site, const Xs&... operands) {
-  if constexpr (std::is_base_of_v<Composite, Op>) {
+  if constexpr (composite<Op>) {
     const OnBehalfOf caller(site);
     return Op::compose(as_tensor<Dtypes>(operands)...);
   } else if constexpr ((node_like<Xs> || ...)) {
@@ -31,7 +28,7 @@ auto make_with(TypeList<Dtypes...>, Site site, const Xs&... operands) {
 /// Applies an operation that `accepts` the operands: builds a node if any of them is one, and otherwise runs at once.
 template <class Op, class... Xs>
 auto make(Site site, const Xs&... operands) {
-  if constexpr (!std::is_base_of_v<Composite, Op> && (expression<Xs> && ...)) {
+  if constexpr (!composite<Op> && (expression<Xs> && ...)) {
     return build<Op>(site, operands...);  // The usual case, with fewer functions to instantiate for each graph type.
   } else {
     return make_with<Op>(typename InferenceFor<Op, Xs...>::dtypes{}, site, operands...);

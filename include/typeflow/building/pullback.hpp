@@ -1,10 +1,11 @@
 #pragma once
 
+#include <string_view>
 #include <type_traits>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/graph/traits.hpp>
 
-// An operation gives its derivative as ordinary operations, in
+// There is one way for an operation to give its derivative: as ordinary operations, in
 //
 //   static auto pullback(const auto& grad, const auto& out, const auto&... operands);
 //
@@ -17,11 +18,37 @@ namespace typeflow::detail {
 /// would have to pass that way, so a slope that is truly zero is `zeros_like(operand)`.
 struct NoGradient {};
 
-/// In place of a `pullback`, for an operation that hands its gradient on unchanged to each input that passes one.
-struct Relay {};
+/// Where an operation's derivative is not simply its `pullback` on every operand.
+struct Derivative {
+  /// The operands that a gradient passes to. At the others it stops on purpose, as TensorFlow's does at `floor`.
+  OperandSet operands = all_of_the_operands;
+  /// For an operation with no pullback: ends the error for a gradient that would have to pass through it.
+  std::string_view excuse{};
+  /// The pullback only applies operations to its arguments, so one compiled copy serves all nodes of equal specs.
+  bool is_plain = true;
+  /// It is a part of a branch or a loop, which a backward pass needs in order to go the same way.
+  bool steers = false;
+};
 
-/// A Relay whose inputs are in other scopes than its own says where it uses each, in `scope_of_use(node, input)`.
+/// For an operation with no float operand or no float result, and one that stops gradients on purpose.
+inline constexpr Derivative passes_no_gradient{.operands = no_operands};
+
+/// These only route values, and which way is known only on the nodes. The backward pass routes their gradients itself.
+constexpr bool routes_values(Role role) {
+  return role == Role::choice || role == Role::sum || role == Role::loop_end || role == Role::loop_result;
+}
+
+constexpr bool needs_pullback(const Traits& traits, const Derivative& derivative) {
+  return !derivative.operands.empty() && derivative.excuse.empty() && !routes_values(traits.role);
+}
+
+/// What `pullback` names until an operation hides it with a function.
+struct MissingPullback {};
+
 template <class Op>
-concept relays_gradient = std::is_same_v<decltype(Op::pullback), const Relay>;
+concept has_pullback = !requires { requires std::is_same_v<decltype(Op::pullback), const MissingPullback>; };
+
+template <class Op>
+concept has_ill_typed_pullback = has_pullback<Op> && requires { requires std::is_scalar_v<decltype(Op::pullback)>; };
 
 }  // namespace typeflow::detail

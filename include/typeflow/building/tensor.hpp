@@ -8,6 +8,7 @@
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/operand.hpp>
+#include <typeflow/building/operation.hpp>
 #include <typeflow/graph/definition.hpp>
 #include <typeflow/lowering/recipes.hpp>
 
@@ -17,11 +18,12 @@ namespace detail {
 /// A leaf to the compiler. Its node has one input, and the recipes for everything above it.
 template <class S>
 struct Erased : Operation {
-  static constexpr std::string_view name = "Tensor";
+  static constexpr Traits traits{.name = "Tensor", .role = Role::scaffolding};
+  static constexpr Derivative derivative{.excuse =
+                                             "has erased its graph's type; keep the expression as auto, and loop with "
+                                             "tf::repeat, tf::scan or tf::while_loop"};
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
-  static constexpr NoDerivative pullback{
-      "has erased its graph's type; keep the expression as auto, and loop with tf::repeat, tf::scan or tf::while_loop"};
 };
 
 /// It belongs to its input's scope, so naming a value in a branch does not trap it there.

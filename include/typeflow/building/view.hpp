@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/graph/node_type.hpp>
 #include <typeflow/plan/draft.hpp>
 
@@ -18,6 +19,13 @@ struct View : Operation {
     task.value = {whole.buffer, whole.offset + (part.size == 0 ? 0 : FirstElement * (part.bytes / part.size)),
                   part.bytes};
   }
+};
+
+/// An operation whose value is its first operand, in the same memory, and whose gradient goes there unchanged.
+struct Alias : Operation {
+  static constexpr Derivative derivative{.operands = {0}};
+  static constexpr auto plan = &plan_alias;
+  static auto pullback(const auto& grad, const auto&... /*out and operands*/) { return grad; }
 };
 
 template <class Op>

@@ -86,7 +86,7 @@ class Blame {
   /// Only in a scope around the culprit's is a node's latest value sure to be the one that led to it.
   void append_inputs(std::string& text, const Node& user, const Node& culprit, std::size_t level,
                      NodeSet& shown) const {
-    if (level > levels_shown || user.op->is_loop_variable || comes_from(user, Source::feed)) return;
+    if (level > levels_shown || user.op->role == Role::loop_variable || comes_from(user, Source::feed)) return;
     for (const Node* input : inputs_of(user)) {
       if (!latest_.contains(input) || !encloses(input->scope.get(), culprit.scope.get())) continue;
       if (shown.size() >= most_shown || !shown.insert(&subject_of(*input)).second) continue;

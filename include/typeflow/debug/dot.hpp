@@ -114,7 +114,7 @@ class Dot {
       for (const std::size_t from : box.sources) {
         const Box& source = picture_.boxes[from];
         const Node& node = *source.unit.node;
-        const bool goes_back = box.unit.node->op->is_loop_variable && node.serial >= box.unit.node->serial;
+        const bool goes_back = box.unit.node->op->role == Role::loop_variable && node.serial >= box.unit.node->serial;
         const bool is_kept_for_gradient = node.origin.gradient_of.empty() && !box.unit.node->origin.gradient_of.empty();
         append(text_, {"  n", Decimal(from), " -> n", Decimal(to),
                        box.is_pruned || source.is_pruned ? " [color=grey75]"

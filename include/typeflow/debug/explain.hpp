@@ -58,7 +58,7 @@ class Explanation {
     std::size_t count = 0;
     for (const Unit& unit : outline_.units) {
       const Node& node = *unit.node;
-      if (!unit.has_steps || is_read(node) || is_loop_mark(node) || node.op->is_loop_variable) continue;
+      if (!unit.has_steps || is_read(node) || is_loop_mark(node) || node.op->role == Role::loop_variable) continue;
       const std::vector<const Scope*> path = control_path(node.scope.get());
       open.erase(std::mismatch(open.begin(), open.end(), path.begin(), path.end()).first, open.end());
       while (open.size() != path.size()) {

@@ -22,18 +22,10 @@ inline const Layout& layout_of(const Node& node) { return *node.type->layout; }
 inline bool has_value(const Node& node) { return layout_of(node).dtype != Dtype::none; }
 inline bool is_named(const Node& node) { return !node.origin.name.empty(); }
 
-/// By name, since each instruction set and each shared library may have its own `op_info`.
-template <class Op>
-bool is(const Node& node) {
-  return node.op->name == Op::name && node.op->is_effect == Op::is_effect;
-}
-
-inline bool is_constant(const Node& node) { return is<Constant<NoValue>>(node) && node.inputs.empty(); }
-inline bool is_variable(const Node& node) { return is<VariableMemory<NoValue>>(node) && node.inputs.empty(); }
-inline bool is_read(const Node& node) { return is<Read>(node); }
-inline bool is_assignment(const Node& node) {
-  return node.op->is_action && !node.inputs.empty() && is_variable(*node.inputs[0]);
-}
+inline bool is_constant(const Node& node) { return node.op->role == Role::constant; }
+inline bool is_variable(const Node& node) { return node.op->role == Role::variable; }
+inline bool is_read(const Node& node) { return node.op->role == Role::read; }
+inline bool is_assignment(const Node& node) { return node.op->writes_variable(); }
 
 /// The variable that `node` reads, and otherwise `node`.
 inline const Node& subject_of(const Node& node) { return is_read(node) ? *node.inputs[0] : node; }
@@ -80,7 +72,7 @@ constexpr bool matches(std::string_view pattern, std::string_view name) {
 
 /// The nodes whose values `node` takes. For a loop variable, those are its initial and next values.
 inline Nodes inputs_of(const Node& node) {
-  if (node.op->is_loop_variable) {
+  if (node.op->role == Role::loop_variable) {
     if (node.scope->loop_end.expired()) return {};
     const LoopParts loop = LoopParts::of(*node.scope);
     return {loop.initial(loop.index_of(node)).get(), loop.next(loop.index_of(node)).get()};

@@ -89,7 +89,9 @@ inline Outline Outline::of_request(const Request& request) {
 }
 
 /// The marks at the two ends of a loop, which the library builds around the user's nodes.
-inline bool is_loop_mark(const Node& node) { return !has_value(node) && (is<LoopEntry>(node) || node.op->steers); }
+inline bool is_loop_mark(const Node& node) {
+  return node.op->role == Role::loop_entry || node.op->role == Role::loop_end;
+}
 
 inline bool is_loop_body(const Scope& scope) {
   return scope.parent && scope.parent->repeats && LoopParts::of(*scope.parent).body().get() == &scope;

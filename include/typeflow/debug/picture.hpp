@@ -29,7 +29,9 @@ struct Box {
   std::vector<std::size_t> sources{};
 };
 
-inline bool is_reshape(const Node& node) { return node.op->name == "reshape" && node.inputs.size() == 1; }
+inline bool is_reshape(const Node& node) {
+  return node.op->role == Role::view && layout_of(node).size == layout_of(*node.inputs[0]).size;
+}
 
 /// The node itself, or what it only reshapes.
 inline const Node& before_reshaping(const Node& node) {
@@ -103,10 +105,10 @@ class Picture {
   static bool is_left_out(const Unit& unit, bool is_fetched) {
     const Node& node = *unit.node;
     if (is_written_inline(node)) return !is_fetched && !(is_variable(node) && unit.has_steps);
-    if (is_loop_mark(node) || is<Text>(node)) return true;
+    if (is_loop_mark(node) || (node.op->role == Role::scaffolding && node.inputs.empty())) return true;
     if (is_named(node) && node.origin.gradient_of.empty()) return false;
-    if (is<Group>(node)) return !node.inputs.empty() || !is_fetched;
-    return !unit.has_steps && (is<Gate>(node) || is<Erased<NoValue>>(node) || (is_reshape(node) && !is_fetched));
+    if (node.op->role == Role::group) return !node.inputs.empty() || !is_fetched;
+    return !unit.has_steps && (node.op->role == Role::scaffolding || (is_reshape(node) && !is_fetched));
   }
 
   void add(Box box, bool is_fetched = false) {

@@ -102,7 +102,7 @@ class Probing {
     for (const Task* input : task.operands) {
       Value value = input->value;
       if (is_variable(*input->node)) {
-        if (is<Assign>(*task.node)) continue;  // It ignores the old value, and there may be none.
+        if (task.node->op->role == Role::assignment) continue;  // It ignores the old value, and there may be none.
         value = draft_.temporary(value.bytes, task.scope());
         draft_.emit_first(task, &copy_kernel, {input->value, value}).step.arguments.bytes = value.bytes;
       }

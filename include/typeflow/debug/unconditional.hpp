@@ -18,10 +18,10 @@ class BranchUse {
     for (const NodePtr& fetch : outline.fetches) add(*fetch, nullptr);
     for (const auto& unit : std::views::reverse(outline.units)) {
       const Node& user = *unit.node;
-      if (user.op->is_loop_variable) continue;  // The loop's end has the same inputs, and comes after them.
+      if (user.op->role == Role::loop_variable) continue;  // The loop's end has the same inputs, and comes after them.
       if (!wanted_in_.contains(&user)) add(user, user.scope.get());
       for (std::size_t i = 0; i < unit.inputs.size(); ++i) {
-        if (is<Cond>(user) && i != 0) {
+        if (user.op->role == Role::choice && i != 0) {
           add(*unit.inputs[i], Cond::scope_of_use(user, i).get());
         } else {
           for (const Scope* scope : Scopes(wanted_in_[&user])) add(*unit.inputs[i], scope);

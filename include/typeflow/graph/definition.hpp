@@ -49,9 +49,9 @@ typename fold::Bound<High, Low>::type definition_of(const Expression<T, S, High,
 template <class E>
 using DefinitionOf = decltype(detail::definition_of(std::declval<const E&>()));
 
-constexpr Digest type_digest(Digest op, std::initializer_list<Digest> operands, bool droppable) {
+constexpr Digest type_digest(Digest op, std::initializer_list<Digest> operands) {
   for (const Digest operand : operands) op = op.then(operand);
-  return {op.high, op.low << 1U | (droppable ? 1U : 0U)};
+  return op;
 }
 
 /// A graph type: `Op` applied to `Operands`, which are Expressions and so short, however deep their graphs are.
@@ -60,14 +60,16 @@ struct Definition {
   using spec = decltype(Op::infer(SpecOf<Operands>{}...));
 
   static constexpr const NodeType* operands[] = {&DefinitionOf<Operands>::type..., nullptr};
-  static constexpr bool is_traced = !Op::ends_trace && (Op::starts_trace || ... || DefinitionOf<Operands>::is_traced);
-  static constexpr NodeType type{
-      type_digest(op_digest<Op>, {DefinitionOf<Operands>::type.digest...}, is_traced || Op::is_droppable),
-      &op_info<Op>,
-      &spec::layout,
-      operands,
-      sizeof...(Operands),
-      is_traced};
+  static constexpr Tracing tracing = Op::traits.tracing;
+  static constexpr bool is_traced =
+      tracing != Tracing::ends && ((tracing == Tracing::starts) || ... || DefinitionOf<Operands>::is_traced);
+  static constexpr bool may_be_dropped = is_traced || tracing == Tracing::unknown;
+  static constexpr NodeType type{type_digest(op_digest<Op>, {DefinitionOf<Operands>::type.digest...}),
+                                 &Op::template info<Op>,
+                                 &spec::layout,
+                                 operands,
+                                 sizeof...(Operands),
+                                 is_traced};
 
   static_assert(sizeof(fold::Binding<type.digest.high, type.digest.low, Definition>) != 0);
   using Result = Expression<typename spec::dtype, typename spec::shape, type.digest.high, type.digest.low>;

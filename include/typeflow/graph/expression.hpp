@@ -5,6 +5,7 @@
 #include <utility>
 
 #include <typeflow/core/spec.hpp>
+#include <typeflow/graph/fold.hpp>
 #include <typeflow/graph/node.hpp>
 
 namespace typeflow {
@@ -34,9 +35,6 @@ struct Typed : Handle {
   using shape = S;
 };
 
-/// The lowest bit of a type's digest says that a node of that type may be dropped.
-constexpr bool is_droppable(std::uint64_t low) { return low % 2 != 0; }
-
 }  // namespace detail
 
 /// A node of dtype `T` and shape `S`. The two numbers are a digest of the whole graph above it, so write `auto`.
@@ -51,7 +49,7 @@ struct [[nodiscard(
 
 /// A node inside a `tf::function`, which runs its effects even if they are dropped.
 template <class T, class S, std::uint64_t High, std::uint64_t Low>
-  requires(detail::is_droppable(Low))
+  requires(detail::fold::Bound<High, Low>::type::may_be_dropped)
 struct Expression<T, S, High, Low> : detail::Typed<T, S> {};
 
 namespace detail {

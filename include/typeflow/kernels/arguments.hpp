@@ -41,6 +41,16 @@ struct Arguments {
 
 using Kernel = void (*)(const Arguments&);
 
+/// A kernel, and what the planner must know of it.
+struct KernelInfo {
+  Kernel run;
+  std::size_t scratch_bytes = 0;
+  /// Several threads may run it at once, each on its Share.
+  bool is_divisible = false;
+  /// It may write its output over an operand of the same size, and is large enough to gain by it.
+  bool works_in_place = false;
+};
+
 inline void copy_kernel(const Arguments& arguments) {
   std::memmove(arguments.get<void>(1), arguments.get<const void>(0), arguments.bytes);
 }

@@ -146,9 +146,9 @@ template <class First, class... Rest>
 struct OnlyProduct<First, Rest...>
     : std::conditional_t<std::is_void_v<First>, OnlyProduct<Rest...>, std::type_identity<First>> {};
 
-/// An operation that rejects some values: `faults` marks their lanes, and `fault` is the message.
+/// An operation that rejects some values: `faults` marks their lanes, and its traits have the message.
 template <class Op>
-concept fallible = requires { Op::fault; };
+concept fallible = !Op::traits.fault.empty();
 
 /// `Op` applied to `Operands`, with a result of spec `S`.
 template <class Op, class S, class... Operands>
@@ -160,7 +160,7 @@ struct Fused {
   using shape = typename S::shape;
 
   static constexpr std::size_t leaves = (0 + ... + Operands::leaves);
-  static constexpr std::size_t cost = (Op::cost + ... + Operands::cost);
+  static constexpr std::size_t cost = (Op::traits.cost + ... + Operands::cost);
   static constexpr std::size_t widest = std::max({sizeof(dtype), Operands::widest...});
   template <class To>
   static constexpr std::size_t row = std::min({To::size, Operands::template row<To>...});
@@ -185,7 +185,7 @@ struct Fused {
   [[gnu::always_inline]] static auto apply([[maybe_unused]] const Origin* origin, Lanes<Count>, auto... values) {
     if constexpr (fallible<Op>) {
       if (simd::any<Count>(Op::faults(values...))) [[unlikely]]
-        fail_at(*origin, {Op::fault});
+        fail_at(*origin, {Op::traits.fault});
     }
     return Op::apply(values...);
   }

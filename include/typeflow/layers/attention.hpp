@@ -7,6 +7,7 @@
 #include <limits>
 #include <string_view>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/core/broadcast.hpp>
 #include <typeflow/layers/features.hpp>
 #include <typeflow/layers/weights.hpp>
@@ -27,7 +28,7 @@ struct attention_needs_a_bool_mask_that_broadcasts_to;
 
 /// The shape rule of attention: (..., Q, Features), (..., V, Features), and perhaps a mask for (..., Q, V).
 template <class T, std::size_t Features>
-struct TakesSequences : Operation {
+struct TakesSequences : ShapeRule {
   static constexpr Dims batch_of(const Dims& dims) {
     return dims.rank < 2 ? dims : spliced(dims, dims.rank - 2, dims.rank, {});
   }

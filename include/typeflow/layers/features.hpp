@@ -15,7 +15,7 @@ struct layer_needs_a_last_axis_of;
 
 /// The shape rule of a layer that takes (..., Features).
 template <class T, std::size_t Features>
-struct TakesFeatures : Operation {
+struct TakesFeatures : ShapeRule {
   template <class U, class S>
   static constexpr auto infer(Spec<U, S> x) {
     constexpr bool fits = S::rank != 0 && S::extents.back() == Features;

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <tuple>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/layers/features.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/elementwise/activations.hpp>
@@ -23,7 +24,7 @@ struct GRUCell_needs_one_tensor_as_its_state;
 
 /// The shape rule of a cell: (..., Inputs), and (..., Units) for each part of its state.
 template <class T, std::size_t Inputs, std::size_t Units>
-struct TakesInputAndState : Operation {
+struct TakesInputAndState : ShapeRule {
   template <class X, class... Parts>
   static constexpr auto infer(X x, Parts...) {
     using Wanted = decltype(with_features<typename X::shape, Units>());

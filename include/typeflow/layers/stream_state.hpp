@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/assign.hpp>
@@ -17,7 +18,7 @@ struct stream_needs_an_input_of_shape;
 
 /// The shape rule of a step: (Batch..., Inputs), where the cell's `kernel` has a row for each input.
 template <class Cell, std::size_t... Batch>
-struct TakesStream : Operation {
+struct TakesStream : ShapeRule {
   using Weights = decltype(Cell::kernel);
   using Wanted = Shape<Batch..., Weights::shape::extents[0]>;
 

@@ -18,38 +18,20 @@
 // The only place where a graph's kernels are instantiated, so a type that no root reaches costs no code.
 namespace typeflow::detail {
 
-/// An operation that is computed by a kernel, which it makes for a region with itself at the root.
-struct Computed : Operation {
-  template <class Region>
-  static constexpr std::size_t scratch_bytes = 0;
-  /// Several threads may run the kernel at once, each on its Share.
-  template <class Region>
-  static constexpr bool is_divisible = false;
-  /// The kernel may write its output over an operand of the same size, and is large enough to gain by it.
-  template <class Region>
-  static constexpr bool works_in_place = false;
-  static constexpr auto plan = &plan_kernel;
-};
-
-template <class Op>
-concept has_kernel = std::is_base_of_v<Computed, Op>;
-
-template <class Op>
-concept has_demand = requires { Op::demand; };
-
 template <class D, RegionBits Bits>
 consteval Recipe recipe_for() {
   using Op = decltype(op_of(D{}));
   Recipe recipe{&D::type, Bits, D::type.arity, nullptr, 0, nullptr, Op::plan, false};
-  if constexpr (has_kernel<Op>) {
+  if constexpr (D::type.op->has_kernel) {
     using Region = typename RegionType<D, Bits>::type;
+    constexpr KernelInfo kernel = Op::template kernel<Region>;
     recipe.leaves = Region::leaves;
-    recipe.kernel = Op::template kernel<Region>;
-    recipe.scratch_bytes = Op::template scratch_bytes<Region>;
-    recipe.is_divisible = Op::template is_divisible<Region>;
-    if constexpr (Op::template works_in_place<Region>) recipe.plan = &plan_in_place;
+    recipe.kernel = kernel.run;
+    recipe.scratch_bytes = kernel.scratch_bytes;
+    recipe.is_divisible = kernel.is_divisible;
+    if constexpr (kernel.works_in_place) recipe.plan = &plan_in_place;
   }
-  if constexpr (has_demand<Op>) recipe.demand = Op::demand;
+  if constexpr (D::type.op->chooses_inputs) recipe.demand = Op::demand;
   return recipe;
 }
 

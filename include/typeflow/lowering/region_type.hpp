@@ -43,7 +43,7 @@ struct RegionType<Definition<Op, Operands...>, Bits, FirstLeaf, std::index_seque
   using type = Fused<Op, typename D::spec,
                      typename RegionType<DefinitionOf<Operands>, here.at_operand(D::type, I).bits,
                                          here.at_operand(D::type, I).leaf>::as_operand...>;
-  using as_operand = std::conditional_t<Op::fuses_as == Fusing::product, Produced<type>, type>;
+  using as_operand = std::conditional_t<D::type.op->fuses_as == Fusing::product, Produced<type>, type>;
 };
 
 }  // namespace typeflow::detail

@@ -21,10 +21,7 @@ using detail::NoGradient;
 /// vectors, with the arithmetic and comparison operators, `select(mask, a, b)`, `minimum`, `maximum`, `abs`, `sqrt`,
 /// `exp`, `log`, `tanh` and their like. The operands share a numeric dtype, and broadcast. It fuses as the library's
 /// operations do.
-struct ElementwiseOp : detail::Elementwise<detail::Numbers> {
-  static constexpr std::size_t cost = detail::division_cost;
-  static constexpr bool has_plain_pullback = false;
-};
+struct ElementwiseOp : detail::Elementwise<detail::Numbers> {};
 
 /// The base of any other operation. It declares its shape rule, and computes on `tf::TensorView`s:
 ///
@@ -32,9 +29,7 @@ struct ElementwiseOp : detail::Elementwise<detail::Numbers> {
 ///     static void compute(auto out, auto x);
 ///
 /// The result has the first operand's dtype, unless the struct says `using dtype = ...`.
-struct CustomOp : detail::Computed {
-  static constexpr bool has_plain_pullback = false;
-};
+struct CustomOp : detail::Computed {};
 
 /// Row-major numbers that belong to someone else.
 template <class T, class S>
@@ -72,9 +67,17 @@ template <class Op, class T>
   requires requires { typename Op::dtype; }
 struct CustomDtype<Op, T> : std::type_identity<typename Op::dtype> {};
 
-/// Gives a user's `CustomOp` what the library's own operations have.
+/// Gives a user's operation, which has only a `name`, the traits that the library's own have.
 template <class Op>
-struct Customized : Op {
+struct Users : Op {
+  static constexpr Traits traits{.name = Op::name, .cost = division_cost};
+  static constexpr Derivative derivative{
+      .excuse = "has no derivative; give its operation a pullback, or use tf::custom_gradient", .is_plain = false};
+};
+
+/// Gives a user's `CustomOp` a shape rule and a kernel, from its `shape` and its `compute`.
+template <class Op>
+struct Customized : Users<Op> {
   template <class First, class... Rest>
   static constexpr auto infer(First, Rest...) {
     if constexpr (requires { Op::shape(typename First::shape{}, typename Rest::shape{}...); }) {
@@ -93,7 +96,7 @@ struct Customized : Op {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = [](const Arguments& arguments) { compute_region(arguments, Region{}); };
+  static constexpr KernelInfo kernel{[](const Arguments& arguments) { compute_region(arguments, Region{}); }};
 };
 
 template <class Op>
@@ -102,13 +105,65 @@ concept users_op = std::is_base_of_v<ElementwiseOp, Op> || std::is_base_of_v<Cus
 template <class Op>
 struct an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces;
 
+template <class Op>
+struct an_operation_needs_a_static_constexpr_string_view_name;
+template <class Op, std::size_t Operands>
+struct an_ElementwiseOp_needs_a_static_apply_that_takes_and_gives_vectors;
+template <class Op, std::size_t Operands>
+struct a_CustomOp_needs_a_static_compute_that_takes_out_and_its_operands;
+template <class Op>
+struct pullback_must_be_a_static_function;
+
 template <users_op Op>
-using Completed = std::conditional_t<std::is_base_of_v<CustomOp, Op>, Customized<Op>, Op>;
+using Completed = std::conditional_t<std::is_base_of_v<CustomOp, Op>, Customized<Op>, Users<Op>>;
+
+template <class Op>
+concept users_name = requires { typename std::integral_constant<std::size_t, std::string_view(Op::name).size() - 1>; };
+
+template <class Op, class T, class... Operands>
+concept applies = requires(std::conditional_t<true, simd::Pack<T>, Operands>... operands) {
+  { Op::apply(operands...) } -> std::convertible_to<simd::Pack<T>>;
+};
+
+template <class S>
+using ViewOf = TensorView<const typename S::dtype, typename S::shape>;
+
+template <class Op, class S, class... Operands>
+concept computes = requires(TensorView<typename S::dtype, typename S::shape> out, ViewOf<Operands>... operands) {
+  Op::compute(out, operands...);
+};
+
+/// Whether `Op` can compute a result of spec `S` from operands of these specs.
+template <class Op, class S, class... Dtypes, class... Xs>
+constexpr auto kernel_verdict(TypeList<Dtypes...>, TypeList<Xs...>) {
+  if constexpr (std::is_base_of_v<CustomOp, Op>) {
+    return Require<computes<Op, S, Spec<Dtypes, typename SpecAlone<Xs>::shape>...>,
+                   a_CustomOp_needs_a_static_compute_that_takes_out_and_its_operands<Op, sizeof...(Xs)>>{};
+  } else {
+    return Require<applies<Op, typename S::dtype, Xs...>,
+                   an_ElementwiseOp_needs_a_static_apply_that_takes_and_gives_vectors<Op, sizeof...(Xs)>>{};
+  }
+}
+
+/// The contract of a user's operation, one clause at a time, so that a mistake is one error.
+template <class Op, operand... Xs>
+constexpr auto apply_verdict() {
+  if constexpr (!has_linkage<Op>) {
+    return Refusal<an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces<Op>>{};
+  } else if constexpr (!users_name<Op>) {
+    return Refusal<an_operation_needs_a_static_constexpr_string_view_name<Op>>{};
+  } else if constexpr (has_ill_typed_pullback<Op>) {
+    return Refusal<pullback_must_be_a_static_function<Op>>{};
+  } else if constexpr (!accepts<Completed<Op>, Xs...>) {
+    return Verdict<Completed<Op>, Xs...>{};
+  } else {
+    return kernel_verdict<Op, Verdict<Completed<Op>, Xs...>>(typename InferenceFor<Completed<Op>, Xs...>::dtypes{},
+                                                             TypeList<Xs...>{});
+  }
+}
 
 template <class Op, class... Xs>
-using ApplyVerdict = decltype(first_refusal(
-    Require<has_linkage<Op>, an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces<Op>>{},
-    Verdict<Completed<Op>, Xs...>{}));
+using ApplyVerdict = decltype(apply_verdict<Op, Xs...>());
 
 }  // namespace detail
 

@@ -115,7 +115,7 @@ class Demand {
 
   /// Two operations of one spelling in two units have one digest, and would silently share a kernel.
   static void check_operation(const Node& node, const NodeType& expected) {
-    if (node.op == expected.op || node.op->home != expected.op->home) return;
+    if (node.op == expected.op || node.op->binary != expected.op->binary) return;
     fail_at(node.origin, {"two different operations have this C++ name; give each its own, with external linkage"});
   }
 

@@ -12,6 +12,7 @@
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/inference.hpp>
+#include <typeflow/building/view.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/plan/planner.hpp>
@@ -27,8 +28,8 @@ struct a_function_cannot_use_a_Variable_so_use_Session_make_callable;
 /// What the body is traced on. The index keeps arguments of one spec apart as types.
 template <std::size_t Index, class S>
 struct Argument : Operation {
-  static constexpr std::string_view name = "argument";
-  static constexpr bool starts_trace = true;
+  static constexpr Traits traits{.name = "argument", .tracing = Tracing::starts};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static void plan(Draft& draft, Task& task) {
     if (!task.operands.empty()) return plan_alias(draft, task);
@@ -46,17 +47,14 @@ struct Argument : Operation {
 };
 
 /// The same, when the function is called on nodes.
-struct PassedArgument : Operation {
-  static constexpr std::string_view name = "argument";
-  static constexpr bool starts_trace = true;
+struct PassedArgument : Alias {
+  static constexpr Traits traits{.name = "argument", .tracing = Tracing::starts};
   static constexpr auto infer(auto value) { return value; }
-  static constexpr Relay pullback{};
-  static constexpr auto plan = &plan_alias;
 };
 
 /// A result of such a call, which runs the call's effects.
 struct CallResult : After {
-  static constexpr bool ends_trace = true;
+  static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1, .tracing = Tracing::ends};
 };
 
 /// Calls `body`, gathering the effects that it builds. Each result runs them all.
@@ -87,7 +85,7 @@ struct Signature<Body, std::index_sequence<I...>, Specs...> {
   using Returned = std::remove_cvref_t<std::invoke_result_t<Body&, const NodeOf<Argument<I, Specs>>&...>>;
   using Values = std::conditional_t<std::is_void_v<Returned>, NodeOf<Group>, Returned>;
   using verdict = decltype(first_refusal(
-      Require<!holds_op<Values, "Variable">, a_function_cannot_use_a_Variable_so_use_Session_make_callable>{},
+      Require<!holds_role<Values>(Role::variable), a_function_cannot_use_a_Variable_so_use_Session_make_callable>{},
       FeedsVerdict<FetchedTypes<Values>, TypeList<>>{}));
 
   static constexpr char identity = 0;

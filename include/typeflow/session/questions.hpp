@@ -34,6 +34,11 @@ constexpr auto placeholder_names() {
   return names;
 }
 
+template <class Graph>
+constexpr bool holds_role(Role role) {
+  return count_types(graph_of<Graph>, [&](const OpInfo& op) { return op.role == role; }) != 0;
+}
+
 constexpr bool holds(const auto& graph, std::string_view OpInfo::* field, std::string_view name) {
   return count_types(graph, [&](const OpInfo& op) { return op.*field == name; }) != 0;
 }

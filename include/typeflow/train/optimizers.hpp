@@ -17,8 +17,8 @@ namespace typeflow {
 namespace detail {
 
 struct FlushSubnormal : Elementwise<Floats> {
-  static constexpr std::string_view name = "flush_subnormal";
-  static constexpr std::size_t cost = 3;
+  static constexpr Traits traits{.name = "flush_subnormal", .cost = 3};
+  static constexpr Derivative derivative = passes_no_gradient;
   template <class T>
   static auto apply(simd::Pack<T> x) {
     return select(simd::abs(x) < std::numeric_limits<T>::min(), simd::Pack<T>(0), x);

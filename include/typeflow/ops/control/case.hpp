@@ -31,18 +31,20 @@ struct branch_index_must_be_a_scalar_integer_not;
 
 /// Fails when its first operand exceeds its second.
 struct CountCheck : Elementwise<Integers> {
-  static constexpr std::string_view name = "case";
-  static constexpr bool is_effect = true;
+  static constexpr Derivative derivative = passes_no_gradient;
   static auto faults(auto count, auto limit) { return count > limit; }
   static auto apply(auto count, auto /*limit*/) { return count; }
 };
 
 struct AtMostOneTrue : CountCheck {
-  static constexpr std::string_view fault = "more than one predicate is true, and exclusive is set";
+  static constexpr Traits traits{
+      .name = "case", .is_effect = true, .fault = "more than one predicate is true, and exclusive is set"};
 };
 
 struct AtLeastOneTrue : CountCheck {
-  static constexpr std::string_view fault = "no predicate is true, and there is no default; pass a default function";
+  static constexpr Traits traits{.name = "case",
+                                 .is_effect = true,
+                                 .fault = "no predicate is true, and there is no default; pass a default function"};
 };
 
 template <class First, class... Rest>

@@ -59,18 +59,16 @@ struct Branches {
 
 /// One result of a `cond`. Its operands are the predicate, and a value from each branch.
 struct Cond : Operation {
-  static constexpr std::string_view name = "cond";
   /// In a `tf::function`, the dropped effects in its branches need its predicate.
-  static constexpr bool is_effect = true;
+  /// The gradient goes into the branch that was taken, and nothing in the other one runs.
+  static constexpr Traits traits{.name = "cond", .role = Role::choice, .is_effect = true};
+  static constexpr Derivative derivative{.steers = true};
   static constexpr auto infer(auto /*predicate*/, auto if_true, auto /*if_false*/) { return if_true; }
 
   struct Attributes : Payload {
     ScopePtr scopes[2];
   };
 
-  /// The gradient goes into the branch that was taken, and nothing in the other one runs.
-  static constexpr Relay pullback{};
-  static constexpr bool steers = true;
   static const ScopePtr& scope_of_use(const Node& node, std::size_t input) {
     return node.as<Attributes>().scopes[input - 1];
   }

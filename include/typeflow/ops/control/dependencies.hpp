@@ -10,6 +10,7 @@
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/building/view.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/plan/draft.hpp>
 
@@ -18,20 +19,16 @@ namespace typeflow {
 namespace detail {
 
 struct Group : Operation {
-  static constexpr std::string_view name = "group";
-  static constexpr std::size_t first_control_operand = 0;
+  static constexpr Traits traits{.name = "group", .role = Role::group, .first_control_operand = 0};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*inputs*/) { return {}; }
   static constexpr auto plan = &plan_nothing;
 };
 
 /// Its first operand, once the second has run.
-struct After : Operation {
-  static constexpr std::string_view name = "control_dependencies";
-  static constexpr std::size_t first_control_operand = 1;
+struct After : Alias {
+  static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1};
   static constexpr auto infer(auto value, auto /*dependency*/) { return value; }
-  static constexpr Relay pullback{};
-  static constexpr bool passes_gradient(std::size_t operand) { return operand == 0; }
-  static constexpr auto plan = &plan_alias;
 };
 
 template <class Structure>

@@ -22,7 +22,8 @@ namespace typeflow::detail {
 
 /// Marks where a loop starts.
 struct LoopEntry : Operation {
-  static constexpr std::string_view name = "while_loop";
+  static constexpr Traits traits{.name = "while_loop", .role = Role::loop_entry};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
   static constexpr auto plan = &plan_nothing;
 };
@@ -76,10 +77,11 @@ struct LoopVariableSteps {
 
 template <class S, bool Traced>
 struct LoopVariable : Operation, LoopVariableSteps {
-  static constexpr std::string_view name = "loop variable";
-  static constexpr bool is_loop_variable = true;
-  static constexpr bool steers = true;
-  static constexpr bool starts_trace = Traced;
+  static constexpr Traits traits{.name = "loop variable",
+                                 .role = Role::loop_variable,
+                                 .tracing = Traced ? Tracing::starts : Tracing::as_operands,
+                                 .chooses_inputs = true};
+  static constexpr Derivative derivative{.operands = no_operands, .steers = true};
   static constexpr S infer() { return {}; }
 };
 
@@ -92,13 +94,12 @@ Value constant_flag(Draft& draft) {
 }
 
 struct LoopEnd : Operation {
-  static constexpr std::string_view name = "while_loop";
   /// In a `tf::function`, the dropped effects in its body need it.
-  static constexpr bool is_effect = true;
-  static constexpr NoValue infer(auto... /*parts*/) { return {}; }
   /// Its derivative is a backward loop: see autodiff/backprop.hpp.
-  static constexpr bool pullback = true;
-  static constexpr bool steers = true;
+  static constexpr Traits traits{
+      .name = "while_loop", .role = Role::loop_end, .is_effect = true, .chooses_inputs = true};
+  static constexpr Derivative derivative{.steers = true};
+  static constexpr NoValue infer(auto... /*parts*/) { return {}; }
 
   [[gnu::cold]] static void demand(Demand& demand, Task& task) {
     demand.require(*LoopParts(*task.node).entry());
@@ -143,10 +144,9 @@ struct LoopEnd : Operation {
 
 /// What a node of a loop holds when the loop has ended. A second operand, the loop's end, brings in the loop's type.
 struct LoopResult : Operation {
-  static constexpr std::string_view name = "while_loop";
+  static constexpr Traits traits{.name = "while_loop", .role = Role::loop_result};
   static constexpr auto infer(auto value, auto... /*end*/) { return value; }
   static constexpr auto plan = &plan_alias;
-  static constexpr Relay pullback{};
 };
 
 /// A node of type `type`, in `outer`, that takes `value` out of its loop.

@@ -8,6 +8,7 @@
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/building/view.hpp>
 #include <typeflow/ops/control/loop.hpp>
 
 // How a `scan` reads one row of a tensor in each iteration, and writes one. Each is the other's derivative, so the
@@ -18,16 +19,14 @@ template <std::size_t Count>
 struct StackRows;
 
 /// A tensor that a loop is about to read. It is a node of its own so that its gradient is complete before it is used.
-struct ScanElements : Operation {
-  static constexpr std::string_view name = "scan";
+struct ScanElements : Alias {
+  static constexpr Traits traits{.name = "scan"};
   static constexpr auto infer(auto elements) { return elements; }
-  static constexpr auto plan = &plan_alias;
-  static constexpr Relay pullback{};
 };
 
 /// (N, S), () -> (S)
 struct TakeRow : Computed {
-  static constexpr std::string_view name = "scan";
+  static constexpr Traits traits{.name = "scan"};
 
   template <class T, std::size_t Count, std::size_t... Extents>
   static constexpr Spec<T, Shape<Extents...>> infer(Spec<T, Shape<Count, Extents...>>, auto /*index*/) {
@@ -35,11 +34,11 @@ struct TakeRow : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = [](const Arguments& arguments) {
+  static constexpr KernelInfo kernel{[](const Arguments& arguments) {
     constexpr std::size_t bytes = Region::spec::layout.bytes;
     const auto row = static_cast<std::size_t>(*arguments.get<const std::int32_t>(1));
     std::memcpy(arguments.get<void>(2), arguments.get<const std::byte>(0) + row * bytes, bytes);
-  };
+  }};
 
   template <class Elements>
   static auto pullback(const auto& grad, const auto& /*out*/, const Elements&, const auto& index) {
@@ -54,7 +53,7 @@ struct TakeRow : Computed {
 /// (S), () -> (N, S), complete once the loop has written every row. It is built directly in the loop's body.
 template <std::size_t Count>
 struct StackRows : Computed {
-  static constexpr std::string_view name = "scan";
+  static constexpr Traits traits{.name = "scan"};
 
   template <class T, std::size_t... Extents>
   static constexpr Spec<T, Shape<Count, Extents...>> infer(Spec<T, Shape<Extents...>>, auto /*index*/) {
@@ -62,11 +61,11 @@ struct StackRows : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = [](const Arguments& arguments) {
+  static constexpr KernelInfo kernel{[](const Arguments& arguments) {
     constexpr std::size_t bytes = Count == 0 ? 0 : Region::spec::layout.bytes / Count;
     const auto row = static_cast<std::size_t>(*arguments.get<const std::int32_t>(1));
     std::memcpy(arguments.get<std::byte>(2) + row * bytes, arguments.get<const void>(0), bytes);
-  };
+  }};
 
   /// A label before the loop keeps the buffer alive from one iteration to the next.
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {

@@ -30,9 +30,9 @@ struct PickAtMaximum;
 /// The gradient of a max pool. It changes with the images only by jumps.
 template <Windows W>
 struct SpreadToMaximum : PoolingTo<W.input_dims()> {
-  static constexpr std::string_view name = "max_pool_grad";
+  static constexpr Traits traits{.name = "max_pool_grad"};
   template <class Region>
-  static constexpr Kernel kernel = &Pooling<simd::Pack<typename Region::dtype>, W>::spread_to_maximum;
+  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::spread_to_maximum};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
     return std::tuple{zeros_like(images), make<PickAtMaximum<W>>(Site{}, images, grad)};
   }
@@ -40,9 +40,9 @@ struct SpreadToMaximum : PoolingTo<W.input_dims()> {
 
 template <Windows W>
 struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr std::string_view name = "max_pool_grad_grad";
+  static constexpr Traits traits{.name = "max_pool_grad_grad"};
   template <class Region>
-  static constexpr Kernel kernel = &Pooling<simd::Pack<typename Region::dtype>, W>::pick_at_maximum;
+  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::pick_at_maximum};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
     return std::tuple{zeros_like(images), make<SpreadToMaximum<W>>(Site{}, images, grad)};
   }
@@ -50,9 +50,9 @@ struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
 
 template <Windows W>
 struct MaxPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr std::string_view name = "max_pool";
+  static constexpr Traits traits{.name = "max_pool"};
   template <class Region>
-  static constexpr Kernel kernel = &Pooling<simd::Pack<typename Region::dtype>, W>::maximum;
+  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::maximum};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images) {
     return make<SpreadToMaximum<W>>(Site{}, images, grad);
   }
@@ -64,9 +64,9 @@ struct AvgPool;
 /// The gradient of an average pool.
 template <Windows W>
 struct SpreadEvenly : PoolingTo<W.input_dims()> {
-  static constexpr std::string_view name = "avg_pool_grad";
+  static constexpr Traits traits{.name = "avg_pool_grad"};
   template <class Region>
-  static constexpr Kernel kernel = &Pooling<simd::Pack<typename Region::dtype>, W>::spread_evenly;
+  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::spread_evenly};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*values*/) {
     return make<AvgPool<W>>(Site{}, grad);
   }
@@ -74,9 +74,9 @@ struct SpreadEvenly : PoolingTo<W.input_dims()> {
 
 template <Windows W>
 struct AvgPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr std::string_view name = "avg_pool";
+  static constexpr Traits traits{.name = "avg_pool"};
   template <class Region>
-  static constexpr Kernel kernel = &Pooling<simd::Pack<typename Region::dtype>, W>::average;
+  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::average};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*images*/) {
     return make<SpreadEvenly<W>>(Site{}, grad);
   }

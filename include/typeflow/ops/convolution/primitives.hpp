@@ -65,7 +65,7 @@ struct Bilinear : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = &run<Region>;
+  static constexpr KernelInfo kernel{.run = &run<Region>, .scratch_bytes = scratch_bytes<Region>};
 };
 
 /// An empty result needs no kernel, and has none.
@@ -98,7 +98,7 @@ struct FilterGradient;
 /// Images, filter -> output.
 template <class Kind>
 struct Convolve : Product {
-  static constexpr std::string_view name = Kind::name;
+  static constexpr Traits traits{.name = Kind::name};
 
   template <class Images>
   static constexpr auto infer(Images, auto /*filter*/) {
@@ -116,7 +116,7 @@ struct Convolve : Product {
 /// The output's gradient, filter -> the images' gradient.
 template <class Kind>
 struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind::images>())> {
-  static constexpr std::string_view name = "convolution_backprop_input";
+  static constexpr Traits traits{.name = "convolution_backprop_input"};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& slopes, const auto& filter) {
     return std::tuple{make<Convolve<Kind>>(Site{}, grad, filter), make<FilterGradient<Kind>>(Site{}, grad, slopes)};
   }
@@ -125,7 +125,7 @@ struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind
 /// Images, the output's gradient -> the filter's gradient.
 template <class Kind>
 struct FilterGradient : Bilinear<Kind::template ToFilter, decltype(to_shape<Kind::filter>())> {
-  static constexpr std::string_view name = "convolution_backprop_filter";
+  static constexpr Traits traits{.name = "convolution_backprop_filter"};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& slopes) {
     return std::tuple{make<ImagesGradient<Kind>>(Site{}, slopes, grad), make<Convolve<Kind>>(Site{}, images, grad)};
   }

@@ -25,9 +25,8 @@ namespace detail {
 /// Its operands are the condition, and the items to show if that is false.
 template <class ConditionDtype>
 struct Assert : Operation {
-  static constexpr std::string_view name = "Assert";
-  static constexpr bool is_effect = true;
-  static constexpr bool is_action = true;
+  static constexpr Traits traits{.name = "Assert", .is_effect = true, .is_action = true};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto... /*operands*/) { return first_refusal(Bools<ConditionDtype>{}, NoValue{}); }
 
   struct Attributes : Payload {
@@ -76,7 +75,7 @@ auto make_assert(Site site, const AssertOptions& options, const Condition& condi
     return node;
   } else {
     const PrintItem operands[] = {print_item(condition), print_item(items)...};
-    Op::check({Op::name, options.name, site}, options.summarize, 1 + sizeof...(items),
+    Op::check({Op::traits.name, options.name, site}, options.summarize, 1 + sizeof...(items),
               [&](std::size_t i) { return operands[i]; });
   }
 }

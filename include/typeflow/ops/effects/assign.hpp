@@ -23,14 +23,10 @@ struct only_a_Variable_can_be_assigned_not;
 template <class Variable, class Value>
 struct assigned_shape_differs_from_the_variables;
 
-struct AssignmentBase {};
-
 /// One loop computes the value, fused, straight into the variable. It yields the new value.
 template <template <class> class Domain, bool ReadsOldValue>
-struct Assignment : Elementwise<Domain>, AssignmentBase {
-  static constexpr bool is_effect = true;
-  static constexpr bool is_action = true;
-  static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
+struct Assignment : Elementwise<Domain> {
+  static constexpr Derivative derivative = passes_no_gradient;
 
   template <class Target, class Value>
   static constexpr auto infer(Target target, Value) {
@@ -51,17 +47,17 @@ struct Assignment : Elementwise<Domain>, AssignmentBase {
 };
 
 struct Assign : Assignment<AnyDtype, false> {
-  static constexpr std::string_view name = "assign";
+  static constexpr Traits traits{.name = "assign", .role = Role::assignment, .is_effect = true, .is_action = true};
   static auto apply(auto /*old*/, auto value) { return value; }
 };
 
 struct AssignAdd : Assignment<Numbers, true> {
-  static constexpr std::string_view name = "assign_add";
+  static constexpr Traits traits{.name = "assign_add", .role = Role::update, .is_effect = true, .is_action = true};
   static auto apply(auto old, auto value) { return old + value; }
 };
 
 struct AssignSub : Assignment<Numbers, true> {
-  static constexpr std::string_view name = "assign_sub";
+  static constexpr Traits traits{.name = "assign_sub", .role = Role::update, .is_effect = true, .is_action = true};
   static auto apply(auto old, auto value) { return old - value; }
 };
 
@@ -72,7 +68,7 @@ constexpr auto assignment_verdict() {
   } else if constexpr (!expression<Target>) {
     return Refusal<only_a_Variable_can_be_assigned_not<Target>>{};
   } else {
-    return first_refusal(Require<std::is_base_of_v<AssignmentBase, OpOf<Target>>,
+    return first_refusal(Require<OpOf<Target>::traits.writes_variable(),
                                  only_a_Variable_can_be_assigned_not_the_result_of<OpOf<Target>>>{},
                          Verdict<Op, Target, Value>{});
   }

@@ -29,9 +29,7 @@ void require_finite(const T* data, const Layout& layout, const Origin& origin, s
 /// (S) -> (S), in its operand's memory. As in TensorFlow, its gradient is checked too.
 template <class T>
 struct CheckNumerics : Operation {
-  static constexpr std::string_view name = "check_numerics";
-  static constexpr bool is_effect = true;
-  static constexpr bool is_action = true;
+  static constexpr Traits traits{.name = "check_numerics", .is_effect = true, .is_action = true};
   static constexpr auto infer(auto x) { return first_refusal(Floats<T>{}, x); }
 
   static auto of(const auto& x, std::string_view message, Site site) {
@@ -66,7 +64,7 @@ auto check_numerics(const X& tensor, std::string_view message, detail::Site site
   if constexpr (detail::node_like<X>) {
     return Op::of(detail::to_node(tensor), message, site);
   } else {
-    detail::require_finite(tensor.data(), detail::SpecOf<X>::layout, {Op::name, {}, site}, message);
+    detail::require_finite(tensor.data(), detail::SpecOf<X>::layout, {Op::traits.name, {}, site}, message);
     return tensor;
   }
 }

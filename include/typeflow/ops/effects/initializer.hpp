@@ -14,8 +14,8 @@ namespace detail {
 
 /// Its inputs are variables. Each is initialized at its own place in build order, so a chain of them just works.
 struct Initialize : Operation {
-  static constexpr std::string_view name = "initializer";
-  static constexpr bool is_effect = true;
+  static constexpr Traits traits{.name = "initializer", .is_effect = true, .chooses_inputs = true};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
 
   [[gnu::cold]] static void demand(Demand& demand, Task& task) {

@@ -10,6 +10,7 @@
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/building/view.hpp>
 #include <typeflow/core/span.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 #include <typeflow/text/element.hpp>
@@ -69,13 +70,9 @@ struct BracketedFormat : Payload {
   }
 };
 
-struct Print : Operation {
-  static constexpr std::string_view name = "Print";
-  static constexpr bool is_effect = true;
-  static constexpr bool is_action = true;
+struct Print : Alias {
+  static constexpr Traits traits{.name = "Print", .is_effect = true, .is_action = true};
   static constexpr auto infer(auto input, auto... /*items*/) { return input; }
-  static constexpr Relay pullback{};
-  static constexpr bool passes_gradient(std::size_t operand) { return operand == 0; }
 
   static void plan(Draft& draft, Task& task) {
     Printer<BracketedFormat>::plan(draft, task, 1);

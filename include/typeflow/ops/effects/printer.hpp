@@ -46,7 +46,8 @@ inline PrintItem print_item(const Node& operand, const void* data) {
 
 /// Text as a node with no value, so that every item of a print is an operand.
 struct Text : Operation {
-  static constexpr std::string_view name = "text";
+  static constexpr Traits traits{.name = "text", .role = Role::scaffolding};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
   static constexpr auto plan = &plan_nothing;
 };

@@ -13,7 +13,7 @@ namespace typeflow {
 namespace detail {
 
 struct Add : Elementwise<Numbers> {
-  static constexpr std::string_view name = "add";
+  static constexpr Traits traits{.name = "add"};
   static auto apply(auto x, auto y) { return x + y; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
     return std::tuple{grad, grad};
@@ -21,7 +21,7 @@ struct Add : Elementwise<Numbers> {
 };
 
 struct Subtract : Elementwise<Numbers> {
-  static constexpr std::string_view name = "subtract";
+  static constexpr Traits traits{.name = "subtract"};
   static auto apply(auto x, auto y) { return x - y; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
     return std::tuple{grad, -grad};
@@ -30,7 +30,7 @@ struct Subtract : Elementwise<Numbers> {
 
 /// The product is rounded even where a sum follows, so that a value does not depend on what it was fused with.
 struct Multiply : Elementwise<Numbers> {
-  static constexpr std::string_view name = "multiply";
+  static constexpr Traits traits{.name = "multiply"};
   static auto apply(auto x, auto y) { return simd::rounded(x * y); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
     return std::tuple{grad * y, grad * x};
@@ -38,20 +38,19 @@ struct Multiply : Elementwise<Numbers> {
 };
 
 struct Negative : Elementwise<Numbers> {
-  static constexpr std::string_view name = "negative";
+  static constexpr Traits traits{.name = "negative"};
   static auto apply(auto x) { return -x; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return -grad; }
 };
 
 struct Square : Elementwise<Numbers> {
-  static constexpr std::string_view name = "square";
+  static constexpr Traits traits{.name = "square"};
   static auto apply(auto x) { return Multiply::apply(x, x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * (2 * x); }
 };
 
 struct SquaredDifference : Elementwise<Numbers> {
-  static constexpr std::string_view name = "squared_difference";
-  static constexpr std::size_t cost = 2;
+  static constexpr Traits traits{.name = "squared_difference", .cost = 2};
   static auto apply(auto x, auto y) { return Square::apply(x - y); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
     const auto slope = grad * (2 * (x - y));
@@ -61,8 +60,7 @@ struct SquaredDifference : Elementwise<Numbers> {
 
 /// -1, 0 or 1, and NaN for NaN.
 struct Sign : Elementwise<Numbers> {
-  static constexpr std::string_view name = "sign";
-  static constexpr std::size_t cost = 4;
+  static constexpr Traits traits{.name = "sign", .cost = 4};
   template <class P>
   static auto apply(P x) {
     return select(x > 0, P(1), select(x < 0, P(-1), select(x == 0, P(0), x)));
@@ -71,7 +69,7 @@ struct Sign : Elementwise<Numbers> {
 };
 
 struct Abs : Elementwise<Numbers> {
-  static constexpr std::string_view name = "abs";
+  static constexpr Traits traits{.name = "abs"};
   static auto apply(auto x) { return simd::abs(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sign(x); }
 };

@@ -12,8 +12,8 @@
 namespace typeflow {
 namespace detail {
 
-struct NotEqual : Elementwise<AnyDtype, bool> {
-  static constexpr std::string_view name = "not_equal";
+struct NotEqual : Test<AnyDtype> {
+  static constexpr Traits traits{.name = "not_equal"};
   template <class X>
   static auto apply(X x, auto y) {
     if constexpr (std::same_as<typename X::value_type, bool>) {
@@ -24,43 +24,43 @@ struct NotEqual : Elementwise<AnyDtype, bool> {
   }
 };
 
-struct Equal : Elementwise<AnyDtype, bool> {
-  static constexpr std::string_view name = "equal";
+struct Equal : Test<AnyDtype> {
+  static constexpr Traits traits{.name = "equal"};
   static auto apply(auto x, auto y) { return !NotEqual::apply(x, y); }
 };
 
-struct Less : Elementwise<Numbers, bool> {
-  static constexpr std::string_view name = "less";
+struct Less : Test<Numbers> {
+  static constexpr Traits traits{.name = "less"};
   static auto apply(auto x, auto y) { return x < y; }
 };
 
-struct LessEqual : Elementwise<Numbers, bool> {
-  static constexpr std::string_view name = "less_equal";
+struct LessEqual : Test<Numbers> {
+  static constexpr Traits traits{.name = "less_equal"};
   static auto apply(auto x, auto y) { return x <= y; }
 };
 
-struct Greater : Elementwise<Numbers, bool> {
-  static constexpr std::string_view name = "greater";
+struct Greater : Test<Numbers> {
+  static constexpr Traits traits{.name = "greater"};
   static auto apply(auto x, auto y) { return x > y; }
 };
 
-struct GreaterEqual : Elementwise<Numbers, bool> {
-  static constexpr std::string_view name = "greater_equal";
+struct GreaterEqual : Test<Numbers> {
+  static constexpr Traits traits{.name = "greater_equal"};
   static auto apply(auto x, auto y) { return x >= y; }
 };
 
-struct IsNan : Elementwise<Floats, bool> {
-  static constexpr std::string_view name = "is_nan";
+struct IsNan : Test<Floats> {
+  static constexpr Traits traits{.name = "is_nan"};
   static auto apply(auto x) { return simd::is_nan(x); }
 };
 
-struct IsInf : Elementwise<Floats, bool> {
-  static constexpr std::string_view name = "is_inf";
+struct IsInf : Test<Floats> {
+  static constexpr Traits traits{.name = "is_inf"};
   static auto apply(auto x) { return simd::is_inf(x); }
 };
 
-struct IsFinite : Elementwise<Floats, bool> {
-  static constexpr std::string_view name = "is_finite";
+struct IsFinite : Test<Floats> {
+  static constexpr Traits traits{.name = "is_finite"};
   static auto apply(auto x) { return simd::is_finite(x); }
 };
 

@@ -27,8 +27,7 @@ template <std::floating_point T>
 
 /// Integers are divided as floats: bytes as float, and wider ones as double.
 struct TrueDiv : Elementwise<Numbers> {
-  static constexpr std::string_view name = "truediv";
-  static constexpr std::size_t cost = division_cost;
+  static constexpr Traits traits{.name = "truediv", .cost = division_cost};
 
   template <class T>
   using Quotient =
@@ -59,8 +58,7 @@ struct TrueDiv : Elementwise<Numbers> {
 };
 
 struct Reciprocal : Elementwise<Floats> {
-  static constexpr std::string_view name = "reciprocal";
-  static constexpr std::size_t cost = division_cost;
+  static constexpr Traits traits{.name = "reciprocal", .cost = division_cost};
   static auto apply(auto x) { return 1 / x; }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return -grad * square(out); }
 };
@@ -71,14 +69,13 @@ auto was_rounded_up(auto remainder, auto divisor) { return (remainder != 0) & ((
 /// A division that fails on a zero when it is on integers. Only that form is an effect.
 template <class Op>
 struct OnIntegers : Op {
-  static constexpr bool is_effect = true;
-  static constexpr std::string_view fault = "Integer division by zero";
+  static constexpr Traits traits{
+      .name = Op::traits.name, .cost = Op::traits.cost, .is_effect = true, .fault = "Integer division by zero"};
   static auto faults(auto /*x*/, auto y) { return y == 0; }
 };
 
 struct FloorDiv : Stepwise<Numbers> {
-  static constexpr std::string_view name = "floordiv";
-  static constexpr std::size_t cost = transcendental_cost;
+  static constexpr Traits traits{.name = "floordiv", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -91,8 +88,7 @@ struct FloorDiv : Stepwise<Numbers> {
 };
 
 struct TruncateDiv : Stepwise<Numbers> {
-  static constexpr std::string_view name = "truncatediv";
-  static constexpr std::size_t cost = transcendental_cost;
+  static constexpr Traits traits{.name = "truncatediv", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -105,8 +101,7 @@ struct TruncateDiv : Stepwise<Numbers> {
 
 /// It has the sign of `x`.
 struct TruncateMod : Elementwise<Numbers> {
-  static constexpr std::string_view name = "truncatemod";
-  static constexpr std::size_t cost = transcendental_cost;
+  static constexpr Traits traits{.name = "truncatemod", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -122,8 +117,7 @@ struct TruncateMod : Elementwise<Numbers> {
 
 /// It has the sign of `y`.
 struct FloorMod : Elementwise<Numbers> {
-  static constexpr std::string_view name = "floormod";
-  static constexpr std::size_t cost = transcendental_cost;
+  static constexpr Traits traits{.name = "floormod", .cost = transcendental_cost};
   static auto apply(auto x, auto y) {
     const auto remainder = TruncateMod::apply(x, y);
     return select(was_rounded_up(remainder, y), remainder + y, remainder);

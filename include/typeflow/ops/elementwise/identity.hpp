@@ -10,12 +10,12 @@ namespace typeflow {
 namespace detail {
 
 struct Identity : PassThrough {
-  static constexpr std::string_view name = "identity";
+  static constexpr Traits traits{.name = "identity", .cost = 0};
 };
 
 struct StopGradient : PassThrough {
-  static constexpr std::string_view name = "stop_gradient";
-  static constexpr bool passes_gradient(std::size_t /*operand*/) { return false; }
+  static constexpr Traits traits{.name = "stop_gradient", .cost = 0};
+  static constexpr Derivative derivative = passes_no_gradient;
 };
 
 }  // namespace detail

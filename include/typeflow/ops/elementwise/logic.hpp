@@ -9,23 +9,23 @@
 namespace typeflow {
 namespace detail {
 
-struct LogicalAnd : Elementwise<Bools> {
-  static constexpr std::string_view name = "logical_and";
+struct LogicalAnd : Test<Bools> {
+  static constexpr Traits traits{.name = "logical_and"};
   static auto apply(auto x, auto y) { return x & y; }
 };
 
-struct LogicalOr : Elementwise<Bools> {
-  static constexpr std::string_view name = "logical_or";
+struct LogicalOr : Test<Bools> {
+  static constexpr Traits traits{.name = "logical_or"};
   static auto apply(auto x, auto y) { return x | y; }
 };
 
-struct LogicalXor : Elementwise<Bools> {
-  static constexpr std::string_view name = "logical_xor";
+struct LogicalXor : Test<Bools> {
+  static constexpr Traits traits{.name = "logical_xor"};
   static auto apply(auto x, auto y) { return x ^ y; }
 };
 
-struct LogicalNot : Elementwise<Bools> {
-  static constexpr std::string_view name = "logical_not";
+struct LogicalNot : Test<Bools> {
+  static constexpr Traits traits{.name = "logical_not"};
   static auto apply(auto x) { return !x; }
 };
 

@@ -10,66 +10,62 @@
 namespace typeflow {
 namespace detail {
 
-struct Transcendental : Elementwise<Floats> {
-  static constexpr std::size_t cost = transcendental_cost;
-};
-
-struct Exp : Transcendental {
-  static constexpr std::string_view name = "exp";
+struct Exp : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "exp", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::exp(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * out; }
 };
 
-struct Expm1 : Transcendental {
-  static constexpr std::string_view name = "expm1";
+struct Expm1 : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "expm1", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::expm1(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * exp(x); }
 };
 
-struct Log : Transcendental {
-  static constexpr std::string_view name = "log";
+struct Log : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "log", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::log(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / x; }
 };
 
-struct Log1p : Transcendental {
-  static constexpr std::string_view name = "log1p";
+struct Log1p : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "log1p", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::log1p(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / (1 + x); }
 };
 
-struct Sin : Transcendental {
-  static constexpr std::string_view name = "sin";
+struct Sin : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "sin", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::sin(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * cos(x); }
 };
 
-struct Cos : Transcendental {
-  static constexpr std::string_view name = "cos";
+struct Cos : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "cos", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::cos(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return -grad * sin(x); }
 };
 
-struct Tan : Transcendental {
-  static constexpr std::string_view name = "tan";
+struct Tan : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "tan", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::tan(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * (1 + square(out)); }
 };
 
-struct Atan : Transcendental {
-  static constexpr std::string_view name = "atan";
+struct Atan : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "atan", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::atan(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / (1 + square(x)); }
 };
 
-struct Tanh : Transcendental {
-  static constexpr std::string_view name = "tanh";
+struct Tanh : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "tanh", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::tanh(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * (1 - square(out)); }
 };
 
-struct Erf : Transcendental {
-  static constexpr std::string_view name = "erf";
+struct Erf : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "erf", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::erf(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) {
     constexpr double two_over_root_pi = 1.1283791670955125739;
@@ -77,8 +73,8 @@ struct Erf : Transcendental {
   }
 };
 
-struct Sigmoid : Transcendental {
-  static constexpr std::string_view name = "sigmoid";
+struct Sigmoid : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "sigmoid", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::sigmoid(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * (out * (1 - out)); }
 };

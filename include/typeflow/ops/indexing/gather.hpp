@@ -24,19 +24,19 @@ struct scatter_nd_needs_updates_of_first_shape_not_second;
 /// Gathers rows of a RowTable or, the other way round, adds rows into one. Each is the other's derivative.
 template <bool Gathers, class Table, class To>
 struct MoveRows : Computed {
-  static constexpr std::string_view name = Gathers ? "gather" : "scatter_add";
+  static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add"};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X, auto /*positions*/) {
     return {};
   }
   template <class Region>
-  static constexpr Kernel kernel = [] {
+  static constexpr KernelInfo kernel{[] {
     if constexpr (Gathers) {
       return &Table::template gather<Region>;
     } else {
       return &Table::template scatter<Region>;
     }
-  }();
+  }()};
 
   template <class X>
   static auto pullback(const auto& grad, const auto& /*out*/, const X&, const auto& positions) {
@@ -51,7 +51,7 @@ struct TableOver {
 };
 
 struct IndexedBy : Composite {
-  static constexpr bool shares_dtype(std::size_t /*operand*/) { return false; }
+  static constexpr Traits traits{.own_dtype = all_of_the_operands};
 };
 
 struct GatherWords {

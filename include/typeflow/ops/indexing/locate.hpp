@@ -35,8 +35,8 @@ template <class S>
 /// element for each tuple. `User` names the operation, and has the words for an index that is out of range.
 template <class User, class Into, std::size_t Depth, class To>
 struct Locate : Computed {
-  static constexpr std::string_view name = User::name;
-  static constexpr bool is_effect = true;
+  static constexpr Traits traits{.name = User::name, .is_effect = true};
+  static constexpr Derivative derivative = passes_no_gradient;
   using Position = IndexUpTo<dims_of<Into>.size(0, Depth)>;
 
   static constexpr Spec<Position, To> infer(auto /*indices*/) { return {}; }
@@ -57,7 +57,7 @@ struct Locate : Computed {
     }
   }
   template <class Region>
-  static constexpr Kernel kernel = &locate<RegionOperand<Region>>;
+  static constexpr KernelInfo kernel{&locate<RegionOperand<Region>>};
 };
 
 }  // namespace typeflow::detail

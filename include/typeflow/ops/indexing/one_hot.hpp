@@ -30,7 +30,7 @@ auto hot_places(const X& indices) {
 
 template <std::size_t Depth, int Axis>
 struct OneHot : Composite {
-  static constexpr bool shares_dtype(std::size_t operand) { return operand != 0; }
+  static constexpr Traits traits{.own_dtype = {0}};
 
   template <class Indices>
   static constexpr auto infer(Indices indices, auto...) {

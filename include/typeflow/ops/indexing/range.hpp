@@ -23,7 +23,8 @@ using IndexUpTo = std::conditional_t<(Count <= INT32_MAX), std::int32_t, std::in
 /// 0, 1, 2 and so on, in the spec `S`.
 template <class S>
 struct Iota : Computed {
-  static constexpr std::string_view name = "range";
+  static constexpr Traits traits{.name = "range"};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 
   /// The Pack gives each instruction set its own symbol.
@@ -35,7 +36,7 @@ struct Iota : Computed {
       output[i] = static_cast<T>(static_cast<IndexUpTo<S::shape::size>>(i));
   }
   template <class Region>
-  static constexpr Kernel kernel = &count_up<simd::Pack<typename S::dtype>>;
+  static constexpr KernelInfo kernel{&count_up<simd::Pack<typename S::dtype>>};
 };
 
 /// The positions along an axis of `Extent` that has `Trailing` axes after it, in a shape that broadcasts. They are an

@@ -48,10 +48,8 @@ void matrix_transpose_kernel(const Arguments& arguments) {
 
 /// (...,M,N) -> (...,N,M). A product reads its operand the other way instead, so there it costs nothing.
 struct MatrixTranspose : Computed {
-  static constexpr std::string_view name = "matrix_transpose";
-  static constexpr Fusing fuses_as = Fusing::transposition;
-  static constexpr Fusing fuses = Fusing::transposition;
-  static constexpr std::size_t cost = 0;
+  static constexpr Traits traits{
+      .name = "matrix_transpose", .cost = 0, .fuses_as = Fusing::transposition, .fuses = Fusing::transposition};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
@@ -61,7 +59,7 @@ struct MatrixTranspose : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = &matrix_transpose_kernel<Region>;
+  static constexpr KernelInfo kernel{&matrix_transpose_kernel<Region>};
 
   template <class Grad>
   static auto pullback(const Grad& grad, const auto& /*out*/, const auto& /*x*/) {

@@ -28,8 +28,7 @@ struct cholesky_needs_square_matrices_not;
 
 /// (...,N,N), (...,N,K) -> (...,N,K). The batch axes broadcast.
 struct MatrixSolve : Computed {
-  static constexpr std::string_view name = "matrix_solve";
-  static constexpr bool is_effect = true;
+  static constexpr Traits traits{.name = "matrix_solve", .is_effect = true};
 
   template <class T, class A, class U, class B>
   static constexpr auto infer(Spec<T, A>, Spec<U, B>) {
@@ -69,9 +68,9 @@ struct MatrixSolve : Computed {
   };
 
   template <class Region>
-  static constexpr Kernel kernel = &Solver<Region>::run;
-  template <class Region>
-  static constexpr std::size_t scratch_bytes = Solver<Region>::n * Solver<Region>::n * sizeof(typename Region::dtype);
+  static constexpr KernelInfo kernel{
+      .run = &Solver<Region>::run,
+      .scratch_bytes = Solver<Region>::n * Solver<Region>::n * sizeof(typename Region::dtype)};
 
   template <class A, class B>
   static auto pullback(const auto& grad, const auto& out, const A& a, const B&) {
@@ -82,8 +81,7 @@ struct MatrixSolve : Computed {
 
 /// (...,N,N) -> (...,N,N)
 struct Cholesky : Computed {
-  static constexpr std::string_view name = "cholesky";
-  static constexpr bool is_effect = true;
+  static constexpr Traits traits{.name = "cholesky", .is_effect = true};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x) {
@@ -107,7 +105,7 @@ struct Cholesky : Computed {
   }
 
   template <class Region>
-  static constexpr Kernel kernel = &run<Region>;
+  static constexpr KernelInfo kernel{&run<Region>};
 
   /// The symmetric part of L^-T M L^-1, where M is the lower triangle of L^T grad with its diagonal halved. As in
   /// TensorFlow, the operand counts as symmetric.

@@ -43,17 +43,15 @@ constexpr auto loss_for_each_row(Spec<T, S>) {
 }
 
 struct SoftmaxCrossEntropy : Computed {
-  static constexpr std::string_view name = "softmax_cross_entropy_with_logits";
-  static constexpr Fusing fuses = Fusing::elementwise;
+  static constexpr Traits traits{.name = "softmax_cross_entropy_with_logits", .fuses = Fusing::elementwise};
 
   template <class Labels, class Logits>
   static constexpr auto infer(Labels, Logits logits) {
     return first_refusal(check_labels<Labels, Logits>(), loss_for_each_row(logits));
   }
   template <class Region>
-  static constexpr Kernel kernel = &cross_entropy_kernel<Region>;
-  template <class Region>
-  static constexpr std::size_t scratch_bytes = RowKernel<Region, 1>::length * sizeof(typename Region::dtype);
+  static constexpr KernelInfo kernel{.run = &cross_entropy_kernel<Region>,
+                                     .scratch_bytes = RowKernel<Region, 1>::length * sizeof(typename Region::dtype)};
 
   /// As in TensorFlow, each row of labels is taken to add up to 1. The loss itself is not needed.
   template <class Logits>
@@ -64,8 +62,8 @@ struct SoftmaxCrossEntropy : Computed {
 };
 
 struct SparseSoftmaxCrossEntropy : Composite {
+  static constexpr Traits traits{.own_dtype = all_of_the_operands};
   static constexpr std::string_view name = "sparse_softmax_cross_entropy_with_logits";
-  static constexpr bool shares_dtype(std::size_t /*operand*/) { return false; }
 
   template <class Index, class Labels, class T, class S>
   static constexpr auto infer(Spec<Index, Labels>, Spec<T, S> logits) {
@@ -92,8 +90,8 @@ struct SparseSoftmaxCrossEntropy : Composite {
 };
 
 /// A primitive, since a composition of kinked parts would have the wrong slope at 0.
-struct SigmoidCrossEntropy : Transcendental {
-  static constexpr std::string_view name = "sigmoid_cross_entropy_with_logits";
+struct SigmoidCrossEntropy : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "sigmoid_cross_entropy_with_logits", .cost = transcendental_cost};
 
   template <class Labels, class Logits>
   static constexpr auto infer(Labels, Logits logits) {

@@ -46,14 +46,14 @@ struct Moments {
 };
 
 struct LayerNormalize : RowByRow {
-  static constexpr std::string_view name = "layer_norm";
+  static constexpr Traits traits{.name = "layer_norm", .fuses = Fusing::elementwise};
 
   template <class X, class Gain, class Bias>
   static constexpr auto infer(X x, Gain, Bias, auto... /*epsilon*/) {
     return first_refusal(check_row_vectors<X, Gain, Bias>(), Floats<typename X::dtype>{}, x);
   }
   template <class Region>
-  static constexpr Kernel kernel = &LayerNormKernel<Region>::run;
+  static constexpr KernelInfo kernel{&LayerNormKernel<Region>::run};
 
   template <class X, class Gain>
   static auto pullback(const auto& grad, const auto& /*out*/, const X& x, const Gain& gain, const auto& /*bias*/,

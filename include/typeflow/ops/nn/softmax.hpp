@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/kernels/rows.hpp>
 #include <typeflow/ops/reductions/extremes.hpp>
 #include <typeflow/ops/reductions/sum.hpp>
@@ -11,7 +12,6 @@ namespace detail {
 
 /// The base of a primitive that maps each row of its first operand to a row.
 struct RowByRow : Computed {
-  static constexpr Fusing fuses = Fusing::elementwise;
   static constexpr auto infer(auto x, auto...) { return x; }
 };
 
@@ -25,9 +25,9 @@ auto less_maximum(const auto& x) {
 }
 
 struct Softmax : RowByRow {
-  static constexpr std::string_view name = "softmax";
+  static constexpr Traits traits{.name = "softmax", .fuses = Fusing::elementwise};
   template <class Region>
-  static constexpr Kernel kernel = &softmax_kernel<Region>;
+  static constexpr KernelInfo kernel{&softmax_kernel<Region>};
 
   template <class X>
   static auto pullback(const auto& grad, const auto& out, const X&) {
@@ -41,9 +41,9 @@ struct Softmax : RowByRow {
 };
 
 struct LogSoftmax : RowByRow {
-  static constexpr std::string_view name = "log_softmax";
+  static constexpr Traits traits{.name = "log_softmax", .fuses = Fusing::elementwise};
   template <class Region>
-  static constexpr Kernel kernel = &log_softmax_kernel<Region>;
+  static constexpr KernelInfo kernel{&log_softmax_kernel<Region>};
 
   template <class X>
   static auto pullback(const auto& grad, const auto& out, const X&) {

@@ -30,8 +30,8 @@ struct RandomKey : Payload {
 /// Uniform in [0, 1). Each Session counts the node's draws, so a new Session repeats the sequence.
 template <class S>
 struct RandomUnit : Operation {
-  static constexpr std::string_view name = "random";
-  static constexpr bool is_effect = true;
+  static constexpr Traits traits{.name = "random", .is_effect = true};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 
   struct Generator {

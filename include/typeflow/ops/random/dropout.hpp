@@ -16,7 +16,7 @@ namespace detail {
 template <class Given>
 struct keep_prob_must_be_a_scalar_not;
 
-struct DropoutRule : Operation {
+struct DropoutRule : ShapeRule {
   template <class X, class Keep>
   static constexpr auto infer(X x, Keep) {
     return first_refusal(Floats<typename X::dtype>{}, SameDtype<X, Keep>{}, Require < Keep::shape::rank == 0,

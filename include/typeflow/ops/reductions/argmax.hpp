@@ -17,6 +17,12 @@ namespace detail {
 template <class Given, int Axis>
 struct an_empty_axis_has_no_argmax_or_argmin;
 
+/// A reduction that is only a step on the way to a position, and so needs no derivative.
+template <class R, AxisSet Axes, class To>
+struct SearchReduce : Reduce<R, Axes, To> {
+  static constexpr Derivative derivative = passes_no_gradient;
+};
+
 /// Two vectorized passes: one finds the extreme, and the other the least position that holds it.
 template <class R, int Axis, class Output>
 struct ArgExtreme : Composite {
@@ -37,7 +43,7 @@ struct ArgExtreme : Composite {
     constexpr std::size_t extent = S::extents[axis];
     constexpr IndexUpTo<extent> nowhere = extent;
 
-    const auto extreme = make<Reduce<R, axes, decltype(kept_shape<axes, X>())>>(Site{}, x);
+    const auto extreme = make<SearchReduce<R, axes, decltype(kept_shape<axes, X>())>>(Site{}, x);
     const auto positions = positions_for<X, IndexUpTo<extent>, extent, S::rank - 1 - axis>();
     const auto first = make<ReduceMin<axes, To>>(Site{}, where(equal(x, extreme), positions, nowhere));
     return cast<Output>(where(first < nowhere, first, 0));

@@ -27,15 +27,15 @@ namespace detail {
 /// Running sums or products. The second operand holds the options, which do not change the result's type.
 template <class R, int Axis, bool Flipped = false>
 struct Cumulate : Computed {
-  static constexpr std::string_view name = std::same_as<R, Summing> ? "cumsum" : "cumprod";
-  static constexpr bool shares_dtype(std::size_t operand) { return operand == 0; }
+  static constexpr Traits traits{.name = std::same_as<R, Summing> ? "cumsum" : "cumprod",
+                                 .own_dtype = OperandSet::from(1)};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x, auto /*mode*/) {
     return first_refusal(Numbers<T>{}, ValidAxis<S, Axis>{}, x);
   }
   template <class Region>
-  static constexpr Kernel kernel = &cumulative_kernel<R, axis_index(Axis, Region::shape::rank), Flipped, Region>;
+  static constexpr KernelInfo kernel{&cumulative_kernel<R, axis_index(Axis, Region::shape::rank), Flipped, Region>};
 
   /// A product's divides by `x`, as TensorFlow's does.
   static auto pullback(const auto& grad, const auto& out, const auto& x, const auto& mode) {

@@ -21,15 +21,14 @@ struct KeepDims : std::bool_constant<Keeps> {};
 /// The base of a primitive that reduces `Axes` with `R`. `To` is any shape of the result's size.
 template <class R, AxisSet Axes, class To>
 struct Reduce : Computed {
-  static constexpr std::string_view name = R::name;
-  static constexpr Fusing fuses = Fusing::elementwise;
+  static constexpr Traits traits{.name = R::name, .fuses = Fusing::elementwise};
 
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X) {
     return {};
   }
   template <class Region>
-  static constexpr Kernel kernel = &ReductionKernel<R, Axes, Region>::run;
+  static constexpr KernelInfo kernel{&ReductionKernel<R, Axes, Region>::run};
 };
 
 /// The shape of `X` with ones along `Axes`.

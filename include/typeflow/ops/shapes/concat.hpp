@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include <typeflow/building/operation.hpp>
 #include <typeflow/kernels/strided_copy.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
 #include <typeflow/ops/shapes/extract.hpp>
@@ -22,7 +23,7 @@ struct stack_needs_equal_shapes;
 
 template <int Axis>
 struct Concat : Computed {
-  static constexpr std::string_view name = "concat";
+  static constexpr Traits traits{.name = "concat"};
 
   template <class First, class... Rest>
   static constexpr auto infer(First, Rest...) {
@@ -37,7 +38,7 @@ struct Concat : Computed {
   }
 
   template <class Region, class S = typename Region::shape>
-  static constexpr Kernel kernel = &ConcatKernel<dims_of<S>.size(0, axis_index(Axis, S::rank)), Region>::run;
+  static constexpr KernelInfo kernel{&ConcatKernel<dims_of<S>.size(0, axis_index(Axis, S::rank)), Region>::run};
 
   template <class Out, class... Xs>
   static auto pullback(const auto& grad, const Out&, const Xs&...) {

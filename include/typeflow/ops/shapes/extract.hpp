@@ -76,13 +76,13 @@ struct Extract;
 /// A `To` that holds the operand at the lattice `Where`, and elsewhere a second, scalar operand, or zeros.
 template <class Where, class To>
 struct Embed : Computed {
-  static constexpr std::string_view name = "pad";
+  static constexpr Traits traits{.name = "pad"};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X, auto...) {
     return {};
   }
   template <class Region>
-  static constexpr Kernel kernel = &Where::template embed<Region>;
+  static constexpr KernelInfo kernel{&Where::template embed<Region>};
 
   template <class X>
   static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
@@ -108,14 +108,14 @@ struct Extraction : Base {
 
 template <class Where, class To>
 struct Extract : Extraction<Where, To, Computed> {
-  static constexpr std::string_view name = "strided_copy";
+  static constexpr Traits traits{.name = "strided_copy"};
   template <class Region>
-  static constexpr Kernel kernel = &Where::template extract<Region>;
+  static constexpr KernelInfo kernel{&Where::template extract<Region>};
 };
 
 template <std::size_t First, class To>
 struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To, View<First>> {
-  static constexpr std::string_view name = "slice";
+  static constexpr Traits traits{.name = "slice", .role = Role::view};
 };
 
 /// The `Chosen` elements of `x`, which are copied only if they do not already lie side by side.

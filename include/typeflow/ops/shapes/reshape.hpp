@@ -20,7 +20,7 @@ struct squeeze_needs_axes_of_extent_1;
 
 template <class To>
 struct ReshapeTo : View<> {
-  static constexpr std::string_view name = "reshape";
+  static constexpr Traits traits{.name = "reshape", .role = Role::view};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X) {
     return {};

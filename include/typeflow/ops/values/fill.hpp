@@ -19,8 +19,7 @@ struct fill_needs_a_scalar_not;
 /// It fuses, so a tensor of one repeated value takes no memory unless it is fetched.
 template <class To>
 struct BroadcastTo : Elementwise<AnyDtype> {
-  static constexpr std::string_view name = "broadcast_to";
-  static constexpr std::size_t cost = 0;
+  static constexpr Traits traits{.name = "broadcast_to", .cost = 0};
 
   template <class T, class From>
   static constexpr auto infer(Spec<T, From>) {

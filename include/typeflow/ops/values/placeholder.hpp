@@ -6,6 +6,7 @@
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/building/view.hpp>
 #include <typeflow/core/fixed_string.hpp>
 #include <typeflow/plan/draft.hpp>
 
@@ -20,20 +21,16 @@ namespace detail {
 
 template <FixedString Name, class S>
 struct Placeholder : Operation {
-  static constexpr std::string_view name = "placeholder";
-  static constexpr std::string_view feed_name = Name.view();
-  static constexpr bool needs_feed = true;
+  static constexpr Traits traits{.name = "placeholder", .feed_name = Name.view(), .needs_feed = true};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_missing_feed;
 };
 
 template <FixedString Name>
-struct PlaceholderWithDefault : Operation {
-  static constexpr std::string_view name = "placeholder_with_default";
-  static constexpr std::string_view feed_name = Name.view();
+struct PlaceholderWithDefault : Alias {
+  static constexpr Traits traits{.name = "placeholder_with_default", .feed_name = Name.view()};
   static constexpr auto infer(auto value) { return value; }
-  static constexpr auto plan = &plan_alias;
-  static constexpr Relay pullback{};
 };
 
 }  // namespace detail
