@@ -68,6 +68,11 @@ TEST_CASE("MultiHeadAttention") {
   check_close(sess.run(attention(x, x, layers::causal_mask<3>())), keras.tensor<float, 2, 3, 4>("causal"));
   check_close(sess.run(attention(x, memory, keras.tensor<bool, 2, 1, 5>("mask"))),
               keras.tensor<float, 2, 3, 4>("masked"));
+  check_close(sess.run(attention(x, memory, -memory)), keras.tensor<float, 2, 3, 4>("keyed"));
+
+  // A query that may see nothing takes nothing from the values, which leaves the last bias.
+  const auto blind = sess.run(attention(x, memory, -memory, tf::Array<bool, 2, 1, 5>{}));
+  check_close(blind, tf::broadcast_to<2, 3, 4>(sess.run(attention.attention_output.bias)));
 
   const auto first = [](const auto& batch) { return std::get<0>(tf::unstack(batch)); };
   check_close(sess.run(attention(first(x), first(memory))), first(cross));

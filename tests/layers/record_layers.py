@@ -57,6 +57,7 @@ def attention() -> Case:
             "causal": layer(x, x, use_causal_mask=True),
             "mask": mask,
             "masked": layer(x, memory, attention_mask=mask),
+            "keyed": layer(x, memory, -memory),
         }
 
     return record(layer, variants, x=draw(2, 3, 4), memory=draw(2, 5, 4))

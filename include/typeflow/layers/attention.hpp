@@ -25,8 +25,16 @@ template <class Queries, class Values>
 struct attention_needs_two_sequences_with_the_same_batch_axes;
 template <class Wanted, class Dtype, class Given>
 struct attention_needs_a_bool_mask_that_broadcasts_to;
+template <class Keys, class Values>
+struct attention_needs_keys_of_the_same_shape_as_its_values;
 
-/// The shape rule of attention: (..., Q, Features), (..., V, Features), and perhaps a mask for (..., Q, V).
+/// Whether the argument after the values is meant as the keys, and not as a mask.
+template <class X, std::size_t Features>
+concept looks_like_keys =
+    std::floating_point<typename X::dtype> && X::shape::rank >= 2 && X::shape::extents.back() == Features;
+
+/// The shape rule of attention: queries (..., Q, Features) and values (..., V, Features); then perhaps keys like the
+/// values, and perhaps a mask for (..., Q, V).
 template <class T, std::size_t Features>
 struct TakesSequences : ShapeRule {
   static constexpr Dims batch_of(const Dims& dims) {
@@ -42,16 +50,32 @@ struct TakesSequences : ShapeRule {
                          Require<match, attention_needs_two_sequences_with_the_same_batch_axes<Q, V>>{}, queries);
   }
 
-  template <class Queries, class Values, class U, class Mask>
-  static constexpr auto infer(Queries queries, Values values, Spec<U, Mask>) {
+  template <class Queries, class Values, class Third>
+  static constexpr auto infer(Queries queries, Values values, Third third) {
+    if constexpr (looks_like_keys<Third, Features>) {
+      return first_refusal(infer(queries, values), check_keys(values, third), queries);
+    } else {
+      return infer(queries, values, values, third);
+    }
+  }
+
+  template <class Queries, class Values, class Keys, class U, class Mask>
+  static constexpr auto infer(Queries queries, Values values, Keys keys, Spec<U, Mask>) {
     if constexpr (refusal<decltype(infer(queries, values))>) {
       return infer(queries, values);
     } else {
       constexpr Dims v = dims_of<typename Values::shape>;
       using Pairs = decltype(with_features<typename Queries::shape, v[v.rank - 2]>());
       constexpr bool fits = std::same_as<U, bool> && stretches_to(dims_of<Mask>, dims_of<Pairs>);
-      return first_refusal(Require<fits, attention_needs_a_bool_mask_that_broadcasts_to<Pairs, U, Mask>>{}, queries);
+      return first_refusal(check_keys(values, keys),
+                           Require<fits, attention_needs_a_bool_mask_that_broadcasts_to<Pairs, U, Mask>>{}, queries);
     }
+  }
+
+  template <class Values, class Keys, class V = typename Values::shape, class K = typename Keys::shape>
+  static constexpr auto check_keys(Values, Keys) {
+    return first_refusal(SameDtype<Values, Keys>{},
+                         Require<std::same_as<K, V>, attention_needs_keys_of_the_same_shape_as_its_values<K, V>>{});
   }
 };
 
@@ -79,8 +103,8 @@ struct Projection<T, Shape<Inputs...>, Shape<Outputs...>> {
 
 namespace layers {
 
-/// (..., Q, Features), (..., V, Features) -> (..., Q, Features). Each of the Q queries attends to the V values, which
-/// also give the keys. Self-attention is `attention(x, x)`.
+/// (..., Q, Features), (..., V, Features) -> (..., Q, Features). Each of the Q queries attends to the V values. The
+/// arguments come in Keras's order: queries, values, keys, mask. Self-attention is `attention(x, x)`.
 template <std::size_t Features, std::size_t Heads, std::size_t KeySize = Features / Heads,
           std::floating_point T = float>
 struct MultiHeadAttention {
@@ -99,26 +123,43 @@ struct MultiHeadAttention {
         value(options, "value", site),
         attention_output(options, "attention_output", site) {}
 
+  /// The values also give the keys.
   template <class Queries, class Values>
     requires detail::accepts<Rule, Queries, Values>
   auto operator()(const Queries& queries, const Values& values, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return attend<typename Queries::shape>(scores(queries, values), values);
+    return (*this)(queries, values, values, site);
   }
   template <class Queries, class Values>
   auto operator()(const Queries&, const Values&) const -> detail::Mistake<Rule, Queries, Values>;
 
+  template <class Queries, class Values, detail::tensor_like Third>
+    requires detail::accepts<Rule, Queries, Values, Third>
+  auto operator()(const Queries& queries, const Values& values, const Third& keys_or_mask,
+                  detail::Site site = detail::Site::current()) const {
+    if constexpr (detail::looks_like_keys<Third, Features>) {
+      const detail::OnBehalfOf caller(site);
+      return attend<typename Queries::shape>(nn::softmax(scores(queries, keys_or_mask)), values);
+    } else {
+      return (*this)(queries, values, values, keys_or_mask, site);
+    }
+  }
+  template <class Queries, class Values, detail::tensor_like Third>
+  auto operator()(const Queries&, const Values&, const Third&) const -> detail::Mistake<Rule, Queries, Values, Third>;
+
   /// A query attends only where `mask`, which broadcasts to (..., Q, V), is true.
-  template <class Queries, class Values, detail::tensor_like Mask>
-    requires detail::accepts<Rule, Queries, Values, Mask>
-  auto operator()(const Queries& queries, const Values& values, const Mask& mask,
+  template <class Queries, class Values, class Keys, detail::tensor_like Mask>
+    requires detail::accepts<Rule, Queries, Values, Keys, Mask>
+  auto operator()(const Queries& queries, const Values& values, const Keys& keys, const Mask& mask,
                   detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto masked = where(for_each_head(mask), scores(queries, values), std::numeric_limits<T>::lowest());
-    return attend<typename Queries::shape>(masked, values);
+    const auto visible = for_each_head(mask);
+    const auto weights = nn::softmax(where(visible, scores(queries, keys), std::numeric_limits<T>::lowest()));
+    // Softmax spreads a query that may see nothing evenly over the values, so those weights are taken away again.
+    return attend<typename Queries::shape>(where(visible, weights, T{0}), values);
   }
-  template <class Queries, class Values, detail::tensor_like Mask>
-  auto operator()(const Queries&, const Values&, const Mask&) const -> detail::Mistake<Rule, Queries, Values, Mask>;
+  template <class Queries, class Values, class Keys, detail::tensor_like Mask>
+  auto operator()(const Queries&, const Values&, const Keys&, const Mask&) const
+      -> detail::Mistake<Rule, Queries, Values, Keys, Mask>;
 
  private:
   /// (..., Length, Features) -> (..., Heads, Length, KeySize)
@@ -141,15 +182,15 @@ struct MultiHeadAttention {
   }
 
   /// (..., Heads, Q, V)
-  auto scores(const auto& queries, const auto& values) const {
+  auto scores(const auto& queries, const auto& keys) const {
     const auto asked = split_heads(query, queries);
-    return matmul<transpose_b>(asked, split_heads(key, values)) * (1 / std::sqrt(double{KeySize}));
+    return matmul<transpose_b>(asked, split_heads(key, keys)) * (1 / std::sqrt(double{KeySize}));
   }
 
   template <class Result>
-  auto attend(const auto& logits, const auto& values) const {
+  auto attend(const auto& weights, const auto& values) const {
     constexpr std::size_t length = Result::extents[Result::rank - 2];
-    const auto mixed = matmul(nn::softmax(logits), split_heads(value, values));
+    const auto mixed = matmul(weights, split_heads(value, values));
     return detail::reshape_to<Result>(
         attention_output(transpose<0, 2, 1, 3>(reshape<-1, Heads, length, KeySize>(mixed))));
   }
