@@ -1,7 +1,6 @@
 #include <array>
 #include <cmath>
 #include <exception>
-#include <memory>
 #include <string>
 #include <tuple>
 #include <typeflow/layers.hpp>
@@ -39,13 +38,6 @@ TEST_CASE("parameters are named by their paths, and streaming state is not among
   CHECK(paths == std::vector<std::string>{"encoder.dense.kernel", "encoder.dense.bias", "encoder.cell.kernel",
                                           "encoder.cell.recurrent_kernel", "encoder.cell.bias", "heads.0.kernel",
                                           "heads.0.bias", "heads.1.kernel", "heads.1.bias"});
-}
-
-TEST_CASE("layers in a container or behind a pointer are refused, and other members are not") {
-  using tf::detail::hides_variables;
-  using Layer = tf::layers::Dense<2, 2>;
-  STATIC_REQUIRE(hides_variables<std::vector<Layer>> && hides_variables<std::shared_ptr<Layer>>);
-  STATIC_REQUIRE(!hides_variables<std::vector<float>> && !hides_variables<std::string> && !hides_variables<int>);
 }
 
 TEST_CASE("a layer without a bias has only its kernel") {

@@ -1,4 +1,5 @@
 #include <typeflow/layers.hpp>
+#include <vector>
 
 namespace tf = typeflow;
 namespace layers = tf::layers;
@@ -45,6 +46,21 @@ void attend(const layers::MultiHeadAttention<4, 2>& attention) {
   auto y = attention(x, x, layers::causal_mask<4>());  // error: bool_mask_that_broadcasts_to<.*Shape<2, 3, 3>, bool, .*Shape<4, 4>
 #else
   auto y = attention(x, x, layers::causal_mask<3>());
+#endif
+}
+
+struct Unlisted {
+  BOOST_HANA_DEFINE_STRUCT(Unlisted, (layers::Dense<3, 2>, first));
+  layers::Dense<3, 2> second;
+};
+
+void list(const Unlisted& unlisted, const std::vector<layers::Dense<3, 2>>& stack) {
+#if MISTAKE == 40
+  auto all = tf::variables_initializer(unlisted);  // error: list_every_member_that_holds_Variables.*<Unlisted>
+#elif MISTAKE == 41
+  auto all = tf::variables_of(stack);  // error: a_tuple_needs_a_fixed_number_of_Variables
+#else
+  auto all = std::tuple{tf::variables_initializer(stack), tf::variables_of(unlisted.first)};
 #endif
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <map>
 #include <string>
 #include <utility>
@@ -21,18 +20,18 @@ namespace typeflow::train {
 class Saver {
  public:
   /// Of every variable that exists now.
-  Saver() {
-    detail::KeyedVariables all;
-    for (const detail::NodePtr& memory : detail::all_variables().alive()) all.push_back({memory->origin.name, memory});
-    list_ = [all] { return all; };
-    variables();
-  }
+  Saver() : list_(every_variable()) { variables(); }
 
   /// Of a variable, a model, an optimizer or a tuple of them. Slots that an optimizer makes later are included.
   template <detail::holds_variables Holder>
-  explicit Saver(const Holder& holder) : list_([holder] { return detail::keyed_variables(holder); }) {
+  explicit Saver(const Holder& holder) : list_(holder), is_of_model_(detail::reaches<Holder, detail::Form::reflected>) {
     variables();
   }
+  template <detail::holds_variables Holder>
+    requires detail::refusal<detail::ModelVerdict<Holder>>
+  __attribute__((
+      unavailable("this model may hide a variable; list every member that holds one in a BOOST_HANA_DEFINE_STRUCT "
+                  "(tf::variables_initializer(model) names the struct)"))) explicit Saver(const Holder&);
 
   /// Atomic: whenever the process stops, `path` holds either the old checkpoint or the new one.
   void save(Session& session, const std::filesystem::path& path) const {
@@ -61,11 +60,17 @@ class Saver {
   }
 
  private:
+  static detail::KeyedVariables every_variable() {
+    detail::KeyedVariables all;
+    for (const detail::NodePtr& memory : detail::all_variables().alive()) all.push_back({memory->origin.name, memory});
+    return all;
+  }
+
   /// One for each key. The constructors call this so that a clash shows before training, not at the first save.
   detail::KeyedVariables variables() const {
     std::map<std::string, detail::NodePtr> owners;
     detail::KeyedVariables distinct;
-    for (const detail::KeyedVariable& variable : list_()) {
+    for (const detail::KeyedVariable& variable : list_.keyed()) {
       const auto [owner, is_new] = owners.emplace(variable.key, variable.memory);
       if (is_new) {
         distinct.push_back(variable);
@@ -80,11 +85,13 @@ class Saver {
 
   detail::KeyedVariables nonempty_variables() const {
     detail::KeyedVariables found = variables();
-    if (found.empty()) detail::fail({"this Saver has no variables; make it after them"});
+    if (found.empty() && !is_of_model_) detail::fail({"this Saver has no variables; make it after them"});
     return found;
   }
 
-  std::function<detail::KeyedVariables()> list_;
+  detail::VariableList list_;
+  /// A model may have no weights. Any other empty list is a mistake.
+  bool is_of_model_ = false;
 };
 
 }  // namespace typeflow::train

@@ -32,7 +32,7 @@ struct TakesStream : ShapeRule {
 template <class Structure>
 auto state_variables(const Structure& initial, Site site) {
   return map_leaves(initial, [&](const auto& value) {
-    return decltype(Variable(value))(value, {.trainable = false, .name = "stream_state"}, site);
+    return leave_out_of_models(decltype(Variable(value))(value, {.trainable = false, .name = "stream_state"}, site));
   });
 }
 

@@ -46,11 +46,14 @@ struct Initialize : Operation {
 
 /// A node that gives these variables their initial values: a tuple of them, a model, an optimizer, or a tuple of those.
 template <detail::holds_variables List>
+  requires(!detail::refusal<detail::ModelVerdict<List>>)
 auto variables_initializer(const List& var_list, detail::Site site = detail::Site::current()) {
   std::vector<detail::NodePtr> nodes;
   for (const detail::KeyedVariable& variable : detail::keyed_variables(var_list)) nodes.push_back(variable.memory);
   return detail::Initialize::of(std::move(nodes), site);
 }
+template <class List>
+auto variables_initializer(const List&) -> typename detail::ModelVerdict<List>::message;
 
 /// A node that initializes every variable that is alive now, on any thread.
 inline auto global_variables_initializer(detail::Site site = detail::Site::current()) {

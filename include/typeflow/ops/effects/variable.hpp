@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/operand.hpp>
@@ -22,7 +23,29 @@ struct VariableOptions {
   std::string name = "Variable";
 };
 
+namespace detail_global {
+
+[[gnu::visibility("default")]] inline thread_local std::vector<detail::NodePtr>* copied_variables = nullptr;
+
+}  // namespace detail_global
+
 namespace detail {
+
+/// While it lives, it gathers the variables that this thread copies. That shows what a class with private members
+/// holds.
+struct CopiedVariables {
+  CopiedVariables() { copied_variables = &memories; }
+  CopiedVariables(const CopiedVariables&) = delete;
+  CopiedVariables& operator=(const CopiedVariables&) = delete;
+  ~CopiedVariables() { copied_variables = outer; }
+
+  [[gnu::noinline]] static void note(const NodePtr& memory) {
+    if (copied_variables != nullptr && memory) copied_variables->push_back(memory);
+  }
+
+  std::vector<NodePtr> memories;
+  std::vector<NodePtr>* outer = copied_variables;
+};
 
 [[noreturn]] inline void refuse_in_function(const Origin& variable) {
   fail_at(variable, {"a tf::function has no Session to keep a variable in; use Session::make_callable"});
@@ -32,6 +55,8 @@ namespace detail {
 struct VariableRecord : Payload {
   NodePtr initial_value;
   bool trainable = true;
+  /// False for the state of a stream, which is no part of the model that holds it.
+  bool is_parameter = true;
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
     if (!draft.state.holds_variables) {
@@ -135,6 +160,13 @@ inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
   all_variables().add(node);
 }
 
+/// Lets a model hold `state` without listing it.
+template <variable V>
+V leave_out_of_models(V state) {
+  own_node(state).node_->template as<VariableRecord>().is_parameter = false;
+  return state;
+}
+
 }  // namespace detail
 
 /// A tensor that keeps its value from run to run. Each Session has its own value. Copies are the same variable.
@@ -152,6 +184,13 @@ class Variable : detail::VariableBase {
   template <detail::operand_of<Spec> X>
   explicit Variable(const X& initial_value, VariableOptions options = {}, detail::Site site = detail::Site::current())
       : Variable(Tensor<T, Extents...>(initial_value).node_, std::move(options), site) {}
+
+  Variable(const Variable& other) : memory_(other.memory_), final_read_(other.final_read_) {
+    detail::CopiedVariables::note(memory_.node_);
+  }
+  Variable(Variable&&) noexcept = default;
+  Variable& operator=(const Variable&) = default;
+  Variable& operator=(Variable&&) noexcept = default;
 
   auto read_value(detail::Site site = detail::Site::current()) const {
     return detail::build<detail::Read>(site, memory_);

@@ -2,25 +2,23 @@
 
 #include <array>
 #include <boost/hana/accessors.hpp>
-#include <boost/hana/concept/struct.hpp>
-#include <boost/hana/first.hpp>
 #include <boost/hana/second.hpp>
 #include <boost/hana/unpack.hpp>
-#include <concepts>
 #include <cstddef>
-#include <iterator>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <type_traits>
 #include <utility>
 #include <vector>
 
-#include <typeflow/core/decimal.hpp>
 #include <typeflow/core/structure.hpp>
+#include <typeflow/ops/effects/model_check.hpp>
+#include <typeflow/ops/effects/model_parts.hpp>
+#include <typeflow/ops/effects/model_walk.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 
-// Finds the variables in whatever holds them: a tuple, a std::array, a struct that Hana can reflect, or an optimizer.
+// Lists the variables of whatever holds them: a model, an optimizer, or a tuple or container of those.
 namespace typeflow {
 namespace detail {
 
@@ -34,108 +32,125 @@ struct KeyedVariable {
 
 using KeyedVariables = std::vector<KeyedVariable>;
 
-template <class X>
-concept reflected = hana::Struct<X>::value;
-
-template <class X>
-inline constexpr bool is_std_array = false;
-template <class X, std::size_t N>
-inline constexpr bool is_std_array<std::array<X, N>> = true;
-
-/// Its variables are made at run time, so they have keys but no types.
-template <class X>
-concept keeps_slots = requires(const X& x) {
-  { slots_of(x) } -> std::same_as<const KeyedVariables&>;
-};
-
-template <class X>
-concept holds_variables = variable<X> || tuple<X> || is_std_array<X> || reflected<X> || keeps_slots<X>;
-
-/// A container or a pointer, whose variables cannot be counted at compile time and would be passed over in silence.
-template <class X>
-concept hides_variables = !is_std_array<X> && holds_variables<std::iter_value_t<X>>;
-
-template <class X>
-constexpr void refuse_hidden_members() {
-  static_assert(!hides_variables<X>,
-                "a model holds its layers by value or in a std::array, not in a container or a pointer");
+template <class... Xs>
+constexpr bool has_expression(TypeList<Xs...>) {
+  return sum_of({expression<Xs>...}) != 0;
 }
 
-/// Calls `visit(path, part)` on each part of `holder` that is not itself taken apart.
-/// A tuple or an array adds its indices to a path only inside a struct.
-template <class X>
-void walk_model(const X& holder, const std::string& path, const auto& visit) {
-  const auto into = [&](const auto& part, std::string_view step) {
-    walk_model(part, join({path, path.empty() ? "" : ".", step}), visit);
-  };
-  if constexpr (reflected<X>) {
-    hana::unpack(hana::accessors<X>(), [&](const auto&... member) {
-      (into(hana::second(member)(holder), hana::first(member).c_str()), ...);
+/// The variables that a model has now, and the slots that its optimizers have whenever `keyed` is called.
+class VariableList {
+ public:
+  explicit VariableList(KeyedVariables variables) : variables_(std::move(variables)) {}
+
+  template <holds_variables X>
+  explicit VariableList(const X& holder) {
+    if constexpr (tuple<X>) {
+      static_assert(!has_expression(PartTypes<X>{}),
+                    "only a tf::Variable can be listed here, not the result of an operation");
+    }
+    walk_model(holder, {}, [this]<class Part>(const std::string& path, const Part& part) {
+      if constexpr (form_of<Part> == Form::variable) {
+        add(path, own_node(part).node_);
+      } else if constexpr (form_of<Part> == Form::optimizer) {
+        const auto copy = std::make_shared<const Part>(part);  // Copies of an optimizer share their slots.
+        slots_.emplace_back(copy, &slots_of(*copy));
+      }
     });
-  } else if constexpr (tuple<X> || is_std_array<X>) {
-    [[maybe_unused]] std::size_t index = 0;
-    std::apply([&](const auto&... part) { (into(part, path.empty() ? std::string_view() : Decimal(index++)), ...); },
-               holder);
+  }
+
+  [[gnu::noinline]] KeyedVariables keyed() const {
+    KeyedVariables all = variables_;
+    for (const auto& slots : slots_) {
+      for (const KeyedVariable& slot : *slots)
+        all.push_back({slot.primary ? join({key_of(slot.primary), "/", slot.key}) : slot.key, slot.memory});
+    }
+    return all;
+  }
+
+ private:
+  [[gnu::noinline]] void add(const std::string& path, const NodePtr& memory) {
+    variables_.push_back({path.empty() ? memory->origin.name : path, memory});
+  }
+
+  std::string_view key_of(const NodePtr& memory) const {
+    std::string_view key = memory->origin.name;
+    for (const KeyedVariable& listed : variables_) {
+      if (listed.memory == memory) key = listed.key;
+    }
+    return key;
+  }
+
+  KeyedVariables variables_;
+  std::vector<std::shared_ptr<const KeyedVariables>> slots_;
+};
+
+/// Every variable in `holder`, an optimizer's too.
+template <holds_variables X>
+KeyedVariables keyed_variables(const X& holder) {
+  return VariableList(holder).keyed();
+}
+
+template <class Holder>
+struct a_tuple_needs_a_fixed_number_of_Variables_so_pass_the_model_itself_or_use_tf_for_each_variable_on;
+
+template <class X>
+concept has_fixed_parts = form_of<X> == Form::reflected || reference_wrapper<X> || std::is_array_v<X> ||
+                          requires { std::tuple_size<X>::value; };
+
+template <class... Xs>
+constexpr bool counts_are_fixed(TypeList<Xs...>) {
+  return sum_of({!variable<Xs> && !has_fixed_parts<Xs> && reaches<Xs, Form::variable>...}) == 0;
+}
+
+template <class X>
+using FlatVerdict = decltype(first_refusal(
+    ModelVerdict<X>{},
+    Require<counts_are_fixed(ReachableTypes<X>{}),
+            a_tuple_needs_a_fixed_number_of_Variables_so_pass_the_model_itself_or_use_tf_for_each_variable_on<X>>{}));
+
+template <class X>
+auto flat_variables(const X& holder) {
+  if constexpr (variable<X>) {
+    return std::tuple<X>(holder);
+  } else if constexpr (!reaches<X, Form::variable>) {
+    return std::tuple{};
+  } else if constexpr (form_of<X> == Form::reflected) {
+    return hana::unpack(hana::accessors<X>(), [&](const auto&... member) {
+      return std::tuple_cat(detail::flat_variables(hana::second(member)(holder))...);
+    });
+  } else if constexpr (reference_wrapper<X>) {
+    return detail::flat_variables(holder.get());
+  } else if constexpr (std::is_array_v<X>) {
+    return [&]<std::size_t... Places>(std::index_sequence<Places...>) {
+      return std::tuple_cat(detail::flat_variables(holder[Places])...);
+    }(std::make_index_sequence<std::extent_v<X>>{});
   } else {
-    refuse_hidden_members<X>();
-    visit(path, holder);
+    return std::apply([](const auto&... part) { return std::tuple_cat(detail::flat_variables(part)...); }, holder);
   }
 }
 
 }  // namespace detail
 
-/// Calls `visit(key, variable)` on each variable in `holder`. The key of one inside a struct is its path there, such as
-/// `encoder.dense.kernel` or `blocks.0.bias`. That of any other is its name.
+/// Calls `visit(key, variable)` on each variable in `holder`. The key of one inside a struct or a map is its path,
+/// such as `encoder.dense.kernel` or `blocks.0.bias`. That of any other is its name.
 template <detail::holds_variables X, class Visitor>
+  requires(!detail::refusal<detail::ModelVerdict<X>>)
 void for_each_variable(const X& holder, Visitor&& visit) {
   detail::walk_model(holder, {}, [&]<class Part>(const std::string& path, const Part& part) {
     if constexpr (detail::variable<Part>) visit(path.empty() ? part.name() : path, part);
   });
 }
+template <class X, class Visitor>
+auto for_each_variable(const X&, Visitor&&) -> typename detail::ModelVerdict<X>::message;
 
 /// The same variables, in the same order, as a flat tuple.
 template <class X>
+  requires(!detail::refusal<detail::FlatVerdict<X>>)
 auto variables_of(const X& holder) {
-  if constexpr (detail::variable<X>) {
-    return std::tuple<X>(holder);
-  } else if constexpr (detail::reflected<X>) {
-    return detail::hana::unpack(detail::hana::accessors<X>(), [&](const auto&... member) {
-      return std::tuple_cat(variables_of(detail::hana::second(member)(holder))...);
-    });
-  } else if constexpr (detail::tuple<X> || detail::is_std_array<X>) {
-    return std::apply([](const auto&... part) { return std::tuple_cat(variables_of(part)...); }, holder);
-  } else {
-    detail::refuse_hidden_members<X>();
-    return std::tuple{};
-  }
+  detail::walk_model(holder, {}, [](const auto&, const auto&) {});  // Throws if the model hides a variable.
+  return detail::flat_variables(holder);
 }
+template <class X>
+auto variables_of(const X&) -> typename detail::FlatVerdict<X>::message;
 
-namespace detail {
-
-/// Every variable in `holder`, an optimizer's too.
-template <holds_variables X>
-KeyedVariables keyed_variables(const X& holder) {
-  KeyedVariables found;
-  walk_model(holder, {}, [&]<class Part>(const std::string& path, const Part& part) {
-    if constexpr (variable<Part>) {
-      found.push_back({path.empty() ? part.name() : path, checked(own_node(part).node_)});
-    } else if constexpr (keeps_slots<Part>) {
-      found.insert(found.end(), slots_of(part).begin(), slots_of(part).end());
-    } else {
-      static_assert(!expression<Part> || reflected<X>,
-                    "only a tf::Variable can be listed here, not the result of an operation");
-    }
-  });
-  for (KeyedVariable& slot : found) {
-    if (!slot.primary) continue;
-    std::string_view primary_key = slot.primary->origin.name;
-    for (const KeyedVariable& listed : found) {
-      if (listed.memory == slot.primary) primary_key = listed.key;
-    }
-    slot.key = join({primary_key, "/", slot.key});
-  }
-  return found;
-}
-
-}  // namespace detail
 }  // namespace typeflow

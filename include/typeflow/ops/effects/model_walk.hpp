@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+#include <boost/hana/accessors.hpp>
+#include <boost/hana/first.hpp>
+#include <boost/hana/second.hpp>
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include <typeflow/core/decimal.hpp>
+#include <typeflow/ops/effects/model_check.hpp>
+#include <typeflow/ops/effects/model_parts.hpp>
+#include <typeflow/ops/effects/variable.hpp>
+
+// Visits the variables of a model. Ranges are looped over at run time, so each type is compiled once.
+namespace typeflow::detail {
+
+/// Where a part is in a model, such as `blocks.0.bias`.
+struct ModelPath {
+  std::string text;
+  /// Without a member's name or a map's key, a path says less about a variable than its own name does.
+  bool is_named = false;
+
+  [[gnu::noinline]] ModelPath then(std::string_view step, bool is_name) const {
+    return {join({text, text.empty() ? "" : ".", step}), is_named || is_name};
+  }
+  ModelPath at(std::size_t index) const { return then(Decimal(index), false); }
+
+  /// A tuple around everything, as in `std::tuple{model, optimizer}`, only lists things and adds nothing.
+  ModelPath in_list(std::size_t index) const { return text.empty() ? *this : at(index); }
+};
+
+/// What a walk keeps track of, whatever the model's type.
+class WalkRecord {
+ public:
+  [[gnu::noinline]] void found(const NodePtr& variable) { found_.push_back(variable.get()); }
+
+  /// `copy` copies the part at `path`. Whatever variables that copies must be found too.
+  [[gnu::noinline]] void watch(const ModelPath& path, const void* part, void (*copy)(const void*)) {
+    CopiedVariables copied;
+    copy(part);
+    for (const NodePtr& variable : copied.memories) expected_.emplace_back(path.text, variable);
+  }
+
+  [[gnu::noinline]] void refuse_hidden_variables() const {
+    for (const auto& [path, variable] : expected_) {
+      bool is_hidden = variable->as<VariableRecord>().is_parameter;
+      for (const Node* const known : found_) is_hidden = is_hidden && known != variable.get();
+      if (!is_hidden) continue;
+      fail_at(variable->origin,
+              {"it lies in ", path.empty() ? "a model" : join({"\"", path, "\""}),
+               ", in a member that is not listed, so it would be neither trained nor saved; list every member that "
+               "holds variables, inherited ones too, in a BOOST_HANA_DEFINE_STRUCT of its struct"});
+    }
+  }
+
+  /// False if the walk is already inside this struct, and has come back by a pointer to it.
+  [[gnu::noinline]] bool enter(const void* object, const void* type) {
+    for (const auto& outer : inside_) {
+      if (outer.first == object && outer.second == type) return false;
+    }
+    inside_.emplace_back(object, type);
+    return true;
+  }
+  void leave() { inside_.pop_back(); }
+
+ private:
+  std::vector<const Node*> found_;
+  std::vector<std::pair<std::string, NodePtr>> expected_;
+  std::vector<std::pair<const void*, const void*>> inside_;
+};
+
+template <class X>
+concept named_by_keys = requires { typename X::mapped_type; } &&
+                        (std::is_convertible_v<typename X::key_type, std::string_view> ||
+                         std::is_integral_v<typename X::key_type> || std::is_enum_v<typename X::key_type>);
+
+template <class Key>
+std::string key_text(const Key& key) {
+  if constexpr (std::is_convertible_v<Key, std::string_view>) {
+    return std::string(std::string_view(key));
+  } else {
+    return std::string(Decimal(static_cast<long long>(key)));
+  }
+}
+
+template <class Visitor>
+struct ModelWalk {
+  const Visitor& visitor;
+  WalkRecord record{};
+
+  template <class X>
+  void walk(const X& part, const ModelPath& path) {
+    if constexpr (watchable<X>) {
+      record.watch(path, &part, [](const void* original) { static_cast<void>(X(*static_cast<const X*>(original))); });
+    }
+    if constexpr (form_of<X> == Form::variable) record.found(checked(own_node(part).node_));
+
+    if constexpr (has_form<Form::variable, Form::optimizer, Form::stream>(TypeList<X>{})) {
+      visitor(path.is_named ? path.text : std::string(), part);
+    } else if constexpr (reaches<X, Form::variable, Form::optimizer, Form::stream, Form::unlisted, Form::reflected>) {
+      take_apart(part, path);
+    }
+  }
+
+  template <class X>
+  void take_apart(const X& whole, const ModelPath& path) {
+    if constexpr (form_of<X> == Form::reflected) {
+      if (!record.enter(&whole, &form_of<X>)) return;
+      hana::unpack(hana::accessors<X>(), [&](const auto&... member) {
+        (walk(hana::second(member)(whole), path.then(hana::first(member).c_str(), true)), ...);
+      });
+      record.leave();
+    } else if constexpr (form_of<X> == Form::tuple) {
+      [&]<std::size_t... Places>(std::index_sequence<Places...>) {
+        static_cast<void>(std::initializer_list<int>{(walk(std::get<Places>(whole), path.in_list(Places)), 0)...});
+      }(std::make_index_sequence<std::tuple_size_v<X>>{});
+    } else if constexpr (form_of<X> == Form::variant) {
+      visit([&](const auto& chosen) { walk(chosen, path); }, whole);
+    } else if constexpr (reference_wrapper<X>) {
+      walk(whole.get(), path);
+    } else if constexpr (form_of<X> == Form::pointer) {
+      if (whole) walk(*whole, path);
+    } else if constexpr (named_by_keys<X> && form_of<X> == Form::range) {
+      for (const auto& [key, value] : whole) walk(value, path.then(key_text(key), true));
+    } else if constexpr (form_of<X> == Form::range) {
+      constexpr bool is_single = requires { requires std::tuple_size<X>::value == 1; };
+      std::size_t index = 0;
+      for (const auto& element : whole) walk(element, is_single ? path.in_list(0) : path.at(index++));
+    }
+  }
+};
+
+/// Calls `visit(path, part)` on each variable, optimizer and stream in `model`. Outside any struct, the path is empty.
+template <class Model, class Visitor>
+void walk_model(const Model& model, const std::string& path, const Visitor& visit) {
+  if constexpr (refusal<ModelVerdict<Model>>) {
+    static_assert(sizeof(typename ModelVerdict<Model>::message) != 0);
+  } else {
+    ModelWalk<Visitor> walker{visit};
+    walker.walk(model, {path, !path.empty()});
+    walker.record.refuse_hidden_variables();
+  }
+}
+
+}  // namespace typeflow::detail
