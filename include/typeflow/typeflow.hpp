@@ -24,6 +24,7 @@
 #include <typeflow/ops/effects/initializer.hpp>
 #include <typeflow/ops/effects/print.hpp>
 #include <typeflow/ops/effects/print_through.hpp>
+#include <typeflow/ops/effects/scatter.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/elementwise/activations.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
@@ -37,6 +38,7 @@
 #include <typeflow/ops/elementwise/rounding.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
+#include <typeflow/ops/indexing/dynamic_slice.hpp>
 #include <typeflow/ops/indexing/gather.hpp>
 #include <typeflow/ops/indexing/one_hot.hpp>
 #include <typeflow/ops/indexing/range.hpp>

@@ -28,6 +28,12 @@ void variables_mistakes() {
   auto added = tf::assign_add(v, value);
 #endif
 
+#if MISTAKE == 20
+  auto scattered = tf::scatter_update(v, tf::constant({0, 0}), value);  // error: scatter_needs_a_scalar_or_updates_of_first_shape_not_second<.*Shape<2>, .*Shape<1>
+#else
+  auto scattered = tf::scatter_update(v, tf::constant({0}), value);
+#endif
+
 #if MISTAKE == 4
   auto called = uses_variable(1.f);  // error: a_function_cannot_use_a_Variable_so_use_Session_make_callable
 #else

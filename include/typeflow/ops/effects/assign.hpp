@@ -61,34 +61,36 @@ struct AssignSub : Assignment<Numbers, true> {
   static auto apply(auto old, auto value) { return old - value; }
 };
 
-template <class Op, class Target, class Value>
+template <class Op, class Target, class... Operands>
 constexpr auto assignment_verdict() {
   if constexpr (variable<Target>) {
-    return Verdict<Op, Target, Value>{};
+    return Verdict<Op, Target, Operands...>{};
   } else if constexpr (!expression<Target>) {
     return Refusal<only_a_Variable_can_be_assigned_not<Target>>{};
   } else {
     return first_refusal(Require<OpOf<Target>::traits.writes_variable(),
                                  only_a_Variable_can_be_assigned_not_the_result_of<OpOf<Target>>>{},
-                         Verdict<Op, Target, Value>{});
+                         Verdict<Op, Target, Operands...>{});
   }
 }
 
-template <class Op, operand Target, operand Value>
-using AssignmentVerdict = decltype(assignment_verdict<Op, Target, Value>());
+template <class Op, operand Target, operand... Operands>
+using AssignmentVerdict = decltype(assignment_verdict<Op, Target, Operands...>());
 
-template <class Op, class Target, class Value>
-concept can_assign = !refusal<AssignmentVerdict<Op, Target, Value>>;
+template <class Op, class Target, class... Operands>
+concept can_assign = !refusal<AssignmentVerdict<Op, Target, Operands...>>;
 
-/// The result of an assignment can be assigned again, which runs both.
+/// `place` says where in the variable, if not everywhere. The result of an assignment can be assigned again, which runs
+/// both.
 template <class Op, class Target, class Value>
-auto build_assignment(Site site, const Target& target, const Value& value) {
+auto build_assignment(Site site, const Target& target, const Value& value, const auto&... place) {
   const auto& assigned = as_node<typename Target::dtype>(value);
   if constexpr (variable<Target>) {
-    return build<Op>(site, memory_of(target), assigned);
+    return build<Op>(site, memory_of(target), place..., assigned);
   } else {
     using Memory = NodeOf<VariableMemory<SpecOf<Target>>>;
-    return build<Op>(site, handle_to<Memory>(checked(target.node_)->inputs[0]), build<After>(site, assigned, target));
+    return build<Op>(site, handle_to<Memory>(checked(target.node_)->inputs[0]), place...,
+                     build<After>(site, assigned, target));
   }
 }
 
