@@ -6,8 +6,13 @@
 #include <typeflow/typeflow.hpp>
 
 #include <typeflow/layers/attention.hpp>
+#include <typeflow/layers/convolution_stream.hpp>
 #include <typeflow/layers/convolutional.hpp>
+#include <typeflow/layers/delay_line.hpp>
 #include <typeflow/layers/dense.hpp>
+#include <typeflow/layers/embedding.hpp>
+#include <typeflow/layers/key_value_cache.hpp>
 #include <typeflow/layers/normalization.hpp>
 #include <typeflow/layers/recurrent.hpp>
 #include <typeflow/layers/stream_state.hpp>
+#include <typeflow/layers/streams.hpp>

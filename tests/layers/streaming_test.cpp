@@ -1,7 +1,10 @@
 #include <pthread.h>
 
+#include <array>
+#include <cmath>
 #include <cstddef>
 #include <span>
+#include <tuple>
 
 #include "keras_case.hpp"
 #include "support/allocations.hpp"
@@ -44,6 +47,125 @@ void check_stream(const KerasCase& keras) {
 TEST_CASE("a stream gives Keras's outputs, and allocates nothing") {
   check_stream<layers::LSTMCell<3, 2>>(KerasCase("lstm"));
   check_stream<layers::GRUCell<3, 2>>(KerasCase("gru"));
+}
+
+constexpr std::size_t length = 14;
+using Signal = tf::Array<float, length, 3>;
+
+Signal wave() {
+  Signal signal;
+  for (std::size_t i = 0; i != signal.size(); ++i) signal[i] = std::sin(static_cast<float>(i * i));
+  return signal;
+}
+
+/// A user's cell, which hands one part of its state on as the other.
+struct Fibonacci {
+  static auto zero_state() { return std::tuple{tf::ones<float, 3>(), tf::zeros<float, 3>()}; }
+  auto operator()(const auto& x, const auto& state) const {
+    return std::tuple{x + std::get<1>(state) / 2, std::get<0>(state)};
+  }
+};
+
+using Conv = layers::Conv1D<3, 3, 3, tf::nn::causal, 1, 2>;
+using Gru = layers::GRUCell<3, 3>;
+
+struct Chain {
+  BOOST_HANA_DEFINE_STRUCT(Chain, (Conv, conv), (Gru, gru), (layers::StreamState<Conv>, past),
+                           (layers::StreamState<Gru>, memory), (layers::StreamState<Fibonacci>, sums),
+                           (layers::DelayLine<float, 3, 3>, line));
+
+  auto block(const auto& x) const { return line(sums.process({}, memory.process(gru, past.process(conv, x)))); }
+  auto frame(const auto& x) const { return line(sums.step({}, memory.step(gru, past.step(conv, x)))); }
+
+  auto whole(const Signal& x) const {
+    const auto hidden = tf::scan(gru, tf::squeeze<0>(conv(tf::expand_dims<0>(x))), gru.zero_state());
+    return std::get<0>(tf::scan(Fibonacci{}, hidden, Fibonacci::zero_state()));
+  }
+};
+
+TEST_CASE("blocks and single frames go on from each other, in channels that share only their weights") {
+  const Chain chain;
+  tf::Session sess;
+  sess.run(tf::variables_initializer(chain));
+  const Signal signal = wave();
+  const Signal undelayed = sess.run(chain.whole(signal));
+  Signal expected{};
+  for (std::size_t i = 9; i != expected.size(); ++i) expected[i] = undelayed[i - 9];
+
+  const auto block = tf::placeholder<"block", float, 5, 3>();
+  const auto frame = tf::placeholder<"frame", float, 3>();
+  const auto from_block = chain.block(block);
+  tf::Session left = layers::new_channel(sess, chain);
+  const auto by_block = left.make_callable(from_block, block);
+  const auto by_frame = left.make_callable(chain.frame(frame), frame);
+  const auto reset = left.make_callable(layers::reset_streams(chain));
+  const auto right = layers::new_channel(sess, chain).make_callable(from_block, block);
+
+  for (const auto& cuts : {std::array<std::size_t, 6>{5, 1, 5, 1, 1, 1}, {1, 1, 1, 1, 5, 5}}) {
+    Signal output;
+    const long before = allocations;
+    std::size_t done = 0;
+    for (const std::size_t frames : cuts) {
+      const std::span input(signal.data() + done, frames * 3);
+      if (frames == 1) {
+        for (const float value : by_frame(input)) output[done++] = value;
+      } else {
+        right(input);
+        for (const float value : by_block(input)) output[done++] = value;
+      }
+    }
+    reset();
+    const long allocated = allocations - before;
+    CHECK(allocated == 0);
+    check_close(output, expected);
+  }
+  CHECK_THROWS_WITH(layers::reset_streams(chain.conv), contains("found no stream"));
+}
+
+TEST_CASE("streams take a batch, and give Keras's outputs") {
+  const KerasCase keras("conv1d");
+  const layers::Conv1D<2, 3, 2, tf::nn::causal, 1, 2> conv;
+  const layers::StreamState<decltype(conv), 2> past;
+  auto sess = keras.session_for(conv);
+  sess.run(past.reset());
+  check_close(sess.run(past.process(conv, tf::transpose<1, 0, 2>(keras.tensor<float, 2, 5, 2>("x")))),
+              tf::transpose<1, 0, 2>(keras.tensor<float, 2, 5, 3>("y")));
+
+  const KerasCase recurrent("lstm");
+  const layers::LSTMCell<3, 2> cell;
+  const layers::StreamState<decltype(cell), 2> state;
+  sess = recurrent.session_for(cell);
+  sess.run(state.reset());
+  check_close(sess.run(state.process(cell, recurrent.tensor<float, 4, 2, 3>("x"))),
+              recurrent.tensor<float, 4, 2, 2>("y"));
+}
+
+TEST_CASE("attention with a cache gives Keras's causal attention, a part at a time") {
+  const KerasCase keras("attention");
+  const layers::MultiHeadAttention<4, 2, 3> attention;
+  const layers::KeyValueCache<decltype(attention), 3, 2> cache;
+  const auto x = keras.tensor<float, 2, 3, 4>("x");
+  const auto causal = keras.tensor<float, 2, 3, 4>("causal");
+  auto sess = keras.session_for(attention);
+  sess.run(cache.reset());
+
+  const auto rows = tf::placeholder<"rows", float, 2, 2, 4>();
+  const auto position = tf::placeholder<"position", int>();
+  const auto attend = sess.make_callable(cache.process(attention, rows, position), rows, position);
+  const auto two = [](const auto& sequences, int first) {
+    return tf::gather<1>(sequences, tf::Array<int, 2>{first, first + 1});
+  };
+  check_close(attend(two(x, 0), 0), two(causal, 0));
+  CHECK_THROWS_WITH(attend(two(causal, 0), 2), contains("2 positions from 2 on are not all in [0, 3)"));
+  CHECK_THROWS_WITH(attend(two(causal, 0), -1), contains("from -1"));
+  check_close(attend(two(x, 1), 1), two(causal, 1));
+}
+
+TEST_CASE("an Embedding picks rows of its table") {
+  const layers::Embedding<3, 2> embedding;
+  tf::Session sess;
+  sess.run(tf::assign(embedding.embeddings, tf::Array<float, 3, 2>{0, 1, 2, 3, 4, 5}));
+  CHECK(sess.run(embedding(tf::Array<int, 2>{2, 0})) == tf::Array<float, 2, 2>{4, 5, 0, 1});
 }
 
 void* run_wide_layers(void* energy) {

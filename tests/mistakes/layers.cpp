@@ -44,8 +44,18 @@ void attend(const layers::MultiHeadAttention<4, 2>& attention) {
   auto y = attention(x, tf::ones<float, 1, 3, 4>());  // error: same_batch_axes<.*Shape<2, 3, 4>, .*Shape<1, 3, 4>
 #elif MISTAKE == 11
   auto y = attention(x, x, layers::causal_mask<4>());  // error: bool_mask_that_broadcasts_to<.*Shape<2, 3, 3>, bool, .*Shape<4, 4>
+#elif MISTAKE == 12
+  auto y = attention(x, x, tf::ones<float, 2, 5, 4>());  // error: keys_of_the_same_shape_as_its_values<.*Shape<2, 5, 4>, .*Shape<2, 3, 4>
 #else
   auto y = attention(x, x, layers::causal_mask<3>());
+#endif
+}
+
+void delay(const layers::DelayLine<float, 8, 3>& line) {
+#if MISTAKE == 13
+  auto y = line(tf::ones<float, 3, 5>());  // error: block_with_time_first_and_then_frames_of_shape<.*Shape<3>, .*Shape<3, 5>
+#else
+  auto y = line(tf::ones<float, 5, 3>());
 #endif
 }
 

@@ -62,17 +62,22 @@ struct LSTMCell {
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>
   auto operator()(const X& x, const std::tuple<H, C>& state, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto& [h, c] = state;
-    const auto [input, forget, candidate, output] =
-        split<4, -1>(detail::project(x, kernel) + detail::project(h, recurrent_kernel) + bias);
-    const auto next_c = sigmoid(forget) * c + sigmoid(input) * tanh(candidate);
-    return std::tuple{sigmoid(output) * tanh(next_c), next_c};
+    return advance(project_input(x), state);
   }
   template <class X, class H, class C>
   auto operator()(const X&, const std::tuple<H, C>&) const
       -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>;
   template <class X, detail::operand State>
   auto operator()(const X&, const State&) const -> detail::LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
+
+  /// A step in two parts. The first needs no state, so a stream does it for a whole block in one product.
+  auto project_input(const auto& x) const { return detail::project(x, kernel) + bias; }
+  auto advance(const auto& projected, const auto& state) const {
+    const auto& [h, c] = state;
+    const auto [input, forget, candidate, output] = split<4, -1>(projected + detail::project(h, recurrent_kernel));
+    const auto next_c = sigmoid(forget) * c + sigmoid(input) * tanh(candidate);
+    return std::tuple{sigmoid(output) * tanh(next_c), next_c};
+  }
 
  private:
   /// A forget gate that starts open lets gradients reach far back.
@@ -107,17 +112,23 @@ struct GRUCell {
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H>
   auto operator()(const X& x, const H& h, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto [input_bias, recurrent_bias] = unstack(bias);
-    const auto [x_update, x_reset, x_candidate] = split<3, -1>(detail::project(x, kernel) + input_bias);
-    const auto [h_update, h_reset, h_candidate] = split<3, -1>(detail::project(h, recurrent_kernel) + recurrent_bias);
-    const auto update = sigmoid(x_update + h_update);
-    const auto candidate = tanh(x_candidate + sigmoid(x_reset + h_reset) * h_candidate);
-    return update * h + (1 - update) * candidate;
+    return advance(project_input(x), h);
   }
   template <class X, class H>
   auto operator()(const X&, const H&) const -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H>;
   template <class X, detail::tuple State>
   auto operator()(const X&, const State&) const -> detail::GRUCell_needs_one_tensor_as_its_state;
+
+  /// A step in two parts, as for `LSTMCell`.
+  auto project_input(const auto& x) const { return detail::project(x, kernel) + std::get<0>(unstack(bias)); }
+  auto advance(const auto& projected, const auto& h) const {
+    const auto [x_update, x_reset, x_candidate] = split<3, -1>(projected);
+    const auto [h_update, h_reset, h_candidate] =
+        split<3, -1>(detail::project(h, recurrent_kernel) + std::get<1>(unstack(bias)));
+    const auto update = sigmoid(x_update + h_update);
+    const auto candidate = tanh(x_candidate + sigmoid(x_reset + h_reset) * h_candidate);
+    return update * h + (1 - update) * candidate;
+  }
 };
 
 }  // namespace layers

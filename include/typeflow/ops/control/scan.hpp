@@ -8,6 +8,7 @@
 #include <utility>
 
 #include <typeflow/building/define_function.hpp>
+#include <typeflow/ops/control/cell.hpp>
 #include <typeflow/ops/control/cond.hpp>
 #include <typeflow/ops/control/loop_rows.hpp>
 #include <typeflow/ops/control/while_loop.hpp>
@@ -67,7 +68,8 @@ constexpr auto scan_verdict() {
   } else {
     constexpr bool traced = any_traced(LeafTypes<Elements, State>{});
     using Rows = typename ScanOver<Elements>::template Rows<traced>;
-    using Next = std::remove_cvref_t<std::invoke_result_t<Function&, const LeavesFor<State, traced>&, const Rows&>>;
+    using Next = std::remove_cvref_t<decltype(detail::next_state(
+        std::declval<Function&>(), std::declval<const LeavesFor<State, traced>&>(), std::declval<const Rows&>()))>;
     return match_verdict<LoopMessages, State, Next>();
   }
 }
@@ -75,16 +77,17 @@ constexpr auto scan_verdict() {
 template <class Function, class Elements, class State>
 using ScanVerdict = decltype(scan_verdict<Function, Elements, State>());
 
-/// `step(state, rows, is_first)` gives the next state.
+/// `step(state, rows, is_first)` gives the next state. The loop's variables are the index and the state, and its
+/// `extra` is the stacked states.
 template <class Elements, class State>
-auto build_scan(Site site, const Elements& elements, const State& initial, ScanOptions options, auto&& step) {
+auto build_scan_loop(Site site, const Elements& elements, const State& initial, ScanOptions options, auto&& step) {
   constexpr std::size_t length = ScanOver<Elements>::length;
   const std::int32_t stride = options.reverse ? -1 : 1;
   const std::int32_t first = options.reverse ? static_cast<std::int32_t>(length) - 1 : 0;
   const std::int32_t stop = first + stride * static_cast<std::int32_t>(length);
 
   const auto inputs = scanned(elements);
-  const auto loop = build_loop<any_traced(LeafTypes<Elements, State>{})>(
+  return build_loop<any_traced(LeafTypes<Elements, State>{})>(
       site, length, std::tuple<std::int32_t, const State&>(first, initial),
       [&](const auto& variables) { return not_equal(std::get<0>(variables), stop, site); },
       [&](const auto& variables) {
@@ -96,6 +99,10 @@ auto build_scan(Site site, const Elements& elements, const State& initial, ScanO
             map_leaves(next, [&](const auto& value) { return build<StackRows<length>>(site, value, index); });
         return std::make_tuple(std::make_tuple(index + stride, next), stacked);
       });
+}
+
+auto build_scan(Site site, const auto& elements, const auto& initial, ScanOptions options, auto&& step) {
+  const auto loop = build_scan_loop(site, elements, initial, options, step);
   return loop.results(loop.extra);
 }
 
@@ -118,13 +125,15 @@ constexpr auto uninitialized_scan_verdict() {
 }  // namespace detail
 
 /// `state = fn(state, row)` for each row of `elems` along axis 0, and every such state, stacked. `elems` and
-/// `initializer` are each a tensor or a tuple, which `fn` takes whole. It always builds nodes.
+/// `initializer` are each a tensor or a tuple, which `fn` takes whole. It always builds nodes. A `recurrent_cell`
+/// is called in its own order, as `fn(row, state)`.
 template <class Function, class Elements, detail::operands State>
   requires(!detail::refusal<detail::ScanVerdict<Function, Elements, State>>)
 auto scan(Function&& fn, const Elements& elems, const State& initializer, ScanOptions options = {},
           detail::Site site = detail::Site::current()) {
-  return detail::build_scan(site, elems, initializer, options,
-                            [&](const auto& state, const auto& row, const auto&) { return fn(state, row); });
+  return detail::build_scan(site, elems, initializer, options, [&](const auto& state, const auto& row, const auto&) {
+    return detail::next_state(fn, state, row);
+  });
 }
 template <class Function, class Elements, detail::operands State>
 TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::ScanVerdict<Function, Elements, State>{}), Function&&, const Elements&,
@@ -134,10 +143,10 @@ TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::ScanVerdict<Function, Elements, State>
 template <class Function, class Elements, class Options = ScanOptions>
   requires(!detail::refusal<decltype(detail::uninitialized_scan_verdict<Function, Elements, Options>())>)
 auto scan(Function&& fn, const Elements& elems, Options options = {}, detail::Site site = detail::Site::current()) {
-  return detail::build_scan(site, elems, detail::zero_rows(elems), options,
-                            [&](const auto& state, const auto& row, const auto& is_first) {
-                              return cond(is_first, [&] { return row; }, [&] { return fn(state, row); }, site);
-                            });
+  return detail::build_scan(
+      site, elems, detail::zero_rows(elems), options, [&](const auto& state, const auto& row, const auto& is_first) {
+        return cond(is_first, [&] { return row; }, [&] { return detail::next_state(fn, state, row); }, site);
+      });
 }
 template <class Function, class Elements, class Options = ScanOptions>
 TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::uninitialized_scan_verdict<Function, Elements, Options>()), Function&&,
