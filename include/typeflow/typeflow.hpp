@@ -9,6 +9,7 @@
 #include <typeflow/autodiff/jacobian.hpp>
 #include <typeflow/building/tensor.hpp>
 #include <typeflow/core/array.hpp>
+#include <typeflow/core/upto_array.hpp>
 #include <typeflow/ops/control/case.hpp>
 #include <typeflow/ops/control/cond.hpp>
 #include <typeflow/ops/control/dependencies.hpp>

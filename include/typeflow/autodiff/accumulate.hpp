@@ -96,7 +96,7 @@ struct Accumulate : Operation {
   static constexpr S infer(auto... /*kinds*/) { return {}; }
 
   static void plan(Draft& draft, Task& task) {
-    Accumulation::plan(draft, task, &ElementwiseKernel<Fused<Add, S, Leaf<S, 0>, Leaf<S, 1>>>::run);
+    Accumulation::plan(draft, task, kernel_of<Fused<Add, S, Leaf<S, 0>, Leaf<S, 1>>, S::shape::has_upto>().run);
   }
 };
 

@@ -46,6 +46,13 @@ auto build(Site site, const Operands&... operands) {
   return result;
 }
 
+/// Gives `made`, a new node with no `upto` operand, the live rows of `model`, which need not run for that.
+template <class Made, class Model>
+Made with_rows_like(Made made, [[maybe_unused]] const Model& model) {
+  if constexpr (Model::shape::has_upto) made.node_->rows_like = checked(model.node_);
+  return made;
+}
+
 /// Gives a node that was just built its attributes.
 template <class Attributes>
 Attributes& attach(Node& node) {

@@ -77,6 +77,7 @@ template <template <class> class Domain, class Result = void>
 struct Elementwise : Computed {
   static constexpr Traits with_kind(Traits traits) {
     traits.fuses_as = traits.fuses = Fusing::elementwise;
+    traits.rows = RowRule::independent;
     return traits;
   }
 

@@ -10,6 +10,8 @@
 #include <typeflow/core/number.hpp>
 #include <typeflow/core/spec.hpp>
 #include <typeflow/core/structure.hpp>
+#include <typeflow/graph/refusal.hpp>
+#include <typeflow/graph/upto_rule.hpp>
 
 // How a mistake becomes one short error on the user's line.
 //
@@ -18,14 +20,6 @@
 // declaration that returns `Mistake`. Calling the second fails at the call, since its return type is incomplete, and
 // nothing in the library is instantiated.
 namespace typeflow::detail {
-
-template <class Message>
-struct Refusal {
-  using message = Message;
-};
-
-template <class Verdict>
-concept refusal = requires { typename Verdict::message; };
 
 /// The first of the verdicts that is a refusal, or else the last.
 template <class First, class... Rest>
@@ -73,7 +67,7 @@ struct Inference<Op, std::index_sequence<I...>, Kinds...> {
 
   using dtypes = TypeList<typename Resolved<I, Kinds>::dtype...>;
   using verdict = decltype(first_refusal(NumberFits<Kinds, typename Resolved<I, Kinds>::dtype>{}...,
-                                         Op::infer(Resolved<I, Kinds>{}...)));
+                                         typename Inferred<Op, Resolved<I, Kinds>...>::type{}));
 };
 
 template <class Op, class... Xs>

@@ -63,6 +63,14 @@ Spec<NaturalDtype<N>, Shape<>> spec_alone(N);
 template <class X>
 using SpecAlone = decltype(detail::spec_alone(KindOf<X>{}));
 
+template <class X>
+concept upto_tensor = X::shape::has_upto;
+
+template <class... Xs>
+constexpr bool any_upto(TypeList<Xs...>) {
+  return (upto_tensor<Xs> || ...);
+}
+
 /// The node that `x` is, as a feed or a gradient names it: for a variable its memory, and not a read of it.
 template <node_like X>
 const auto& own_node(const X& x) {

@@ -35,7 +35,7 @@ consteval OperationInfo describe_operation();
 
 /// A rule for the shapes and dtypes of operands, `infer`: see inference.hpp. It need not build a node.
 struct ShapeRule {
-  static constexpr Traits traits{};
+  static constexpr Traits traits{.rows = RowRule::independent};
 };
 
 /// An operation that is a plain function, `compose`, of other operations. Its `infer` checks the operands first, so
@@ -83,10 +83,23 @@ concept states_its_derivative =
 template <class Op>
 concept operation = std::derived_from<Op, Operation> && described<Op> && plannable<Op> && states_its_derivative<Op>;
 
+template <void (*Plan)(Draft&, Task&)>
+struct PlannedBy;
+
+/// An operation that only routes values, or reads none, is right for any rows.
+template <class Op>
+consteval Traits with_row_rule(Traits traits) {
+  if (std::is_same_v<PlannedBy<Op::plan>, PlannedBy<plan_alias>> ||
+      std::is_same_v<PlannedBy<Op::plan>, PlannedBy<plan_nothing>> || traits.role == Role::loop_end)
+    traits.rows = RowRule::passed_on;
+  if (traits.role == Role::choice || traits.role == Role::sum) traits.rows = RowRule::counted;
+  return traits;
+}
+
 template <class Op>
 consteval OperationInfo describe_operation() {
   static_assert(operation<Op>, "this struct breaks the contract in building/operation.hpp");
-  return {{Op::with_kind(Op::traits), has_kernel<Op>}, Op::derivative, has_pullback<Op>};
+  return {{with_row_rule<Op>(Op::with_kind(Op::traits)), has_kernel<Op>}, Op::derivative, has_pullback<Op>};
 }
 
 template <class Op>

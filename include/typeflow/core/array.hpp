@@ -31,6 +31,8 @@ concept range_of = requires(const Range& range) {
 /// Numbers in memory, row-major. An operation on Arrays alone runs at once.
 template <dtype T, std::size_t... Extents>
 class Array {
+  static_assert(!Shape<Extents...>::has_upto, "include <typeflow/core/upto_array.hpp>");
+
  public:
   using value_type = T;
   using dtype = T;
@@ -113,7 +115,7 @@ namespace detail {
 template <class X>
 inline constexpr bool is_array = false;
 template <class T, std::size_t... Extents>
-inline constexpr bool is_array<Array<T, Extents...>> = true;
+inline constexpr bool is_array<Array<T, Extents...>> = !Shape<Extents...>::has_upto;
 
 template <class X>
 concept array = is_array<X>;

@@ -42,24 +42,43 @@ struct Dims {
   friend constexpr bool operator==(const Dims&, const Dims&) = default;
 };
 
+/// `upto<N>` is this number plus N. No real extent is as large, and an error message shows N in its last digits.
+inline constexpr auto upto_mark = static_cast<std::size_t>(sizeof(std::size_t) < 8 ? 2e9 : 9e18);
+
+constexpr bool is_upto(std::size_t extent) { return extent > upto_mark && extent <= PTRDIFF_MAX; }
+constexpr std::size_t bound_of(std::size_t extent) { return is_upto(extent) ? extent - upto_mark : extent; }
+
+template <std::size_t First = 0, std::size_t... Rest>
+inline constexpr bool has_later_upto = (is_upto(Rest) || ...);
+
 /// Whether the bytes of a tensor of the widest dtype can be counted.
 constexpr bool is_addressable(std::initializer_list<std::size_t> extents) {
   std::size_t room = PTRDIFF_MAX / sizeof(double);
-  for (const std::size_t extent : extents) room /= extent == 0 ? 1 : extent;
+  for (const std::size_t extent : extents) room /= extent == 0 ? 1 : bound_of(extent);
   return room != 0;
 }
 
 }  // namespace detail
 
-/// The extents of a row-major tensor. `Shape<>` is a scalar's.
+/// As a first extent: any number of rows from 0 to `Bound`, which only a run knows. It is TensorFlow's `None`.
+template <std::size_t Bound>
+  requires(Bound != 0 && Bound <= PTRDIFF_MAX - detail::upto_mark)
+inline constexpr std::size_t upto = detail::upto_mark + Bound;
+
+/// The extents of a row-major tensor. `Shape<>` is a scalar's. `size` and `extents` count an `upto` axis at its bound.
 template <std::size_t... Extents>
 struct Shape {
   static_assert(sizeof...(Extents) <= detail::max_rank, "a tensor has at most 32 axes");
   static_assert(detail::is_addressable({Extents...}), "the size of this shape overflows");
+  static_assert(!detail::has_later_upto<Extents...>, "only the first extent can be a tf::upto");
 
   static constexpr std::size_t rank = sizeof...(Extents);
-  static constexpr std::size_t size = (std::size_t{1} * ... * Extents);
-  static constexpr std::array<std::size_t, rank> extents{Extents...};
+  static constexpr std::size_t size = (std::size_t{1} * ... * detail::bound_of(Extents));
+  static constexpr std::array<std::size_t, rank> extents{detail::bound_of(Extents)...};
+
+  /// The first extent as it was written, which is `upto<N>` if `has_upto`. A scalar's is 0.
+  static constexpr std::size_t first_extent = *std::initializer_list<std::size_t>{Extents..., 0}.begin();
+  static constexpr bool has_upto = detail::is_upto(first_extent);
 };
 
 namespace detail {
@@ -67,12 +86,12 @@ namespace detail {
 template <class S>
 inline constexpr Dims dims_of;
 template <std::size_t... Extents>
-inline constexpr Dims dims_of<Shape<Extents...>>{Extents...};
+inline constexpr Dims dims_of<Shape<Extents...>>{bound_of(Extents)...};
 
 template <std::size_t... Extents>
 constexpr std::size_t flat_index(Shape<Extents...>, auto... indices) {
   std::size_t index = 0;
-  ((index = index * Extents + static_cast<std::size_t>(indices)), ...);
+  ((index = index * bound_of(Extents) + static_cast<std::size_t>(indices)), ...);
   return index;
 }
 

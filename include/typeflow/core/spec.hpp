@@ -17,6 +17,8 @@ struct Layout {
   const std::size_t* extents;
   std::size_t size;
   std::size_t bytes;
+  /// The first extent is only a bound.
+  bool has_upto = false;
 };
 
 /// A dtype and a shape as a type: all that shape rules and kernels know of a tensor.
@@ -24,7 +26,8 @@ template <class T, class S>
 struct TYPEFLOW_PER_TARGET Spec {
   using dtype = T;
   using shape = S;
-  static constexpr Layout layout{dtype_code<T>, S::rank, dims_of<S>.extents, S::size, S::size* element_bytes<T>};
+  static constexpr Layout layout{dtype_code<T>, S::rank, dims_of<S>.extents, S::size, S::size* element_bytes<T>,
+                                 S::has_upto};
 };
 
 /// The result of a shape rule that was worked out as a value.
@@ -38,7 +41,7 @@ using NoValue = Spec<void, Shape<>>;
 
 /// `float32 [2,3]`
 [[gnu::noinline]] inline std::string describe(const Layout& layout) {
-  std::string text = join({name_of(layout.dtype), " ["});
+  std::string text = join({name_of(layout.dtype), layout.has_upto ? " [upto " : " ["});
   for (std::size_t axis = 0; axis < layout.rank; ++axis)
     append(text, {axis == 0 ? "" : ",", Decimal(layout.extents[axis])});
   append(text, {"]"});

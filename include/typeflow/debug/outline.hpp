@@ -83,7 +83,9 @@ inline Outline Outline::of_request(const Request& request) {
   State state;
   state.inspector = std::make_unique<Reader>(outline);
   Plan plan;
-  make_plan(plan, state, request);
+  // It never runs, so rows need no counts.
+  make_plan(plan, state,
+            {request.fetches, request.feeds, request.recipes, [](Draft&, const Demand&, const Request&) {}});
   outline.working_bytes = plan.arena_bytes;
   return outline;
 }

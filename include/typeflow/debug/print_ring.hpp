@@ -2,10 +2,12 @@
 
 #include <atomic>
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <vector>
 
 #include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 #include <typeflow/text/tensor_text.hpp>
 
@@ -25,13 +27,16 @@ class PrintRing {
   bool push(const PrintJob& job) {
     if (is_pushing_.test_and_set(std::memory_order_acquire)) return false;
     std::size_t needed = job.items.size() * sizeof(PrintItem);
-    for (const PrintItem& item : job.items)
+    for (const PrintItem& item : job.items) {
+      needed += has_upto(item) ? sizeof(std::size_t) : 0;
       for_each_shown(job, item, [&](std::size_t, std::size_t bytes) { needed += bytes; });
+    }
 
     const bool fits = lines_.write_available() != 0 && bytes_.write_available() >= needed;
     if (fits) {
       bytes_.push(reinterpret_cast<const std::byte*>(job.items.data()), job.items.size() * sizeof(PrintItem));
       for (const PrintItem& item : job.items) {
+        if (has_upto(item)) bytes_.push(reinterpret_cast<const std::byte*>(item.layout->extents), sizeof(std::size_t));
         for_each_shown(job, item, [&](std::size_t offset, std::size_t bytes) {
           bytes_.push(static_cast<const std::byte*>(item.data) + offset, bytes);
         });
@@ -50,8 +55,14 @@ class PrintRing {
       std::vector<PrintItem> items(line.job.items.size());
       bytes_.pop(reinterpret_cast<std::byte*>(items.data()), items.size() * sizeof(PrintItem));
       std::vector<AlignedBytes> tensors;
+      std::deque<LiveLayout> layouts;
       for (PrintItem& item : items) {
         if (item.layout == nullptr) continue;
+        if (has_upto(item)) {
+          std::size_t rows = 0;
+          bytes_.pop(reinterpret_cast<std::byte*>(&rows), sizeof rows);
+          item.layout = &layouts.emplace_back(*item.whole, rows);
+        }
         auto* const memory = static_cast<std::byte*>(tensors.emplace_back(item.layout->bytes).data());
         for_each_shown(line.job, item,
                        [&](std::size_t offset, std::size_t bytes) { bytes_.pop(memory + offset, bytes); });
@@ -68,6 +79,9 @@ class PrintRing {
     /// The job's text and options outlive its callable. Copying this is one atomic addition.
     NodePtr owner;
   };
+
+  /// Then its number of rows is carried too, since the next run changes its layout.
+  static bool has_upto(const PrintItem& item) { return item.whole != nullptr && item.whole->has_upto; }
 
   /// Calls `visit(offset, bytes)` for each run of elements that the line shows of `item`.
   static void for_each_shown(const PrintJob& job, const PrintItem& item, const auto& visit) {

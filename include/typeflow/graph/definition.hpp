@@ -10,6 +10,7 @@
 #include <typeflow/graph/expression.hpp>
 #include <typeflow/graph/fold.hpp>
 #include <typeflow/graph/node_type.hpp>
+#include <typeflow/graph/upto_rule.hpp>
 
 namespace typeflow::detail {
 
@@ -57,7 +58,7 @@ constexpr Digest type_digest(Digest op, std::initializer_list<Digest> operands) 
 /// A graph type: `Op` applied to `Operands`, which are Expressions and so short, however deep their graphs are.
 template <class Op, class... Operands>
 struct Definition {
-  using spec = decltype(Op::infer(SpecOf<Operands>{}...));
+  using spec = typename NodeSpec<Op, SpecOf<Operands>...>::type;
 
   static constexpr const NodeType* operands[] = {&DefinitionOf<Operands>::type..., nullptr};
   static constexpr Tracing tracing = Op::traits.tracing;

@@ -66,6 +66,8 @@ struct Node : std::enable_shared_from_this<Node> {
   /// The operands that its type names, then any that are known only at run time.
   std::vector<NodePtr> inputs;
   std::unique_ptr<Payload> attributes;
+  /// A node with an `upto` axis whose number of rows this one goes by, though it is no input and need not run.
+  NodePtr rows_like;
   /// Where a type was erased: the kernels for this node and for everything above it.
   const Recipes* recipes = nullptr;
   /// For the debugger: a list of `Label`s, and whether any plan has needed it.

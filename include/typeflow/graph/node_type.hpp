@@ -26,6 +26,14 @@ struct NodeType {
   std::size_t arity;
   /// It depends on an argument of a `tf::function`.
   bool is_traced;
+
+  /// It or one of its operands has an `upto` axis.
+  constexpr bool touches_upto() const {
+    for (std::size_t i = 0; i < arity; ++i) {
+      if (operands[i]->layout->has_upto) return true;
+    }
+    return layout->has_upto;
+  }
 };
 
 }  // namespace typeflow::detail

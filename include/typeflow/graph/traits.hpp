@@ -90,6 +90,23 @@ enum class Tracing : std::uint8_t {
   unknown,
 };
 
+/// How an operation treats operands whose first extent is `upto<N>`.
+enum class RowRule : std::uint8_t {
+  /// They are a compile error.
+  refused,
+  /// Each row of the result comes from that row of the operands. Neither `infer` nor the kernel sees an `upto`: see
+  /// upto_rule.hpp and kernels/chunks.hpp.
+  independent,
+  /// The same or, where the result has no such axis, it is the sum of what each row gives.
+  combined,
+  /// `infer` sees the shapes as they are, and the kernel asks for `live_rows`. The operands must have the same rows.
+  counted,
+  /// The result, if any, has the rows of the first operand. Those of the others may differ.
+  passed_on,
+};
+
+constexpr bool runs_on_chunks(RowRule rule) { return rule == RowRule::independent || rule == RowRule::combined; }
+
 /// All that a pass may know of an operation: none asks which operation it is.
 struct Traits {
   std::string_view name{};
@@ -116,6 +133,8 @@ struct Traits {
   Tracing tracing = Tracing::as_operands;
   /// It needs other nodes than its operands, and has a `demand` that asks for them.
   bool chooses_inputs = false;
+  /// An `Elementwise`, an operation that takes no step, and a `Composite` with no traits of its own need not say.
+  RowRule rows = RowRule::refused;
 
   constexpr bool writes_variable() const { return role == Role::assignment || role == Role::update; }
 

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include <typeflow/core/origin.hpp>
+#include <typeflow/core/spec.hpp>
 
 namespace typeflow::detail {
 
@@ -32,12 +33,28 @@ struct Arguments {
   std::size_t bytes = 0;
   const Origin* origin = nullptr;
   Share share{};
+  /// Where the output, or else the first operand that has an `upto` axis, finds its number of live rows.
+  const std::size_t* rows = nullptr;
 
   template <class T>
   [[gnu::always_inline]] T* get(std::size_t index) const {
     return static_cast<T*>(addresses[index]);
   }
 };
+
+/// The rows of a tensor of shape `S` that a kernel is to work on, and their elements. Without `upto` they are
+/// constants.
+template <class S>
+[[gnu::always_inline]] inline std::size_t live_rows([[maybe_unused]] const Arguments& arguments) {
+  if constexpr (S::has_upto) return *arguments.rows;
+  return S::first_extent;
+}
+
+template <class S>
+[[gnu::always_inline]] inline std::size_t live_size([[maybe_unused]] const Arguments& arguments) {
+  if constexpr (S::has_upto) return *arguments.rows * (S::size / S::extents[0]);
+  return S::size;
+}
 
 using Kernel = void (*)(const Arguments&);
 
@@ -53,6 +70,12 @@ struct KernelInfo {
 
 inline void copy_kernel(const Arguments& arguments) {
   std::memmove(arguments.get<void>(1), arguments.get<const void>(0), arguments.bytes);
+}
+
+/// Its context is the layout of the live rows.
+inline void copy_live_rows(const Arguments& arguments) {
+  std::memmove(arguments.get<void>(1), arguments.get<const void>(0),
+               static_cast<const Layout*>(arguments.context)->bytes);
 }
 
 }  // namespace typeflow::detail

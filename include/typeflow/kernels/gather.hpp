@@ -17,7 +17,7 @@ struct RowTable {
   [[gnu::flatten]] static void gather(const Arguments& arguments) {
     const T* const table = arguments.get<const T>(0);
     T* const picked = arguments.get<T>(2);
-    for_each_pick<RegionOperand<Region, 1>>(arguments, [=](std::size_t row, std::size_t pick) {
+    for_each_pick<Region>(arguments, [=](std::size_t row, std::size_t pick) {
       copy_elements<simd::Pack<T>, Width>(table + row, picked + pick);
     });
   }
@@ -28,7 +28,7 @@ struct RowTable {
     const T* const picked = arguments.get<const T>(0);
     T* const table = arguments.get<T>(2);
     fill_elements<simd::Pack<T>, Outer * Rows * Width>(table, T{});
-    for_each_pick<RegionOperand<Region, 1>>(arguments, [=](std::size_t row, std::size_t pick) {
+    for_each_pick<Region>(arguments, [=](std::size_t row, std::size_t pick) {
       for_each_vector<Width, simd::Pack<T>::lanes>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
         const auto sum = simd::load<Count>(table + row + column) + simd::load<Count>(picked + pick + column);
         simd::store<Count>(table + row + column,
@@ -39,11 +39,14 @@ struct RowTable {
 
  private:
   /// Calls `body` with where each picked row starts in the table, and where among the picked rows.
-  template <class Positions>
+  template <class Region, class Positions = RegionOperand<Region, 1>>
   static void for_each_pick(const Arguments& arguments, auto body) {
-    constexpr std::size_t picks = Positions::shape::size;
+    using S = typename Region::shape;
+    const std::size_t picks = live_size<typename Positions::shape>(arguments);
+    std::size_t outers = Outer;
+    if constexpr (S::has_upto && !Positions::shape::has_upto) outers = Outer / S::extents[0] * live_rows<S>(arguments);
     const auto* const positions = Positions::data(arguments);
-    for (std::size_t outer = 0; outer != Outer; ++outer) {
+    for (std::size_t outer = 0; outer != outers; ++outer) {
       for (std::size_t pick = 0; pick != picks; ++pick) {
         body((outer * Rows + static_cast<std::size_t>(positions[pick])) * Width, (outer * picks + pick) * Width);
       }

@@ -86,6 +86,8 @@ class Fusion {
     const bool is_repeated_by_broadcast =
         operand.op->fuses_as != Fusing::transposition && operand.layout->size < type.layout->size;
     if (is_repeated_by_broadcast) return false;
+    // A sum over `upto` rows is not complete until its last chunk.
+    if (!operand.layout->has_upto && operand.touches_upto()) return false;
     if (!above.has_product) return uses == 1 || above.cost <= recompute_cost;
     // The product is summed in the output's memory, so the two are alike.
     return uses == 1 && !region.has_product && type.op->can_be_epilogue() && type.layout->size != 0 &&

@@ -9,6 +9,7 @@
 #include <typeflow/graph/definition.hpp>
 #include <typeflow/graph/fold.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/chunks.hpp>
 #include <typeflow/lowering/fusion.hpp>
 #include <typeflow/lowering/region_type.hpp>
 #include <typeflow/plan/draft.hpp>
@@ -18,13 +19,22 @@
 // The only place where a graph's kernels are instantiated, so a type that no root reaches costs no code.
 namespace typeflow::detail {
 
+template <class Region, bool OnChunks>
+consteval KernelInfo kernel_of() {
+  if constexpr (OnChunks) {
+    return ChunkedKernel<Region>::kernel;
+  } else {
+    return Region::op::template kernel<Region>;
+  }
+}
+
 template <class D, RegionBits Bits>
 consteval Recipe recipe_for() {
   using Op = decltype(op_of(D{}));
   Recipe recipe{&D::type, Bits, D::type.arity, nullptr, 0, nullptr, Op::plan, false};
   if constexpr (D::type.op->has_kernel) {
     using Region = typename RegionType<D, Bits>::type;
-    constexpr KernelInfo kernel = Op::template kernel<Region>;
+    constexpr KernelInfo kernel = kernel_of<Region, runs_on_chunks(D::type.op->rows) && D::type.touches_upto()>();
     recipe.leaves = Region::leaves;
     recipe.kernel = kernel.run;
     recipe.scratch_bytes = kernel.scratch_bytes;

@@ -42,7 +42,7 @@ class Demand {
     if (task == nullptr) {
       task = &draft_.records.make<Task>();
       task->node = &node;
-      task->feed = feed_for(node);
+      if (const FedNode* const feed = feed_for(node)) task->feed = &feed->value;
       task->initializes = initializing;
       draft_.tasks.set({0, node.serial}, task);
     }
@@ -92,6 +92,20 @@ class Demand {
     }
   }
 
+  /// Placeholders go by name, and every other node by identity.
+  [[gnu::cold, gnu::noinline]] const FedNode* feed_for(const Node& node) const {
+    const FedNode* found = nullptr;
+    for (const FedNode& feed : feeds_) {
+      if (node.op->feed_name.empty() ? feed.node != &node : feed.node->op->feed_name != node.op->feed_name) continue;
+      if (found != nullptr) fail_at(node.origin, {"it is fed twice in one run"});
+      if (const std::string fed = describe(*feed.node->type->layout); fed != describe(*node.type->layout)) {
+        fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", fed});
+      }
+      found = &feed;
+    }
+    return found;
+  }
+
   /// Passed on to the tasks that are required next.
   bool initializing = false;
 
@@ -117,20 +131,6 @@ class Demand {
   static void check_operation(const Node& node, const NodeType& expected) {
     if (node.op == expected.op || node.op->binary != expected.op->binary) return;
     fail_at(node.origin, {"two different operations have this C++ name; give each its own, with external linkage"});
-  }
-
-  /// Placeholders go by name, and every other node by identity.
-  [[gnu::cold, gnu::noinline]] const Value* feed_for(const Node& node) const {
-    const Value* found = nullptr;
-    for (const FedNode& feed : feeds_) {
-      if (node.op->feed_name.empty() ? feed.node != &node : feed.node->op->feed_name != node.op->feed_name) continue;
-      if (found != nullptr) fail_at(node.origin, {"it is fed twice in one run"});
-      if (const std::string fed = describe(*feed.node->type->layout); fed != describe(*node.type->layout)) {
-        fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", fed});
-      }
-      found = &feed.value;
-    }
-    return found;
   }
 
   Draft& draft_;

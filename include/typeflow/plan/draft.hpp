@@ -60,6 +60,8 @@ struct Value {
   Buffer* buffer;
   std::size_t offset;
   std::size_t bytes;
+  /// For a tensor with an `upto` axis: the layout of its live rows, which is set before each run.
+  const Layout* live = nullptr;
 };
 
 struct DraftStep {
@@ -106,6 +108,12 @@ struct Task {
   Task* replay = nullptr;
   const Scope* replayed_in = nullptr;
 
+  /// What its value and its steps are given, if `upto` rows have to do with it.
+  const Layout* live = nullptr;
+  const std::size_t* rows = nullptr;
+
+  /// What its value's layout is while the plan runs.
+  const Layout& live_layout() const { return live == nullptr ? layout() : *live; }
   const Layout& layout() const { return *node->type->layout; }
   const Scope* scope() const { return node->scope.get(); }
 };
@@ -153,13 +161,14 @@ class Draft {
     DraftStep& step = make_step(kernel, operands);
     step.scope = task.scope();
     step.step.arguments.origin = &task.node->origin;
+    step.step.arguments.rows = task.rows;
     (task.last_step == nullptr ? task.first_step : task.last_step->next) = &step;
     return *(task.last_step = &step);
   }
 
   /// As `emit`, but before the steps that `task` has.
   [[gnu::cold]] DraftStep& emit_first(Task& task, Kernel kernel, std::initializer_list<Value> operands = {}) {
-    Task alone{.node = task.node};
+    Task alone{.node = task.node, .rows = task.rows};
     DraftStep& step = emit(alone, kernel, operands);
     step.next = std::exchange(task.first_step, &step);
     if (task.last_step == nullptr) task.last_step = &step;
@@ -178,7 +187,8 @@ class Draft {
   }
 
   [[gnu::noinline]] DraftStep& emit_copy(Task& task, Value from, Value to) {
-    DraftStep& step = emit(task, &copy_kernel, {from, to});
+    DraftStep& step = emit(task, from.live == nullptr ? &copy_kernel : &copy_live_rows, {from, to});
+    step.step.arguments.context = const_cast<Layout*>(from.live);
     step.step.arguments.bytes = to.bytes;
     return step;
   }

@@ -48,6 +48,8 @@ class Plan : public Payload {
   /// Before a run, the caller points these at each feed, and at room for each fetch.
   Span<Port> feeds;
   Span<Port> outputs;
+  /// Its `RowCounts`, if some feed has an `upto` axis.
+  Payload* row_counts = nullptr;
 
   void run() {
     if (has_idle_steps_) [[unlikely]]

@@ -21,7 +21,14 @@ struct Request {
   Span<const NodePtr> fetches;
   Span<const NodePtr> feeds;
   const Recipes* recipes;
+  /// A pass for feeds with an `upto` axis, which a program without them does not compile.
+  void (*count_rows)(Draft&, const Demand&, const Request&) = nullptr;
 };
+
+[[noreturn, gnu::cold]] inline void fail_uncounted(const Node& node) {
+  fail_at(node.origin, {"no feed says how many of its upto rows are live; feed the input that it goes with, and make "
+                        "zeros for that with tf::zeros_like"});
+}
 
 /// Writes the scheduled steps, less the labels, into the plan.
 [[gnu::cold]] inline void link_steps(Plan& plan, DraftStep* first) {
@@ -70,6 +77,7 @@ struct Request {
     demand.require(*fetch);
   }
   demand.complete();
+  if (request.count_rows != nullptr) request.count_rows(draft, demand, request);
   if (inspector != nullptr) inspector->before_steps(draft);
 
   const Value nothing = draft.temporary(0, nullptr);
@@ -78,6 +86,8 @@ struct Request {
     if (task.runs) task.recipe->plan(draft, task);
     if (task.value.buffer == nullptr) task.value = nothing;
     if (task.feed != nullptr) task.value = *task.feed;
+    task.value.live = task.live;
+    if (request.count_rows == nullptr && (task.layout().has_upto || task.node->rows_like)) fail_uncounted(*task.node);
   });
   for (std::size_t i = 0; i < request.fetches.size(); ++i) {
     Task& task = *draft.task_of(*request.fetches[i]);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <iterator>
@@ -12,6 +13,7 @@
 #include <typeflow/plan/planner.hpp>
 #include <typeflow/session/feed.hpp>
 #include <typeflow/session/fetch.hpp>
+#include <typeflow/session/row_counts.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -43,8 +45,8 @@ constexpr auto call_verdict(TypeList<Inputs...>, TypeList<Given...>) {
 /// Whether a tensor of type `In` at `data` lies inside `result`.
 template <class In, class R>
 bool lies_in(const void* data, const R& result) {
-  if constexpr (array<R>) {
-    if constexpr (std::same_as<typename In::dtype, typename R::dtype> && In::size() <= R::size()) {
+  if constexpr (array<R> || upto_array<R>) {
+    if constexpr (std::same_as<typename In::dtype, typename R::dtype> && In::shape::size <= R::shape::size) {
       const auto distance = reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(result.data());
       return distance < SpecOf<R>::layout.bytes;
     }
@@ -60,10 +62,13 @@ class Callable;
 /// A prepared run, from `Session::make_callable`. Its type names only Arrays, so it can be a member:
 /// `tf::Callable<tf::Array<float, 4>(tf::Array<float, 2>)>`. It shares its Session's variables, and may outlive it.
 /// A copy has its own working memory and results.
-template <class Result, detail::array... Inputs>
+template <class Result, class... Inputs>
+  requires((detail::array<Inputs> || detail::upto_array<Inputs>) && ...)
 class Callable<Result(Inputs...)> {
   template <class... Given>
   using Verdict = decltype(detail::call_verdict(detail::TypeList<Inputs...>{}, detail::TypeList<Given...>{}));
+
+  static constexpr bool has_upto = detail::any_upto(detail::TypeList<Inputs...>{});
 
  public:
   explicit Callable(detail::Preparation preparation) : prepared_(std::make_unique<Prepared>(std::move(preparation))) {}
@@ -83,6 +88,11 @@ class Callable<Result(Inputs...)> {
     [&]<std::size_t... I>(std::index_sequence<I...>) {
       (prepared.template feed<I>(values), ...);
     }(std::index_sequence_for<Given...>{});
+    if constexpr (has_upto) {
+      detail::RowCounts& counts = detail::RowCounts::of(prepared.plan);
+      counts.settle();
+      counts.size_results(prepared.results);
+    }
     prepared.plan.run();
     return prepared.results;
   }
@@ -92,11 +102,14 @@ class Callable<Result(Inputs...)> {
  private:
   struct Prepared {
     explicit Prepared(detail::Preparation from) : preparation(std::move(from)) {
-      detail::make_plan(plan, *preparation.state, {preparation.fetches, preparation.inputs, preparation.recipes});
+      detail::Request request{preparation.fetches, preparation.inputs, preparation.recipes};
+      if constexpr (has_upto) request.count_rows = &detail::RowCounts::add_to;
+      detail::make_plan(plan, *preparation.state, request);
       detail::point_outputs_at(plan, results);
     }
 
-    /// Input `I` is read where it is, unless it is not flat memory or the run would overwrite it.
+    /// Input `I` is read where it is, unless it is not flat memory or the run would overwrite it. Fewer rows than the
+    /// bound are copied too, so that every step may take its operands to have the bound's size.
     template <std::size_t I, class Given>
     [[gnu::always_inline]] void feed(const Given& value) {
       auto& copy = std::get<I>(copies);
@@ -105,7 +118,15 @@ class Callable<Result(Inputs...)> {
       if constexpr (detail::number<Given>) {
         copy[0] = detail::convert_number<typename In::dtype>(value);
       } else {
-        if (std::size(value) != In::size()) detail::fail_feed_length(*preparation.inputs[I], std::size(value));
+        if constexpr (In::shape::has_upto) {
+          detail::RowCounts::of(plan).feed<typename In::shape>(I, std::size(value));
+          if (std::size(value) != In::shape::size) {
+            std::copy_n(std::begin(value), std::size(value), copy.data());
+            return port.point_at(copy.data());
+          }
+        } else if (std::size(value) != In::size()) {
+          detail::fail_feed_length(*preparation.inputs[I], std::size(value));
+        }
         if constexpr (std::contiguous_iterator<decltype(std::begin(value))>) {
           const void* const data = std::to_address(std::begin(value));
           if (data == port.address) [[likely]]

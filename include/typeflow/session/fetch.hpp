@@ -9,6 +9,7 @@
 #include <typeflow/building/operand.hpp>
 #include <typeflow/core/array.hpp>
 #include <typeflow/core/structure.hpp>
+#include <typeflow/core/upto_array.hpp>
 #include <typeflow/graph/make_node.hpp>
 #include <typeflow/plan/plan.hpp>
 
@@ -62,7 +63,7 @@ using Results = typename ResultFor<Structure>::type;
 /// Room for results, not yet written. Small ones hold zeros, since returning them copies their elements.
 template <class R>
 R blank_results() {
-  if constexpr (array<R> && !std::is_trivially_copyable_v<R>) {
+  if constexpr ((array<R> || upto_array<R>) && !std::is_trivially_copyable_v<R>) {
     return R(Uninitialized{});
   } else if constexpr (tuple<R>) {
     return []<class... Parts>(std::tuple<Parts...>*) { return R{blank_results<Parts>()...}; }(static_cast<R*>(nullptr));
@@ -72,7 +73,7 @@ R blank_results() {
 }
 
 inline void* room_in(None&) { return nullptr; }
-template <array R>
+template <class R>
 void* room_in(R& result) {
   return result.data();
 }

@@ -18,6 +18,7 @@
 #include <typeflow/session/feed.hpp>
 #include <typeflow/session/feed_check.hpp>
 #include <typeflow/session/fetch.hpp>
+#include <typeflow/session/row_counts.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -88,6 +89,25 @@ class SortedArguments {
   std::size_t feed_count_ = 0;
 };
 
+/// As `run_into`, where some of the feeds among `arguments` have an `upto` axis.
+template <class R>
+R run_on_live_rows(Plan& plan, const auto&... arguments) {
+  RowCounts& counts = RowCounts::of(plan);
+  std::size_t index = 0;
+  const auto note = [&]<class X>([[maybe_unused]] const X& argument) {
+    if constexpr (is_feed<X>) {
+      using Values = decltype(argument.values);
+      if constexpr (upto_array<Values>) counts.feed<typename Values::shape>(index, argument.values.size());
+      ++index;
+    }
+  };
+  (note(arguments), ...);
+  counts.settle();
+  R results = run_into<R>(plan);
+  counts.size_results(results);
+  return results;
+}
+
 template <class Callback>
 struct CallbackSink : PrintSink {
   explicit CallbackSink(Callback given) : callback(std::move(given)) {}
@@ -126,9 +146,15 @@ class Session {
     using Fed = detail::FedBy<Arguments...>;
     detail::SortedArguments<Fetched::size, Fed::size> sorted;
     (sorted.add(arguments), ...);
-    detail::Plan& plan = plan_for(sorted.request(detail::recipes_to_run<Fetched, Fed>()));
+    detail::Request request = sorted.request(detail::recipes_to_run<Fetched, Fed>());
+    if constexpr (detail::any_upto(Fed{})) request.count_rows = &detail::RowCounts::add_to;
+    detail::Plan& plan = plan_for(request);
     sorted.feed(plan);
-    return detail::run_into<detail::RunResult<Arguments...>>(plan);
+    if constexpr (detail::any_upto(Fed{})) {
+      return detail::run_on_live_rows<detail::RunResult<Arguments...>>(plan, arguments...);
+    } else {
+      return detail::run_into<detail::RunResult<Arguments...>>(plan);
+    }
   }
   template <class... Arguments>
   auto run(const Arguments&...) -> typename detail::RunVerdict<Arguments...>::message;

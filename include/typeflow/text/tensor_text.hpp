@@ -8,6 +8,7 @@
 #include <typeflow/core/array.hpp>
 #include <typeflow/core/error.hpp>
 #include <typeflow/core/spec.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/text/element.hpp>
 
 // TensorFlow's two ways to write a tensor. In both, a negative `summarize` keeps every element.
@@ -123,7 +124,12 @@ namespace typeflow {
 template <class T, std::size_t... Extents>
 std::ostream& operator<<(std::ostream& stream, const Array<T, Extents...>& array) {
   std::string text;
-  detail::EdgesText::write(text, detail::Spec<T, Shape<Extents...>>::layout, array.data(), -1);
+  const detail::Layout& layout = detail::Spec<T, Shape<Extents...>>::layout;
+  if constexpr (Shape<Extents...>::has_upto) {
+    detail::EdgesText::write(text, detail::LiveLayout(layout, array.rows()), array.data(), -1);
+  } else {
+    detail::EdgesText::write(text, layout, array.data(), -1);
+  }
   return stream << text;
 }
 

@@ -26,7 +26,7 @@ struct ScanElements : Alias {
 
 /// (N, S), () -> (S)
 struct TakeRow : Computed {
-  static constexpr Traits traits{.name = "scan"};
+  static constexpr Traits traits{.name = "scan", .rows = RowRule::counted};
 
   template <class T, std::size_t Count, std::size_t... Extents>
   static constexpr Spec<T, Shape<Extents...>> infer(Spec<T, Shape<Count, Extents...>>, auto /*index*/) {
@@ -41,8 +41,8 @@ struct TakeRow : Computed {
   }};
 
   template <class Elements>
-  static auto pullback(const auto& grad, const auto& /*out*/, const Elements&, const auto& index) {
-    auto rows = build<StackRows<Elements::shape::extents[0]>>(Site{}, grad, index);
+  static auto pullback(const auto& grad, const auto& /*out*/, const Elements& elements, const auto& index) {
+    auto rows = with_rows_like(build<StackRows<Elements::shape::first_extent>>(Site{}, grad, index), elements);
     using Result = NodeOf<LoopResult, decltype(rows)>;
     const ScopePtr& outside = rows.node_->scope->parent->parent;
     return std::tuple{handle_to<Result>(leave_loop(DefinitionOf<Result>::type, rows.node_, nullptr, outside)),
@@ -62,7 +62,7 @@ struct StackRows : Computed {
 
   template <class Region>
   static constexpr KernelInfo kernel{[](const Arguments& arguments) {
-    constexpr std::size_t bytes = Count == 0 ? 0 : Region::spec::layout.bytes / Count;
+    constexpr std::size_t bytes = Count == 0 ? 0 : Region::spec::layout.bytes / bound_of(Count);
     const auto row = static_cast<std::size_t>(*arguments.get<const std::int32_t>(1));
     std::memcpy(arguments.get<std::byte>(2) + row * bytes, arguments.get<const void>(0), bytes);
   }};

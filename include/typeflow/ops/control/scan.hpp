@@ -15,6 +15,7 @@
 #include <typeflow/ops/elementwise/arithmetic.hpp>
 #include <typeflow/ops/elementwise/comparison.hpp>
 #include <typeflow/ops/values/fill.hpp>
+#include <typeflow/ops/values/row_count.hpp>
 
 namespace typeflow {
 
@@ -27,14 +28,15 @@ namespace detail {
 
 template <class... Shapes>
 struct scan_needs_elements_with_one_first_extent;
+struct scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop;
 
 /// The number of rows that all these tensors have, or SIZE_MAX.
 template <class... Xs>
 constexpr std::size_t common_length(TypeList<Xs...>) {
   constexpr std::size_t lengths[] = {
-      (SpecAlone<Xs>::shape::rank == 0 ? SIZE_MAX : dims_of<typename SpecAlone<Xs>::shape>[0])...};
+      (SpecAlone<Xs>::shape::rank == 0 ? SIZE_MAX : SpecAlone<Xs>::shape::first_extent)...};
   for (const std::size_t length : lengths) {
-    if (length != lengths[0] || length > INT32_MAX) return SIZE_MAX;
+    if (length != lengths[0] || bound_of(length) > INT32_MAX) return SIZE_MAX;
   }
   return lengths[0];
 }
@@ -65,6 +67,8 @@ template <class Function, operands Elements, operands State>
 constexpr auto scan_verdict() {
   if constexpr (ScanOver<Elements>::length == SIZE_MAX) {
     return decltype(detail::uneven_elements(LeafTypes<Elements>{})){};
+  } else if constexpr (any_upto(LeafTypes<State>{})) {
+    return Refusal<scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop>{};
   } else {
     constexpr bool traced = any_traced(LeafTypes<Elements, State>{});
     using Rows = typename ScanOver<Elements>::template Rows<traced>;
@@ -83,20 +87,28 @@ template <class Elements, class State>
 auto build_scan_loop(Site site, const Elements& elements, const State& initial, ScanOptions options, auto&& step) {
   constexpr std::size_t length = ScanOver<Elements>::length;
   const std::int32_t stride = options.reverse ? -1 : 1;
-  const std::int32_t first = options.reverse ? static_cast<std::int32_t>(length) - 1 : 0;
-  const std::int32_t stop = first + stride * static_cast<std::int32_t>(length);
 
   const auto inputs = scanned(elements);
+  const auto& leader = *hana::at_c<0>(leaves(inputs));
+  for_each_leaf(inputs, [&](const auto& input) {
+    if (input.node_ != leader.node_) static_cast<void>(with_rows_like(input, leader));
+  });
+
+  // These are plain numbers, or nodes if the elements have an `upto` axis.
+  const auto count = row_count<std::int32_t>(leader);
+  const auto first = (count - 1) * (options.reverse ? 1 : 0);
+  const auto stop = first + count * stride;
   return build_loop<any_traced(LeafTypes<Elements, State>{})>(
-      site, length, std::tuple<std::int32_t, const State&>(first, initial),
+      site, bound_of(length), std::tie(first, initial),
       [&](const auto& variables) { return not_equal(std::get<0>(variables), stop, site); },
       [&](const auto& variables) {
         const auto& index = std::get<0>(variables);
         const auto& state = std::get<1>(variables);
         const auto next = map_leaves(step(state, rows_at(inputs, index), equal(index, first, site)),
                                      [](const auto& value) { return to_node(value); });
-        const auto stacked =
-            map_leaves(next, [&](const auto& value) { return build<StackRows<length>>(site, value, index); });
+        const auto stacked = map_leaves(next, [&](const auto& value) {
+          return with_rows_like(build<StackRows<length>>(site, value, index), leader);
+        });
         return std::make_tuple(std::make_tuple(index + stride, next), stacked);
       });
 }

@@ -25,7 +25,7 @@ namespace detail {
 /// Its operands are the condition, and the items to show if that is false.
 template <class ConditionDtype>
 struct Assert : Operation {
-  static constexpr Traits traits{.name = "Assert", .is_effect = true, .is_action = true};
+  static constexpr Traits traits{.name = "Assert", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto... /*operands*/) { return first_refusal(Bools<ConditionDtype>{}, NoValue{}); }
 
@@ -33,14 +33,26 @@ struct Assert : Operation {
     std::int64_t summarize = 0;
   };
 
+  struct Planned {
+    const Node* node;
+    Span<PrintItem> operands;
+  };
+
   static void plan(Draft& draft, Task& task) {
-    draft.emit_on_operands(task, &run, 0).step.arguments.context = task.node;
+    auto& planned =
+        draft.plan.records.make<Planned>(task.node, draft.plan.records.zeroed<PrintItem>(task.operands.size()));
+    for (std::size_t i = 0; i < task.operands.size(); ++i) planned.operands[i] = print_item(*task.operands[i]);
+    draft.emit_on_operands(task, &run, 0).step.arguments.context = &planned;
   }
 
   static void run(const Arguments& arguments) {
-    const Node& node = *static_cast<const Node*>(arguments.context);
-    check(node.origin, node.as<Attributes>().summarize, node.inputs.size(),
-          [&](std::size_t i) { return print_item(*node.inputs[i], arguments.get<const void>(i)); });
+    const Planned& planned = *static_cast<const Planned*>(arguments.context);
+    const Node& node = *planned.node;
+    check(node.origin, node.as<Attributes>().summarize, planned.operands.size(), [&](std::size_t i) {
+      PrintItem item = planned.operands[i];
+      item.data = arguments.get<const void>(i);
+      return item;
+    });
   }
 
   /// `operand(i)` gives each of the `count` operands as a PrintItem.

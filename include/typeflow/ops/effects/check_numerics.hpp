@@ -29,7 +29,8 @@ void require_finite(const T* data, const Layout& layout, const Origin& origin, s
 /// (S) -> (S), in its operand's memory. As in TensorFlow, its gradient is checked too.
 template <class T>
 struct CheckNumerics : Operation {
-  static constexpr Traits traits{.name = "check_numerics", .is_effect = true, .is_action = true};
+  static constexpr Traits traits{
+      .name = "check_numerics", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr auto infer(auto x) { return first_refusal(Floats<T>{}, x); }
 
   static auto of(const auto& x, std::string_view message, Site site) {
@@ -42,14 +43,20 @@ struct CheckNumerics : Operation {
     return of(grad, out.node_->template as<TextValue>().text, Site{});
   }
 
+  struct Planned {
+    const Node* node;
+    const Layout* layout;
+  };
+
   static void plan(Draft& draft, Task& task) {
     plan_alias(draft, task);
-    draft.emit(task, &check, {task.value}).step.arguments.context = task.node;
+    draft.emit(task, &check, {task.value}).step.arguments.context =
+        &draft.plan.records.make<Planned>(task.node, &task.live_layout());
   }
 
   static void check(const Arguments& arguments) {
-    const Node& node = *static_cast<const Node*>(arguments.context);
-    require_finite(arguments.get<const T>(0), *node.type->layout, node.origin, node.as<TextValue>().text);
+    const auto [node, layout] = *static_cast<const Planned*>(arguments.context);
+    require_finite(arguments.get<const T>(0), *layout, node->origin, node->template as<TextValue>().text);
   }
 };
 

@@ -72,7 +72,8 @@ struct PrintV2 : Operation {
   static constexpr Traits traits{.name = "print",
                                  .is_effect = true,
                                  .is_action = true,
-                                 .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands};
+                                 .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands,
+                                 .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*items*/) { return {}; }
   static void plan(Draft& draft, Task& task) { Printer<JoinedFormat>::plan(draft, task, 0); }

@@ -26,6 +26,8 @@ struct PrintItem {
   std::string_view text;
   const Layout* layout;
   const void* data;
+  /// With an `upto` axis, `layout` is that of the live rows and changes from run to run. This one stays.
+  const Layout* whole = nullptr;
 };
 
 inline PrintItem print_item(const std::string& text) { return {text, nullptr, nullptr}; }
@@ -38,10 +40,10 @@ struct TextValue : Payload {
   std::string text;
 };
 
-/// A print's operand, whose value is at `data`.
-inline PrintItem print_item(const Node& operand, const void* data) {
-  if (operand.type->layout->dtype == Dtype::none) return print_item(operand.as<TextValue>().text);
-  return {{}, operand.type->layout, data};
+/// A print's operand, which has no data until the plan runs.
+inline PrintItem print_item(const Task& operand) {
+  if (operand.layout().dtype == Dtype::none) return print_item(operand.node->as<TextValue>().text);
+  return {{}, &operand.live_layout(), nullptr, &operand.layout()};
 }
 
 /// Text as a node with no value, so that every item of a print is an operand.
@@ -98,9 +100,9 @@ class Printer {
     // With room for the longest line, a print to a callback never allocates.
     std::size_t longest = printer.format_->fixed_length(printer.items_.size());
     for (std::size_t i = 0; i < printer.items_.size(); ++i) {
-      const auto& [text, layout, data] = printer.items_[i] = print_item(*task.operands[first_item + i]->node, nullptr);
-      longest += text.size();
-      if (layout != nullptr)
+      const PrintItem& item = printer.items_[i] = print_item(*task.operands[first_item + i]);
+      longest += item.text.size();
+      if (const Layout* const layout = item.layout)
         longest += (printer.format_->shown(*layout) + 1) * (longest_element_text + 4 * (layout->rank + 1));
     }
     printer.line_.reserve(longest);

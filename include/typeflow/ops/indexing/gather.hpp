@@ -8,6 +8,7 @@
 
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/kernels/gather.hpp>
 #include <typeflow/ops/indexing/locate.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
@@ -24,10 +25,15 @@ struct scatter_nd_needs_updates_of_first_shape_not_second;
 /// Gathers rows of a RowTable or, the other way round, adds rows into one. Each is the other's derivative.
 template <bool Gathers, class Table, class To>
 struct MoveRows : Computed {
-  static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add"};
-  template <class X>
-  static constexpr Spec<typename X::dtype, To> infer(X, auto /*positions*/) {
-    return {};
+  static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::counted};
+  /// What is gathered has the `upto` rows of the table or of the positions. A table's shape is given as it is.
+  template <class X, class Positions>
+  static constexpr auto infer(X, Positions) {
+    if constexpr (Gathers) {
+      return Spec<typename X::dtype, WithRowsOf<typename X::shape, WithRowsOf<typename Positions::shape, To>>>{};
+    } else {
+      return Spec<typename X::dtype, To>{};
+    }
   }
   template <class Region>
   static constexpr KernelInfo kernel{[] {
@@ -51,7 +57,7 @@ struct TableOver {
 };
 
 struct IndexedBy : Composite {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands};
+  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
 };
 
 struct GatherWords {
@@ -64,6 +70,8 @@ struct GatherWords {
 
 template <int Axis>
 struct Gather : IndexedBy {
+  static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
+
   template <class T, class S, class Index, class Picks>
   static constexpr auto infer(Spec<T, S>, Spec<Index, Picks>) {
     constexpr std::size_t axis = axis_index(Axis, S::rank);
@@ -115,6 +123,8 @@ struct IndexTuples {
 };
 
 struct GatherNd : IndexedBy {
+  static constexpr bool mixes_rows(const Dims&) { return true; }
+
   template <class T, class S, class Indices>
   static constexpr auto infer(Spec<T, S>, Indices) {
     using Index = IndexTuples<Indices, S>;
@@ -129,6 +139,8 @@ struct GatherNd : IndexedBy {
 
 template <class To>
 struct ScatterNd : IndexedBy {
+  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
+
   template <class Indices, class T, class S>
   static constexpr auto infer(Indices, Spec<T, S>) {
     using Index = IndexTuples<Indices, To>;

@@ -9,6 +9,7 @@
 #include <typeflow/core/axes.hpp>
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/core/origin.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/ops/indexing/range.hpp>
 
@@ -35,16 +36,20 @@ template <class S>
 /// element for each tuple. `User` names the operation, and has the words for an index that is out of range.
 template <class User, class Into, std::size_t Depth, class To>
 struct Locate : Computed {
-  static constexpr Traits traits{.name = User::name, .is_effect = true};
+  static constexpr Traits traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   using Position = IndexUpTo<dims_of<Into>.size(0, Depth)>;
 
-  static constexpr Spec<Position, To> infer(auto /*indices*/) { return {}; }
+  template <class Indices>
+  static constexpr Spec<Position, WithRowsOf<typename Indices::shape, To>> infer(Indices) {
+    return {};
+  }
 
   template <class Indices>
   static void locate(const Arguments& arguments) {
     const auto* const indices = Indices::data(arguments);
-    for (std::size_t tuple = 0; tuple != To::size; ++tuple) {
+    const std::size_t tuples = live_size<WithRowsOf<typename Indices::shape, To>>(arguments);
+    for (std::size_t tuple = 0; tuple != tuples; ++tuple) {
       std::size_t position = 0;
       for (std::size_t axis = 0; axis != Depth; ++axis) {
         const auto index = indices[tuple * Depth + axis];

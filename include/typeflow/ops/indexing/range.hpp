@@ -32,7 +32,7 @@ struct Iota : Computed {
   static void count_up(const Arguments& arguments) {
     using T = typename S::dtype;
     T* const output = arguments.get<T>(0);
-    for (std::size_t i = 0; i != S::shape::size; ++i)
+    for (std::size_t i = 0, end = live_size<typename S::shape>(arguments); i != end; ++i)
       output[i] = static_cast<T>(static_cast<IndexUpTo<S::shape::size>>(i));
   }
   template <class Region>

@@ -78,7 +78,8 @@ template <bool TransposeA, bool TransposeB, class A, class B>
 auto make_product(Site site, const A& a, const B& b) {
   constexpr Matrices left(dims_of<typename A::shape>, TransposeA);
   constexpr Matrices right(dims_of<typename B::shape>, TransposeB);
-  if constexpr (left.columns == 1) {
+  // A depth of `upto<1>` may be 0.
+  if constexpr (left.columns == 1 && !(B::shape::has_upto && B::shape::rank == 2)) {
     const OnBehalfOf caller(site);
     return make<OuterProduct>(Site{}, reshape_to<decltype(to_shape<batch_of_matrices(left.batch, left.rows, 1)>())>(a),
                               reshape_to<decltype(to_shape<batch_of_matrices(right.batch, 1, right.columns)>())>(b));
@@ -90,7 +91,7 @@ auto make_product(Site site, const A& a, const B& b) {
 /// (...,M,K) x (...,K,N) -> (...,M,N), after the transpositions. The batch axes broadcast.
 template <bool TransposeA, bool TransposeB>
 struct MatMul : Product {
-  static constexpr Traits traits{.name = "matmul", .fuses = Fusing::transposition};
+  static constexpr Traits traits{.name = "matmul", .fuses = Fusing::transposition, .rows = RowRule::combined};
 
   template <class T, class A, class U, class B>
   static constexpr auto infer(Spec<T, A>, Spec<U, B>) {

@@ -43,7 +43,8 @@ constexpr auto loss_for_each_row(Spec<T, S>) {
 }
 
 struct SoftmaxCrossEntropy : Computed {
-  static constexpr Traits traits{.name = "softmax_cross_entropy_with_logits", .fuses = Fusing::elementwise};
+  static constexpr Traits traits{
+      .name = "softmax_cross_entropy_with_logits", .fuses = Fusing::elementwise, .rows = RowRule::independent};
 
   template <class Labels, class Logits>
   static constexpr auto infer(Labels, Logits logits) {
@@ -62,7 +63,7 @@ struct SoftmaxCrossEntropy : Computed {
 };
 
 struct SparseSoftmaxCrossEntropy : Composite {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands};
+  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
   static constexpr std::string_view name = "sparse_softmax_cross_entropy_with_logits";
 
   template <class Index, class Labels, class T, class S>
@@ -82,7 +83,8 @@ struct SparseSoftmaxCrossEntropy : Composite {
 
   template <class Classes, class Labels>
   static std::string complaint(const auto* labels, std::size_t bad, std::size_t /*depth*/) {
-    constexpr std::size_t shown = std::min<std::size_t>(Labels::size, 64);
+    // Of `upto` rows, those as far as the bad one are sure to be live.
+    const std::size_t shown = std::min<std::size_t>(Labels::has_upto ? bad + 1 : Labels::size, 64);
     return join({"Received a label value of ", Decimal(labels[bad]), " which is outside the valid range of [0, ",
                  Decimal(Classes::size), ").  Label values: ", listed(labels, shown, " "),
                  shown < Labels::size ? "..." : ""});
@@ -107,6 +109,8 @@ struct SigmoidCrossEntropy : Elementwise<Floats> {
 };
 
 struct MeanSquaredError : Composite {
+  static constexpr Traits traits{.rows = RowRule::combined};
+
   template <class Labels, class X>
   static constexpr auto infer(Labels, X) {
     return first_refusal(check_labels<Labels, X>(), Spec<typename X::dtype, Shape<>>{});
@@ -116,6 +120,9 @@ struct MeanSquaredError : Composite {
   static auto compose(const auto& labels, const X& predictions) {
     if constexpr (X::shape::size == 0) {
       return reduce_sum(squared_difference(predictions, labels));
+    } else if constexpr (X::shape::has_upto) {
+      return reduce_sum(squared_difference(predictions, labels)) /
+             divisor_for<typename X::dtype, every_axis(X::shape::rank)>(predictions);
     } else {
       return reduce_mean(squared_difference(predictions, labels));
     }
@@ -123,6 +130,8 @@ struct MeanSquaredError : Composite {
 };
 
 struct L2Loss : Composite {
+  static constexpr Traits traits{.rows = RowRule::combined};
+
   template <class X>
   static constexpr auto infer(X) {
     return first_refusal(Floats<typename X::dtype>{}, Spec<typename X::dtype, Shape<>>{});

@@ -38,15 +38,15 @@ struct BiasAdd : Composite {
 struct Moments {
   template <class T>
   using Domain = Floats<T>;
-  template <AxisSet Axes, class To>
-  static auto reduce(const auto& x) {
-    const auto mean = reduce_keeping<ReduceMean, Axes>(x);
-    return std::tuple{reshape_to<To>(mean), make<ReduceMean<Axes, To>>(Site{}, squared_difference(x, mean))};
+  template <AxisSet Axes, class To, class X>
+  static auto reduce(const X& x) {
+    const auto mean = mean_of<Axes, decltype(kept_shape<Axes, X>())>(x);
+    return std::tuple{reshape_to<To>(mean), mean_of<Axes, To>(squared_difference(x, mean))};
   }
 };
 
 struct LayerNormalize : RowByRow {
-  static constexpr Traits traits{.name = "layer_norm", .fuses = Fusing::elementwise};
+  static constexpr Traits traits{.name = "layer_norm", .fuses = Fusing::elementwise, .rows = RowRule::independent};
 
   template <class X, class Gain, class Bias>
   static constexpr auto infer(X x, Gain, Bias, auto... /*epsilon*/) {

@@ -13,6 +13,7 @@ namespace detail {
 /// The base of a primitive that maps each row of its first operand to a row.
 struct RowByRow : Computed {
   static constexpr auto infer(auto x, auto...) { return x; }
+  static constexpr bool mixes_rows(const Dims& dims) { return dims.rank == 1; }
 };
 
 template <class X>
@@ -25,7 +26,7 @@ auto less_maximum(const auto& x) {
 }
 
 struct Softmax : RowByRow {
-  static constexpr Traits traits{.name = "softmax", .fuses = Fusing::elementwise};
+  static constexpr Traits traits{.name = "softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
   template <class Region>
   static constexpr KernelInfo kernel{&softmax_kernel<Region>};
 
@@ -41,7 +42,7 @@ struct Softmax : RowByRow {
 };
 
 struct LogSoftmax : RowByRow {
-  static constexpr Traits traits{.name = "log_softmax", .fuses = Fusing::elementwise};
+  static constexpr Traits traits{.name = "log_softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
   template <class Region>
   static constexpr KernelInfo kernel{&log_softmax_kernel<Region>};
 
@@ -66,7 +67,7 @@ struct NormalizedAlong : Composite {
   template <class X>
   static auto compose(const X& x) {
     constexpr AxisSet axes = one_axis<typename X::shape, Axis>;
-    if constexpr (axes == last_axis<X>) {
+    if constexpr (axes == last_axis<X> && !(X::shape::has_upto && X::shape::rank == 1)) {
       return make<Op>(Site{}, x);
     } else {
       return Op::template spelled_out<axes>(x);

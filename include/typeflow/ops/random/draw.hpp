@@ -49,7 +49,8 @@ struct RandomUnit : Operation {
 
   static void draw(const Arguments& arguments) {
     const auto& generator = *static_cast<const Generator*>(arguments.context);
-    fill_unit(arguments.get<typename S::dtype>(0), S::shape::size, generator.key.then((*generator.draws)++));
+    fill_unit(arguments.get<typename S::dtype>(0), live_size<typename S::shape>(arguments),
+              generator.key.then((*generator.draws)++));
   }
 };
 

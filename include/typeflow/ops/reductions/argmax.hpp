@@ -26,6 +26,8 @@ struct SearchReduce : Reduce<R, Axes, To> {
 /// Two vectorized passes: one finds the extreme, and the other the least position that holds it.
 template <class R, int Axis, class Output>
 struct ArgExtreme : Composite {
+  static constexpr Traits traits{.rows = RowRule::combined};
+
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
     return first_refusal(Numbers<T>{}, Integers<Output>{}, ValidAxis<S, Axis>{},
@@ -44,7 +46,8 @@ struct ArgExtreme : Composite {
     constexpr IndexUpTo<extent> nowhere = extent;
 
     const auto extreme = make<SearchReduce<R, axes, decltype(kept_shape<axes, X>())>>(Site{}, x);
-    const auto positions = positions_for<X, IndexUpTo<extent>, extent, S::rank - 1 - axis>();
+    const auto positions =
+        positions_for<X, IndexUpTo<extent>, (axis == 0 ? S::first_extent : extent), S::rank - 1 - axis>();
     const auto first = make<ReduceMin<axes, To>>(Site{}, where(equal(x, extreme), positions, nowhere));
     return cast<Output>(where(first < nowhere, first, 0));
   }

@@ -28,7 +28,9 @@ namespace detail {
 template <class R, int Axis, bool Flipped = false>
 struct Cumulate : Computed {
   static constexpr Traits traits{.name = std::same_as<R, Summing> ? "cumsum" : "cumprod",
-                                 .own_dtype = OperandSet::from(1)};
+                                 .own_dtype = OperandSet::from(1),
+                                 .rows = RowRule::independent};
+  static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x, auto /*mode*/) {

@@ -7,6 +7,7 @@
 #include <typeflow/building/make.hpp>
 #include <typeflow/core/axes.hpp>
 #include <typeflow/core/broadcast.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/kernels/reduction.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
 #include <typeflow/ops/shapes/reshape.hpp>
@@ -21,7 +22,10 @@ struct KeepDims : std::bool_constant<Keeps> {};
 /// The base of a primitive that reduces `Axes` with `R`. `To` is any shape of the result's size.
 template <class R, AxisSet Axes, class To>
 struct Reduce : Computed {
-  static constexpr Traits traits{.name = R::name, .fuses = Fusing::elementwise};
+  static constexpr Traits traits{.name = R::name, .fuses = Fusing::elementwise, .rows = RowRule::combined};
+  using Combiner = R;
+  template <std::size_t Rows>
+  using with_rows = Reduce<R, Axes, std::conditional_t<has_axis(Axes, 0), To, WithFirstExtent<To, Rows>>>;
 
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X) {
@@ -47,7 +51,8 @@ auto reduce_keeping(const X& x) {
 template <AxisSet Axes, class X, class Reduced>
 auto lined_up(const Reduced& reduced) {
   using Kept = decltype(kept_shape<Axes, X>());
-  if constexpr (padded_to(Kept::rank, dims_of<typename Reduced::shape>) == dims_of<Kept>) {
+  if constexpr (padded_to(Kept::rank, dims_of<typename Reduced::shape>) == dims_of<Kept> &&
+                (!Reduced::shape::has_upto || Reduced::shape::rank == Kept::rank)) {
     return reduced;
   } else {
     return reshape_to<Kept>(reduced);
@@ -57,6 +62,8 @@ auto lined_up(const Reduced& reduced) {
 /// A reduction as it is called. `How` gives the dtypes it accepts, and `reduce<Axes, To>(x)`.
 template <class How, class Keep, int... Axes>
 struct Reduction : Composite {
+  static constexpr Traits traits{.rows = RowRule::combined};
+
   template <class From>
   static constexpr AxisSet axes = sizeof...(Axes) == 0 ? every_axis(From::rank) : axis_set({Axes...}, From::rank);
 

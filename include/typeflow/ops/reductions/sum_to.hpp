@@ -13,10 +13,10 @@ auto sum_to(const X& x) {
   using From = typename X::shape;
   static_assert(stretches_to(dims_of<To>, dims_of<From>));
   constexpr Dims padded = padded_to(From::rank, dims_of<To>);
-  if constexpr (To::size == From::size) {
+  if constexpr (To::size == From::size && To::has_upto == From::has_upto) {
     return reshape_to<To>(x);
   } else {
-    return make<ReduceSum<unit_axes(padded), To>>(Site{}, x);
+    return make<ReduceSum<unit_axes(padded) & ~AxisSet{To::has_upto}, To>>(Site{}, x);
   }
 }
 

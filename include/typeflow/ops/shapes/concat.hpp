@@ -23,7 +23,7 @@ struct stack_needs_equal_shapes;
 
 template <int Axis>
 struct Concat : Computed {
-  static constexpr Traits traits{.name = "concat"};
+  static constexpr Traits traits{.name = "concat", .rows = RowRule::independent};
 
   template <class First, class... Rest>
   static constexpr auto infer(First, Rest...) {

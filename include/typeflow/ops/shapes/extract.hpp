@@ -8,6 +8,7 @@
 #include <typeflow/building/make.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/building/view.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/kernels/strided_copy.hpp>
 #include <typeflow/ops/shapes/reshape.hpp>
 
@@ -70,13 +71,31 @@ constexpr auto to_lattice() {
   return lattice_of<Chosen.merged()>(std::make_index_sequence<Chosen.merged().dims.rank>{});
 }
 
+/// Whether the outermost sweep goes through all the rows of `whole`, so that each row gives the same elements.
+template <std::size_t First, class... Sweeps>
+constexpr bool sweeps_rows_in_order(Lattice<First, Sweeps...>, const Dims& whole) {
+  if (whole[0] == 1 || Lattice<First, Sweeps...>::size == 0) return true;
+  constexpr std::size_t extents[] = {Sweeps::extent..., 1};
+  constexpr std::ptrdiff_t steps[] = {Sweeps::from..., 0};
+  return extents[0] % whole[0] == 0 && steps[0] > 0 && extents[0] * static_cast<std::size_t>(steps[0]) == whole.size();
+}
+
+/// Such a lattice over `Bound` rows, for `Rows` rows instead.
+template <std::size_t Rows, std::size_t Bound, std::size_t First, class Outer, class... Inner>
+Lattice<First, Sweep<Outer::extent * Rows / Bound, Outer::from, Outer::to>, Inner...> rescaled(
+    Lattice<First, Outer, Inner...>);
+template <std::size_t Rows, std::size_t Bound, std::size_t First>
+Lattice<First> rescaled(Lattice<First>);
+
 template <class Where, class To>
 struct Extract;
 
 /// A `To` that holds the operand at the lattice `Where`, and elsewhere a second, scalar operand, or zeros.
 template <class Where, class To>
 struct Embed : Computed {
-  static constexpr Traits traits{.name = "pad"};
+  static constexpr Traits traits{.name = "pad", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = Embed<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X, auto...) {
     return {};
@@ -108,7 +127,10 @@ struct Extraction : Base {
 
 template <class Where, class To>
 struct Extract : Extraction<Where, To, Computed> {
-  static constexpr Traits traits{.name = "strided_copy"};
+  static constexpr Traits traits{.name = "strided_copy", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = Extract<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
+  static constexpr bool mixes_rows(const Dims& whole) { return !sweeps_rows_in_order(Where{}, whole); }
   template <class Region>
   static constexpr KernelInfo kernel{&Where::template extract<Region>};
 };
@@ -122,7 +144,7 @@ struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To, View<Firs
 template <Selection Chosen, class X>
 auto extract(const X& x) {
   using To = decltype(to_shape<Chosen.dims>());
-  if constexpr (!Chosen.is_contiguous() || To::size == 0) {
+  if constexpr (!Chosen.is_contiguous() || To::size == 0 || (X::shape::has_upto && To::size != X::shape::size)) {
     return make<Extract<decltype(to_lattice<Chosen>()), To>>(Site{}, x);
   } else if constexpr (To::size != X::shape::size) {
     return make<Excerpt<static_cast<std::size_t>(Chosen.merged().first), To>>(Site{}, x);

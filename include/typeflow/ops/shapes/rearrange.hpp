@@ -53,6 +53,8 @@ constexpr Selection reversed(const Dims& dims, AxisSet axes) {
 
 template <int... Axes>
 struct Reverse : Composite {
+  static constexpr bool mixes_rows(const Dims& dims) { return has_axis(axis_set({Axes...}, dims.rank), 0); }
+
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x) {
     return first_refusal(AnyDtype<T>{}, ValidAxes<S, Axes...>{}, x);

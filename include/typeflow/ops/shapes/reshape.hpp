@@ -7,6 +7,7 @@
 
 #include <typeflow/building/make.hpp>
 #include <typeflow/building/view.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
 
 // The same elements in the same order, under another shape. None of these copies anything in a graph.
@@ -15,14 +16,16 @@ namespace detail {
 
 template <class From, std::ptrdiff_t... To>
 struct reshape_must_keep_the_size_with_at_most_one_minus_1;
+template <class From, std::ptrdiff_t... To>
+struct reshape_keeps_upto_rows_only_with_a_first_extent_of_minus_1;
 template <class Given, int... Axes>
 struct squeeze_needs_axes_of_extent_1;
 
 template <class To>
 struct ReshapeTo : View<> {
-  static constexpr Traits traits{.name = "reshape", .role = Role::view};
+  static constexpr Traits traits{.name = "reshape", .role = Role::view, .rows = RowRule::counted};
   template <class X>
-  static constexpr Spec<typename X::dtype, To> infer(X) {
+  static constexpr Spec<typename X::dtype, WithRowsOf<typename X::shape, To>> infer(X) {
     return {};
   }
   template <class X>
@@ -35,7 +38,7 @@ struct ReshapeTo : View<> {
 template <class To, class X>
 auto reshape_to(const X& x) {
   static_assert(To::size == X::shape::size);
-  if constexpr (std::same_as<To, typename X::shape>) {
+  if constexpr (std::same_as<WithRowsOf<typename X::shape, To>, typename X::shape>) {
     return x;
   } else {
     return make<ReshapeTo<To>>(Site{}, x);
@@ -53,15 +56,30 @@ struct Reshaping : Composite {
 
 template <std::ptrdiff_t... Extents>
 struct Reshape : Reshaping<Reshape<Extents...>> {
+  static constexpr Traits traits{.rows = RowRule::counted};
   static constexpr int unknowns = (0 + ... + (Extents == -1 ? 1 : 0));
-  static constexpr std::size_t known = (std::size_t{1} * ... * static_cast<std::size_t>(Extents < 0 ? 1 : Extents));
+
+  static constexpr std::size_t extent(std::ptrdiff_t given, std::size_t missing) {
+    return given < 0 ? missing : bound_of(static_cast<std::size_t>(given));
+  }
+  static constexpr std::size_t known = (std::size_t{1} * ... * extent(Extents, 1));
+
+  /// An `upto` axis stays first, though its bound may change, and a reshape makes none.
+  static constexpr bool keeps_rows(bool has_upto) {
+    constexpr std::ptrdiff_t given[] = {Extents..., 0};
+    constexpr bool names_upto = is_upto(static_cast<std::size_t>(given[0]));
+    if (has_later_upto<static_cast<std::size_t>(Extents)...>) return false;
+    return has_upto ? names_upto || given[0] == -1 : !names_upto;
+  }
 
   template <class T, class From>
   static constexpr auto infer(Spec<T, From>) {
     constexpr std::size_t missing = unknowns == 1 && known != 0 ? From::size / known : 1;
-    if constexpr (((Extents >= -1) && ...) && unknowns <= (known == 0 ? 0 : 1) && known * missing == From::size) {
-      return first_refusal(AnyDtype<T>{},
-                           Spec<T, Shape<(Extents < 0 ? missing : static_cast<std::size_t>(Extents))...>>{});
+    if constexpr (!keeps_rows(From::has_upto) || (From::has_upto && From::size == 0)) {
+      return Refusal<reshape_keeps_upto_rows_only_with_a_first_extent_of_minus_1<From, Extents...>>{};
+    } else if constexpr (((Extents >= -1) && ...) && unknowns <= (known == 0 ? 0 : 1) &&
+                         known * missing == From::size) {
+      return first_refusal(AnyDtype<T>{}, Spec<T, WithRowsOf<From, Shape<extent(Extents, missing)...>>>{});
     } else {
       return Refusal<reshape_must_keep_the_size_with_at_most_one_minus_1<From, Extents...>>{};
     }

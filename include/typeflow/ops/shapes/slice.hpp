@@ -133,6 +133,10 @@ struct StridedSlice : Composite {
   using EndList = decltype(to_list<End>());
   using StrideList = decltype(to_list<Strides>());
 
+  static constexpr bool mixes_rows(const Dims& dims) {
+    return sliced_by_strides<BeginList, EndList, StrideList>(dims, Masks).chosen.strides[0] < 0;
+  }
+
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
     constexpr CheckedSelection result = sliced_by_strides<BeginList, EndList, StrideList>(dims_of<S>, Masks);

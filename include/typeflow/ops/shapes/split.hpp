@@ -45,6 +45,8 @@ constexpr bool sizes_add_up(List<Sizes...>, std::size_t extent) {
 
 template <auto Parts, int Axis>
 struct Split : Composite {
+  static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
+
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x) {
     constexpr std::size_t extent = only_axes(dims_of<S>, one_axis<S, Axis>).size();
@@ -81,6 +83,8 @@ constexpr Selection layer_at(const Dims& whole, std::size_t axis, std::size_t in
 
 template <int Axis>
 struct Unstack : Composite {
+  static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
+
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x) {
     return first_refusal(ValidAxis<S, Axis>{}, x);

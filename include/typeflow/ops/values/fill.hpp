@@ -6,6 +6,7 @@
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/make.hpp>
 #include <typeflow/core/broadcast.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/ops/values/constant.hpp>
 
 namespace typeflow {
@@ -28,6 +29,9 @@ struct BroadcastTo : Elementwise<AnyDtype> {
         Require<stretches_to(dims_of<From>, dims_of<To>), cannot_broadcast_first_shape_to_second<From, To>>{},
         Spec<T, To>{});
   }
+  template <std::size_t Rows>
+  using with_rows = BroadcastTo<WithFirstExtent<To, Rows>>;
+
   static auto apply(auto x) { return x; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return grad; }
 };
@@ -44,12 +48,12 @@ struct Fill : Composite {
 
 /// `value` in the dtype and shape of `X`, and an Array if that is one.
 template <class X>
-auto filled_like(int value, Site site) {
+auto filled_like([[maybe_unused]] const X& x, int value, Site site) {
   using T = typename X::dtype;
   if constexpr (array<X>) {
     return make<Fill<typename X::shape>>(site, static_cast<T>(value));
   } else {
-    return make<Fill<typename X::shape>>(site, constant(static_cast<T>(value)));
+    return with_rows_like(make<Fill<typename X::shape>>(site, constant(static_cast<T>(value))), x);
   }
 }
 
@@ -89,15 +93,15 @@ auto ones(detail::Site site = detail::Site::current()) {
   return fill<Extents...>(static_cast<T>(1), site);
 }
 
-/// It needs only the type of `x`, so `x` does not run.
+/// It needs only the shape of `x`, so `x` does not run.
 template <detail::valued X>
-auto zeros_like(const X&, detail::Site site = detail::Site::current()) {
-  return detail::filled_like<X>(0, site);
+auto zeros_like(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::filled_like(x, 0, site);
 }
 
 template <detail::valued X>
-auto ones_like(const X&, detail::Site site = detail::Site::current()) {
-  return detail::filled_like<X>(1, site);
+auto ones_like(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::filled_like(x, 1, site);
 }
 
 }  // namespace typeflow

@@ -13,6 +13,8 @@
 namespace typeflow {
 namespace detail {
 
+struct only_the_first_extent_can_be_upto;
+
 /// A fed node is not planned. One that gets here was hidden from the compiler's check by an erased type.
 [[gnu::cold]] inline void plan_missing_feed(Draft&, Task& task) {
   fail_at(task.node->origin, {"missing feed; the run needs it, so pass tf::feed(placeholder, value) with a value of ",
@@ -37,13 +39,17 @@ struct PlaceholderWithDefault : Alias {
 
 /// An input. Its name is its identity: all placeholders of one name are one input, wherever they are built.
 template <detail::FixedString Name, dtype T, std::size_t... Extents>
-  requires(!Name.view().empty())
+  requires(!Name.view().empty() && !detail::has_later_upto<Extents...>)
 auto placeholder(detail::Site site = detail::Site::current()) {
   auto input = detail::build<detail::Placeholder<Name, detail::Spec<T, Shape<Extents...>>>>(site);
   detail::append(input.node_->origin.name, {Name.view()});
   input.node_->scope = nullptr;
   return input;
 }
+
+template <detail::FixedString Name, dtype T, std::size_t... Extents>
+  requires detail::has_later_upto<Extents...>
+auto placeholder() -> detail::only_the_first_extent_can_be_upto;
 
 /// An input that need not be fed. `value` runs only when it is not.
 template <detail::FixedString Name, detail::operand X>
