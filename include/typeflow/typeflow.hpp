@@ -18,6 +18,7 @@
 #include <typeflow/ops/control/while_loop.hpp>
 #include <typeflow/ops/convolution/convolution.hpp>
 #include <typeflow/ops/convolution/pooling.hpp>
+#include <typeflow/ops/convolution/transposed.hpp>
 #include <typeflow/ops/custom.hpp>
 #include <typeflow/ops/effects/assert.hpp>
 #include <typeflow/ops/effects/assign.hpp>

@@ -7,7 +7,7 @@
 #include <typeflow/kernels/windows.hpp>
 #include <typeflow/simd/simd.hpp>
 
-// Vectors run along the channels. Padding takes no part in any pool.
+// Vectors run along the channels. Padding is never read: at most, an average counts it.
 namespace typeflow::detail {
 
 template <class P, Windows W>
@@ -50,29 +50,33 @@ class Pooling {
   }
 
   /// Images -> output.
+  template <bool CountsPadding>
   [[gnu::flatten]] static void average(const Arguments& arguments) {
     for_each_window<P, W>([images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
                               Window<W> window, std::size_t channel, Lanes<Count>) {
       P sum = 0;
       window.for_each_tap(
           [&](std::size_t, std::size_t offset) { sum += simd::load<Count>(images + offset + channel); });
-      simd::store<Count>(output + window.index * W.channels + channel, sum / taps_inside(window));
+      simd::store<Count>(output + window.index * W.channels + channel, sum / counted_taps<CountsPadding>(window));
     });
   }
 
   /// Values shaped as the output -> each value shared equally among its window's taps.
+  template <bool CountsPadding>
   [[gnu::flatten]] static void spread_evenly(const Arguments& arguments) {
     T* const result = arguments.get<T>(1);
     std::fill_n(result, W.batch * W.image_size(), T{0});
     for_each_window<P, W>([values = arguments.get<const T>(0), result]<std::size_t Count>(
                               Window<W> window, std::size_t channel, Lanes<Count>) {
-      const P share = simd::load<Count>(values + window.index * W.channels + channel) / taps_inside(window);
+      const P share = simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
       window.for_each_tap([=](std::size_t, std::size_t offset) { add_to<Count>(result + offset + channel, share); });
     });
   }
 
  private:
-  static P taps_inside(Window<W> window) {
+  template <bool CountsPadding>
+  static P counted_taps(Window<W> window) {
+    if (CountsPadding) return static_cast<T>(W.taps());
     int taps = 0;
     window.for_each_tap([&](std::size_t, std::size_t) { ++taps; });
     return taps;

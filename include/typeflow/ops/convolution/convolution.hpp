@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <type_traits>
 
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/make.hpp>
@@ -18,74 +19,73 @@ struct convolution_needs_NxHxWxC_input_and_HxWxCxF_filter;
 template <class Input, class Filter>
 struct conv1d_needs_NxWxC_input_and_WxCxF_filter;
 
-template <bool Depthwise, nn::strides Strides, nn::padding Padding, nn::dilations Dilations>
-struct Conv2D : Composite {
-  static constexpr Windows windows(const Dims& input, const Dims& filter) {
-    return slide(input, {filter[0], filter[1]}, Strides, Padding, Dilations);
-  }
+/// The sizes of a convolution of images or of signals. They mean something only if it `fits`.
+struct ConvolutionSizes {
+  Windows windows;
+  std::size_t filters;
+  std::size_t groups;
+  bool fits;
+};
 
-  template <class T, class Input, class U, class Filter>
-  static constexpr auto infer(Spec<T, Input>, Spec<U, Filter>) {
-    constexpr Dims filter = dims_of<Filter>;
-    constexpr Windows w = windows(dims_of<Input>, filter);
-    return first_refusal(SameDtype<Spec<T, Input>, Spec<U, Filter>>{}, Numbers<T>{},
-                         Require<(Input::rank == 4 && Filter::rank == 4 && w.channels == filter[2]),
-                                 convolution_needs_NxHxWxC_input_and_HxWxCxF_filter<Input, Filter>>{},
-                         check_windows<Input, w, Padding>(),
-                         to_spec<T, w.output_dims(Depthwise ? filter[2] * filter[3] : filter[3])>());
+/// `Rank` is 4 for images, and 3 for signals. A `Depthwise` filter of (h,w,C,F) has the elements of (h,w,1,C*F).
+template <std::size_t Rank, bool Depthwise, nn::strides Strides, nn::padding Padding, nn::dilations Dilations>
+struct Convolution : Composite {
+  static constexpr ConvolutionSizes measure(const Dims& input, const Dims& filter) {
+    const Windows windows = slide(input, {filter[0], filter[Rank - 3]}, Strides, Padding, Dilations);
+    const std::size_t seen = filter[Rank - 2];
+    const bool has_ranks = input.rank == Rank && filter.rank == Rank;
+    if (Depthwise) return {windows, seen * filter[3], seen == 0 ? 1 : seen, has_ranks && seen == windows.channels};
+    const std::size_t groups = seen == 0 || seen > windows.channels ? 1 : windows.channels / seen;
+    return {windows, filter[Rank - 1], groups,
+            has_ranks && seen * groups == windows.channels && filter[Rank - 1] % groups == 0};
   }
 
   template <class Input, class Filter>
-  static auto compose(const Input& input, const Filter& filter) {
-    constexpr Windows w = windows(dims_of<typename Input::shape>, dims_of<typename Filter::shape>);
-    constexpr std::size_t filters = Filter::shape::extents[3];
-    if constexpr (!Depthwise) {
-      return make<Convolve<AcrossChannels<w, filters>>>(Site{}, input, filter);
-    } else if constexpr (filters == 1) {
-      return make<Convolve<WithinChannels<w>>>(Site{}, input, filter);
+  static constexpr ConvolutionSizes sizes = measure(dims_of<Input>, dims_of<Filter>);
+  template <class Input, class Filter>
+  using Kind = ConvolutionKind<sizes<Input, Filter>.windows, Filter, sizes<Input, Filter>.filters,
+                               sizes<Input, Filter>.groups>;
+
+  template <class T, class Input, class U, class Filter>
+  static constexpr auto infer(Spec<T, Input>, Spec<U, Filter>) {
+    using Misfit = std::conditional_t<Rank == 4, convolution_needs_NxHxWxC_input_and_HxWxCxF_filter<Input, Filter>,
+                                      conv1d_needs_NxWxC_input_and_WxCxF_filter<Input, Filter>>;
+    return first_refusal(SameDtype<Spec<T, Input>, Spec<U, Filter>>{}, Numbers<T>{},
+                         Require<sizes<Input, Filter>.fits, Misfit>{},
+                         check_windows<Input, sizes<Input, Filter>.windows, Padding>(),
+                         to_spec<T, Kind<Input, Filter>::output>());
+  }
+
+  template <class X, class W>
+  static auto compose(const X& input, const W& filter) {
+    using Input = typename X::shape;
+    using Filter = typename W::shape;
+    constexpr ConvolutionSizes s = sizes<Input, Filter>;
+    if constexpr (s.groups == 1 || s.groups != s.windows.channels || s.filters <= s.groups) {
+      return make<Convolve<Kind<Input, Filter>>>(Site{}, input, filter);
     } else {
-      // Each channel is repeated for each of its filters.
-      constexpr std::size_t size = Input::shape::size;
-      constexpr std::size_t channels = w.channels * filters;
-      const auto repeated = broadcast_to<size, filters>(reshape_to<Shape<size, 1>>(input));
-      return compose(reshape_to<Shape<w.batch, w.y.input, w.x.input, channels>>(repeated),
-                     reshape_to<Shape<w.y.taps, w.x.taps, channels, 1>>(filter));
+      // Each channel has several filters. Repeated for each of them, it suits the depthwise kernels.
+      using Repeated = decltype(to_shape<with_extent(dims_of<Input>, one_axis<Input, -1>, s.filters)>());
+      using Copies = decltype(to_shape<spliced(dims_of<Input>, Rank, Rank, {s.filters / s.groups})>());
+      constexpr Windows widened{s.windows.batch, s.windows.y, s.windows.x, s.filters};
+      const auto copies = make<BroadcastTo<Copies>>(Site{}, expand_dims<-1>(input));
+      return make<Convolve<WithinChannels<widened, Filter>>>(Site{}, reshape_to<Repeated>(copies), filter);
     }
   }
 };
 
-/// A signal is an image one pixel high.
+template <bool Depthwise, nn::strides Strides, nn::padding Padding, nn::dilations Dilations>
+struct Conv2D : Convolution<4, Depthwise, Strides, Padding, Dilations> {};
+
 template <std::size_t Stride, nn::padding Padding, std::size_t Dilation>
-struct Conv1D : Composite {
-  static constexpr Windows windows(const Dims& input, const Dims& filter) {
-    return slide({input[0], 1, input[1], input[2]}, {1, filter[0]}, {1, Stride}, Padding, {1, Dilation});
-  }
-
-  template <class T, class Input, class U, class Filter>
-  static constexpr auto infer(Spec<T, Input>, Spec<U, Filter>) {
-    constexpr Dims filter = dims_of<Filter>;
-    constexpr Windows w = windows(dims_of<Input>, filter);
-    return first_refusal(SameDtype<Spec<T, Input>, Spec<U, Filter>>{}, Numbers<T>{},
-                         Require<(Input::rank == 3 && Filter::rank == 3 && w.channels == filter[1]),
-                                 conv1d_needs_NxWxC_input_and_WxCxF_filter<Input, Filter>>{},
-                         check_windows<Input, w, Padding>(), Spec<T, Shape<w.batch, w.x.output, filter[2]>>{});
-  }
-
-  template <class Input, class Filter>
-  static auto compose(const Input& input, const Filter& filter) {
-    constexpr Windows w = windows(dims_of<typename Input::shape>, dims_of<typename Filter::shape>);
-    constexpr std::size_t filters = Filter::shape::extents[2];
-    return reshape_to<Shape<w.batch, w.x.output, filters>>(
-        make<Convolve<AcrossChannels<w, filters>>>(Site{}, reshape_to<Shape<w.batch, 1, w.x.input, w.channels>>(input),
-                                                   reshape_to<Shape<1, w.x.taps, w.channels, filters>>(filter)));
-  }
-};
+struct Conv1D : Convolution<3, false, nn::strides{1, Stride}, Padding, nn::dilations{1, Dilation}> {};
 
 }  // namespace detail
 
 namespace nn {
 
-/// (N,H,W,C), (h,w,C,F) -> (N,H',W',F)
+/// (N,H,W,C), (h,w,C/G,F) -> (N,H',W',F). With G groups, each G-th part of the filters sees its own part of the
+/// channels.
 template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input, class Filter>
   requires detail::accepts<detail::Conv2D<false, Strides, Padding, Dilations>, Input, Filter>
 auto conv2d(const Input& input, const Filter& filter, detail::Site site = detail::Site::current()) {
@@ -105,7 +105,7 @@ template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1
 auto depthwise_conv2d(const Input&, const Filter&)
     -> detail::Mistake<detail::Conv2D<true, Strides, Padding, Dilations>, Input, Filter>;
 
-/// (N,W,C), (w,C,F) -> (N,W',F)
+/// (N,W,C), (w,C/G,F) -> (N,W',F)
 template <std::size_t Stride, padding Padding, std::size_t Dilation = 1, class Input, class Filter>
   requires detail::accepts<detail::Conv1D<Stride, Padding, Dilation>, Input, Filter>
 auto conv1d(const Input& input, const Filter& filter, detail::Site site = detail::Site::current()) {

@@ -2,6 +2,7 @@
 
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/make.hpp>
@@ -14,6 +15,7 @@ namespace detail {
 
 template <class Input>
 struct pooling_needs_NxHxWxC_input_not;
+struct padding_must_leave_some_of_the_input_in_each_window_of_a_pool;
 
 /// An operation whose operands were checked already, and whose result has the dimensions `D`.
 template <Dims D>
@@ -58,70 +60,91 @@ struct MaxPool : PoolingTo<W.output_dims(W.channels)> {
   }
 };
 
-template <Windows W>
+template <Windows W, bool CountsPadding>
 struct AvgPool;
 
 /// The gradient of an average pool.
-template <Windows W>
+template <Windows W, bool CountsPadding>
 struct SpreadEvenly : PoolingTo<W.input_dims()> {
   static constexpr Traits traits{.name = "avg_pool_grad"};
   template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::spread_evenly};
+  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::template spread_evenly<CountsPadding>};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*values*/) {
-    return make<AvgPool<W>>(Site{}, grad);
+    return make<AvgPool<W, CountsPadding>>(Site{}, grad);
   }
 };
 
-template <Windows W>
+template <Windows W, bool CountsPadding>
 struct AvgPool : PoolingTo<W.output_dims(W.channels)> {
   static constexpr Traits traits{.name = "avg_pool"};
   template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::average};
+  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::template average<CountsPadding>};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*images*/) {
-    return make<SpreadEvenly<W>>(Site{}, grad);
+    return make<SpreadEvenly<W, CountsPadding>>(Site{}, grad);
   }
 };
 
+constexpr bool meets_the_input(const WindowAxis& axis) {
+  return axis.output == 0 || (axis.before < axis.span() && (axis.output - 1) * axis.stride < axis.before + axis.input);
+}
+
 /// Checks the input, and applies `Op` to the windows over it.
 template <template <Windows> class Op, template <class> class Domain, nn::window Size, nn::strides Strides,
-          nn::padding Padding>
+          nn::padding Padding, nn::dilations Dilations>
 struct CheckedPool : Composite {
   template <class T, class Input>
   static constexpr auto infer(Spec<T, Input>) {
-    constexpr Windows w = slide(dims_of<Input>, Size, Strides, Padding);
+    constexpr Windows w = slide(dims_of<Input>, Size, Strides, Padding, Dilations);
     return first_refusal(Domain<T>{}, Require<(Input::rank == 4), pooling_needs_NxHxWxC_input_not<Input>>{},
-                         check_windows<Input, w, Padding>(), to_spec<T, w.output_dims(w.channels)>());
+                         check_windows<Input, w, Padding>(),
+                         Require<(meets_the_input(w.y) && meets_the_input(w.x)),
+                                 padding_must_leave_some_of_the_input_in_each_window_of_a_pool>{},
+                         to_spec<T, w.output_dims(w.channels)>());
   }
 
   template <class Input>
   static auto compose(const Input& input) {
-    return make<Op<slide(dims_of<typename Input::shape>, Size, Strides, Padding)>>(Site{}, input);
+    return make<Op<slide(dims_of<typename Input::shape>, Size, Strides, Padding, Dilations)>>(Site{}, input);
   }
 };
+
+template <nn::window Size, nn::strides Strides, nn::padding Padding, nn::dilations Dilations>
+struct MaxPooling : CheckedPool<MaxPool, Numbers, Size, Strides, Padding, Dilations> {};
+
+template <Windows W>
+using AvgOfInput = AvgPool<W, false>;
+template <Windows W>
+using AvgOfWindow = AvgPool<W, true>;
+
+template <nn::window Size, nn::strides Strides, nn::padding Padding, bool CountsPadding>
+struct AvgPooling
+    : std::conditional_t<CountsPadding, CheckedPool<AvgOfWindow, Floats, Size, Strides, Padding, nn::dilations{1, 1}>,
+                         CheckedPool<AvgOfInput, Floats, Size, Strides, Padding, nn::dilations{1, 1}>> {};
 
 }  // namespace detail
 
 namespace nn {
 
 /// (N,H,W,C) -> (N,H',W',C). Padding never wins, and NaN always does. The gradient of a tie goes to its first element.
-template <window Window, strides Strides, padding Padding, class Input>
-  requires detail::accepts<detail::CheckedPool<detail::MaxPool, detail::Numbers, Window, Strides, Padding>, Input>
+template <window Window, strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input>
+  requires detail::accepts<detail::MaxPooling<Window, Strides, Padding, Dilations>, Input>
 auto max_pool(const Input& input, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::CheckedPool<detail::MaxPool, detail::Numbers, Window, Strides, Padding>>(site, input);
+  return detail::make<detail::MaxPooling<Window, Strides, Padding, Dilations>>(site, input);
 }
-template <window Window, strides Strides, padding Padding, class Input>
-auto max_pool(const Input&)
-    -> detail::Mistake<detail::CheckedPool<detail::MaxPool, detail::Numbers, Window, Strides, Padding>, Input>;
+template <window Window, strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input>
+auto max_pool(const Input&) -> detail::Mistake<detail::MaxPooling<Window, Strides, Padding, Dilations>, Input>;
 
-/// (N,H,W,C) -> (N,H',W',C). Padding is not counted.
-template <window Window, strides Strides, padding Padding, class Input>
-  requires detail::accepts<detail::CheckedPool<detail::AvgPool, detail::Floats, Window, Strides, Padding>, Input>
+/// Has `avg_pool` count the padding as zeros, as PyTorch does by default.
+inline constexpr bool count_padding = true;
+
+/// (N,H,W,C) -> (N,H',W',C). Padding is not counted, unless the last template argument is `count_padding`.
+template <window Window, strides Strides, padding Padding, bool CountsPadding = false, class Input>
+  requires detail::accepts<detail::AvgPooling<Window, Strides, Padding, CountsPadding>, Input>
 auto avg_pool(const Input& input, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::CheckedPool<detail::AvgPool, detail::Floats, Window, Strides, Padding>>(site, input);
+  return detail::make<detail::AvgPooling<Window, Strides, Padding, CountsPadding>>(site, input);
 }
-template <window Window, strides Strides, padding Padding, class Input>
-auto avg_pool(const Input&)
-    -> detail::Mistake<detail::CheckedPool<detail::AvgPool, detail::Floats, Window, Strides, Padding>, Input>;
+template <window Window, strides Strides, padding Padding, bool CountsPadding = false, class Input>
+auto avg_pool(const Input&) -> detail::Mistake<detail::AvgPooling<Window, Strides, Padding, CountsPadding>, Input>;
 
 }  // namespace nn
 }  // namespace typeflow

@@ -3,10 +3,13 @@
 #include <cstddef>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 
 #include <typeflow/building/make.hpp>
 #include <typeflow/building/product.hpp>
+#include <typeflow/core/axes.hpp>
 #include <typeflow/kernels/convolution.hpp>
+#include <typeflow/kernels/convolution_backward.hpp>
 #include <typeflow/kernels/convolution_depthwise.hpp>
 #include <typeflow/lowering/recipes.hpp>
 
@@ -14,26 +17,29 @@
 // derivatives are each other, to any order. A `Kind` gives the shapes and the three kernels.
 namespace typeflow::detail {
 
-template <Windows W, std::size_t Filters>
-struct AcrossChannels {
-  static constexpr std::string_view name = "conv2d";
-  static constexpr Dims images = W.input_dims();
-  static constexpr Dims filter{W.y.taps, W.x.taps, W.channels, Filters};
-  static constexpr Dims output = W.output_dims(Filters);
-  template <class P>
-  struct Forward : ConvolutionForward<P, W, Filters> {};
-  template <class P>
-  struct ToImages : ConvolutionToImages<P, W, Filters> {};
-  template <class P>
-  struct ToFilter : ConvolutionToFilter<P, W, Filters> {};
+/// Signals and their filters have no axis for the height.
+template <Windows W, class Filter, std::size_t Filters>
+struct ConvolutionShapes {
+  static constexpr AxisSet axes = Filter::rank == 3 ? 0b1101 : 0b1111;
+  static constexpr Dims images = only_axes(W.input_dims(), axes);
+  static constexpr Dims filter = dims_of<Filter>;
+  static constexpr Dims output = only_axes(W.output_dims(Filters), axes);
 };
 
-template <Windows W>
-struct WithinChannels {
+template <Windows W, class Filter, std::size_t Filters, std::size_t Groups>
+struct AcrossChannels : ConvolutionShapes<W, Filter, Filters> {
+  static constexpr std::string_view name = "conv2d";
+  template <class P>
+  struct Forward : ConvolutionForward<P, W, Filters, Groups> {};
+  template <class P>
+  struct ToImages : ConvolutionToImages<P, W, Filters, Groups> {};
+  template <class P>
+  struct ToFilter : ConvolutionToFilter<P, W, Filters, Groups> {};
+};
+
+template <Windows W, class Filter>
+struct WithinChannels : ConvolutionShapes<W, Filter, W.channels> {
   static constexpr std::string_view name = "depthwise_conv2d";
-  static constexpr Dims images = W.input_dims();
-  static constexpr Dims filter{W.y.taps, W.x.taps, W.channels, 1};
-  static constexpr Dims output = W.output_dims(W.channels);
   template <class P>
   struct Forward : DepthwiseForward<P, W> {};
   template <class P>
@@ -41,6 +47,11 @@ struct WithinChannels {
   template <class P>
   struct ToFilter : DepthwiseToFilter<P, W> {};
 };
+
+/// Groups of one channel and one filter have kernels of their own.
+template <Windows W, class Filter, std::size_t Filters, std::size_t Groups>
+using ConvolutionKind = std::conditional_t<(Groups != 1 && Groups == W.channels && Groups == Filters),
+                                           WithinChannels<W, Filter>, AcrossChannels<W, Filter, Filters, Groups>>;
 
 /// A gradient of a convolution, by a kernel of the form of `MatrixProduct`.
 template <template <class> class Method, class Result>
