@@ -34,12 +34,14 @@
 #include <typeflow/ops/elementwise/comparison.hpp>
 #include <typeflow/ops/elementwise/compound_assignment.hpp>
 #include <typeflow/ops/elementwise/division.hpp>
+#include <typeflow/ops/elementwise/gates.hpp>
 #include <typeflow/ops/elementwise/identity.hpp>
 #include <typeflow/ops/elementwise/logic.hpp>
 #include <typeflow/ops/elementwise/power.hpp>
 #include <typeflow/ops/elementwise/rounding.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
+#include <typeflow/ops/elementwise/trigonometric.hpp>
 #include <typeflow/ops/indexing/dynamic_slice.hpp>
 #include <typeflow/ops/indexing/gather.hpp>
 #include <typeflow/ops/indexing/one_hot.hpp>
@@ -50,7 +52,9 @@
 #include <typeflow/ops/linalg/solvers.hpp>
 #include <typeflow/ops/nn/losses.hpp>
 #include <typeflow/ops/nn/normalization.hpp>
+#include <typeflow/ops/nn/resize.hpp>
 #include <typeflow/ops/nn/softmax.hpp>
+#include <typeflow/ops/nn/top_k.hpp>
 #include <typeflow/ops/random/distributions.hpp>
 #include <typeflow/ops/random/dropout.hpp>
 #include <typeflow/ops/reductions/argmax.hpp>

@@ -40,6 +40,41 @@ TEST_CASE("Conv1D") {
   check_close(keras.session_for(conv).run(conv(keras.tensor<float, 2, 5, 2>("x"))), keras.tensor<float, 2, 5, 3>("y"));
 }
 
+TEST_CASE("grouped, depthwise and transposed convolutions, and PReLU") {
+  const auto check = [](const KerasCase& keras, const auto& layer, const auto& x, const auto& y) {
+    check_close(keras.session_for(layer).run(layer(x)), y);
+  };
+  const KerasCase grouped("grouped"), depthwise("depthwise"), transposed("transposed"), prelu("prelu");
+  check(grouped, layers::WithoutBias<layers::Grouped<2, layers::Conv1D<2, 4, 2>>>(),
+        grouped.tensor<float, 2, 5, 2>("x"), grouped.tensor<float, 2, 4, 4>("y"));
+  check(depthwise, layers::DepthwiseConv2D<2, nn::window{2, 2}, nn::valid, nn::strides{1, 1}, nn::dilations{1, 1}, 2>(),
+        depthwise.tensor<float, 2, 4, 3, 2>("x"), depthwise.tensor<float, 2, 3, 2, 4>("y"));
+  check(transposed, layers::Conv2DTranspose<2, 3, nn::window{3, 1}, nn::valid, nn::strides{2, 2}>(),
+        transposed.tensor<float, 1, 2, 2, 2>("x"), transposed.tensor<float, 1, 5, 4, 3>("y"));
+  check(prelu, layers::PReLU<3>(), prelu.tensor<float, 4, 3>("x"), prelu.tensor<float, 4, 3>("y"));
+}
+
+TEST_CASE("BatchNormalization moves its averages only in training") {
+  const KerasCase keras("batch_normalization");
+  layers::BatchNormalization<3> norm;
+  norm.epsilon = 1;
+  norm.momentum = 0.75;
+  auto sess = keras.session_for(norm);
+  const auto expected = [&](const char* name) { return keras.tensor<float, 2, 2, 3>(name); };
+  const auto is_training = tf::placeholder<"is_training", bool>();
+  const auto normalize = sess.make_callable(norm(expected("x"), is_training), is_training);
+  check_close<tf::Array<float, 2, 2, 3>>(normalize(false), expected("y"));
+  check_close<tf::Array<float, 2, 2, 3>>(normalize(true), expected("in_training"));
+  check_close(sess.run(norm(expected("x"))), expected("afterwards"));
+  CHECK_FALSE(norm.moving_mean.trainable());
+}
+
+TEST_CASE("Bidirectional") {
+  const KerasCase keras("bidirectional");
+  const layers::Bidirectional<layers::GRUCell<3, 2>> both;
+  check_close(keras.session_for(both).run(both(keras.tensor<float, 4, 2, 3>("x"))), keras.tensor<float, 4, 2, 4>("y"));
+}
+
 auto states_of(const auto& cell, const KerasCase& keras) {
   const auto step = [&](const auto& state, const auto& x) { return cell(x, state); };
   return tf::scan(step, keras.tensor<float, 4, 2, 3>("x"), cell.template zero_state<2>());

@@ -63,6 +63,26 @@ def attention() -> Case:
     return record(layer, variants, x=draw(2, 3, 4), memory=draw(2, 5, 4))
 
 
+def batch_normalization() -> Case:
+    layer = layers.BatchNormalization(momentum=0.75, epsilon=1)  # The drawn variances may be negative.
+
+    def variants(x: Tensor) -> dict[str, Tensor]:
+        weights = layer.get_weights()
+        results = {"y": layer(x), "in_training": layer(x, training=True), "afterwards": layer(x)}
+        if weights:
+            layer.set_weights(weights)
+        return results
+
+    return record(layer, variants, x=draw(2, 2, 3))
+
+
+def bidirectional() -> Case:
+    layer = layers.Bidirectional(layers.RNN(layers.GRUCell(2), return_sequences=True))
+    case = record(layer, lambda x: {"y": np.swapaxes(layer(np.swapaxes(x, 0, 1)), 0, 1)}, x=draw(4, 2, 3))
+    weights = case["weights"].items()
+    return case | {"weights": {f"{path.split('_')[0]}_layer.{path.split('.')[-1]}": w for path, w in weights}}
+
+
 def main() -> None:
     cases = {
         "dense": record(layers.Dense(2), x=draw(2, 4, 3)),
@@ -72,6 +92,12 @@ def main() -> None:
         "lstm": recurrent(layers.LSTMCell(2, name="cell")),
         "gru": recurrent(layers.GRUCell(2, name="cell")),
         "attention": attention(),
+        "batch_normalization": batch_normalization(),
+        "bidirectional": bidirectional(),
+        "depthwise": record(layers.DepthwiseConv2D(2, depth_multiplier=2), x=draw(2, 4, 3, 2)),
+        "grouped": record(layers.Conv1D(4, 2, groups=2, use_bias=False), x=draw(2, 5, 2)),
+        "prelu": record(layers.PReLU(), x=draw(4, 3)),
+        "transposed": record(layers.Conv2DTranspose(3, (3, 1), strides=2), x=draw(1, 2, 2, 2)),
     }
     lines = ",\n".join(f'"{name}": {json.dumps(case)}' for name, case in cases.items())
     Path(__file__).with_name("keras_cases.json").write_text(f"{{\n{lines}\n}}\n", encoding="utf-8")

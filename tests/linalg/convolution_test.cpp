@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstddef>
 #include <limits>
@@ -45,8 +46,9 @@ Results naive_convolution(const Geometry& g, const float* images, const float* f
           pixel % g.output[2] * g.strides.width + tap % g.filter[1] * g.dilations.width - g.before.width;
       if (y >= g.images[1] || x >= g.images[2]) continue;
       const std::size_t image = pixel / g.output.size(1, 3);
-      const std::size_t in =
-          ((image * g.images[1] + y) * g.images[2] + x) * g.images[3] + weight / g.filter[3] % g.filter[2];
+      const std::size_t group = weight % g.filter[3] / (g.filter[3] / (g.images[3] / g.filter[2]));
+      const std::size_t channel = group * g.filter[2] + weight / g.filter[3] % g.filter[2];
+      const std::size_t in = ((image * g.images[1] + y) * g.images[2] + x) * g.images[3] + channel;
       const std::size_t out = pixel * g.output[3] + weight % g.filter.size(g.depthwise ? 2 : 3);
       results.output[out] += images[in] * filter[weight];
       results.for_images[in] += grad[out] * filter[weight];
@@ -92,6 +94,28 @@ TEST_CASE("conv2d and its gradients agree with plain loops") {
   check_convolution<Floats<2, 9, 12, 17>, Floats<2, 3, 17, 2>, Floats<2, 4, 2, 2>, nn::strides{2, 3}, nn::valid,
                     nn::dilations{2, 3}>({0, 0});
   check_convolution<Floats<1, 2, 3, 1>, Floats<5, 5, 1, 1>, Floats<1, 1, 2, 1>, nn::strides{2, 2}, nn::same>({1, 2});
+}
+
+TEST_CASE("groups, and padding that is wider than the window") {
+  check_convolution<Floats<2, 9, 40, 27>, Floats<2, 3, 9, 33>, Floats<2, 6, 39, 33>, nn::strides{2, 1},
+                    nn::padding{{3, 1}, {0, 1}}>({3, 0});
+}
+
+TEST_CASE("given amounts of padding are not those of same") {
+  const tf::Array<int, 1, 4, 1> signal{1, 2, 3, 4};
+  const tf::Array<int, 3, 1, 1> filter{100, 10, 1};
+  using Pair = tf::Array<int, 1, 2, 1>;
+  CHECK(nn::conv1d<2, nn::padding::same>(signal, filter) == Pair{123, 340});
+  CHECK(nn::conv1d<2, nn::padding{1}>(signal, filter) == Pair{12, 234});
+  CHECK(nn::conv1d_transpose<std::array{-1, 4, 1}, 2, nn::padding{{1, 0}}>(Pair{1, 2}, filter) ==
+        tf::Array<int, 1, 4, 1>{10, 201, 20, 2});
+
+  const Floats<1, 1, 4, 1> row{3, 6, 9, -3};
+  constexpr nn::padding sides{0, 1};
+  CHECK(nn::avg_pool<nn::window{1, 3}, nn::strides{1, 2}, sides>(row) == Floats<1, 1, 2, 1>{4.5, 4});
+  CHECK(nn::avg_pool<nn::window{1, 3}, nn::strides{1, 2}, sides, nn::count_padding>(row) == Floats<1, 1, 2, 1>{3, 4});
+  CHECK(nn::max_pool<nn::window{1, 2}, nn::strides{1, 1}, sides, nn::dilations{1, 2}>(row) ==
+        Floats<1, 1, 4, 1>{6, 9, 6, 9});
 }
 
 TEST_CASE("conv2d packs a filter that is larger than the cache") {

@@ -38,6 +38,12 @@ int main() {
   auto b = nn::max_pool<nn::window{2, 2}, nn::strides{0, 1}, nn::same>(image);  // error: strides_and_dilations_must_be_at_least_1
 #elif MISTAKE == 11
   auto b = nn::avg_pool<nn::window{2, 2}, nn::strides{2, 2}, nn::same>(two);  // error: pooling_needs_NxHxWxC_input_not<.*Shape<2, 4, 4>
+#elif MISTAKE == 12
+  auto b = nn::conv1d<1, nn::padding{1, 2}>(two, tf::ones<float, 1, 4, 1>());  // error: signals_need_one_amount_of_padding_or_a_pair
+#elif MISTAKE == 13
+  auto b = nn::max_pool<nn::window{2, 2}, nn::strides{2, 2}, nn::padding{2}>(image);  // error: padding_must_leave_some_of_the_input
+#elif MISTAKE == 14
+  auto b = nn::conv2d_transpose<std::array{1, 9, 8, 2}, nn::strides{2, 2}>(tf::ones<float, 1, 4, 4, 8>(), filter);  // error: must_give_the_inputs_shape<.*Shape<1, 9, 8, 2>, .*Shape<1, 5, 4, 8>
 #else
   auto b = nn::conv2d<nn::strides{1, 1}, nn::valid>(image, filter);
 #endif

@@ -16,9 +16,11 @@ SAME_NAME = """
     nn.sigmoid_cross_entropy_with_logits nn.softmax nn.softmax_cross_entropy_with_logits_v2
     nn.sparse_softmax_cross_entropy_with_logits
     nn.elu nn.leaky_relu nn.relu nn.relu6 nn.selu nn.softplus nn.softsign
+    acos acosh asin asinh atan2 atanh cosh sinh nn.gelu nn.hard_sigmoid nn.hard_swish nn.silu
 """.split()
 REDUCTIONS = [f"reduce_{kind}" for kind in "all any logsumexp max mean min prod sum".split()]
-ALONG_AXIS = "argmax argmin concat cumsum expand_dims gather reverse squeeze stack unstack nn.log_softmax nn.softmax"
+ALONG_AXIS = """
+    argmax argmin concat cumprod cumsum expand_dims gather reverse squeeze stack unstack nn.log_softmax nn.softmax"""
 
 # The call for an op followed by the names of its attrs, sorted. $inputs stands for all the inputs; singly they are
 # a, b, c and so on.
@@ -32,8 +34,13 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
     **{f"{op} axis": f"tf::{op.replace('.', '::')}<$axis>($inputs)" for op in REDUCTIONS + ALONG_AXIS.split()},
     **{f"{op} axis keepdims": f"tf::{op}<$axis>(a, tf::keepdims)" for op in REDUCTIONS},
     "broadcast_to shape": "tf::broadcast_to<$shape>(a)",
-    "cumsum axis exclusive reverse": "tf::cumsum<$axis>(a, {.exclusive = $exclusive, .reverse = $reverse})",
+    **{f"{op} axis exclusive reverse": f"tf::{op}<$axis>(a, {{.exclusive = $exclusive, .reverse = $reverse}})"
+       for op in ("cumprod", "cumsum")},
     "cumsum exclusive": "tf::cumsum(a, {.exclusive = $exclusive})",
+    "gather axis batch_dims": "tf::gather<$axis, $batch_dims>(a, b)",
+    **{f"image.{op} align_corners half_pixel_centers size":
+       f"tf::image::{op}<$size>(a, {{.align_corners = $align_corners, .half_pixel_centers = $half_pixel_centers}})"
+       for op in ("resize_bilinear", "resize_nearest_neighbor")},
     "matmul": "tf::matmul(a, b)",
     "matmul transpose_a transpose_b": "tf::matmul<tf::transpose_a, tf::transpose_b>(a, b)",
     "matmul transpose_b": "tf::matmul<tf::transpose_b>(a, b)",
@@ -42,6 +49,14 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
     **{f"nn.{op} ksize padding strides":
        f"tf::nn::{op}<tf::nn::window{{$ksize}}, tf::nn::strides{{$strides}}, tf::nn::$padding>(a)"
        for op in ("avg_pool", "max_pool")},
+    "nn.batch_normalization variance_epsilon": "tf::nn::batch_normalization($inputs, $variance_epsilon)",
+    "nn.conv2d_transpose output_shape padding strides":
+        "tf::nn::conv2d_transpose<std::array{$output_shape}, tf::nn::strides{$strides}, tf::nn::$padding>(a, b)",
+    "nn.gelu approximate": "tf::nn::gelu<$approximate>(a)",
+    "nn.grouped_conv2d padding strides": "tf::nn::conv2d<tf::nn::strides{$strides}, tf::nn::$padding>(a, b)",
+    "nn.max_pool2d ksize padding strides":
+        "tf::nn::max_pool<tf::nn::window{$ksize}, tf::nn::strides{$strides}, tf::nn::$padding>(a)",
+    "nn.top_k k": "tf::nn::top_k<$k>(a)",
     "one_hot axis depth off_value on_value":
         "tf::one_hot<$depth, $axis, int>(a, {.on_value = $on_value, .off_value = $off_value})",
     "one_hot depth": "tf::one_hot<$depth>(a)",
@@ -78,11 +93,13 @@ def attribute(name: str, value: Any) -> str:
     """A list loses its outer brackets, so that it can be spread over template arguments."""
     if name == "dtype":
         return cpp_text.DTYPES[value]
-    if name in ("mode", "padding"):
+    if name in ("mode", "padding") and isinstance(value, str):
         return str(value).lower()
     if not isinstance(value, list):
         return cpp_text.literal(value)
     items = json.dumps(value)[1:-1].replace("[", "{").replace("]", "}")
+    if name == "padding":
+        return f"padding{{{items}}}"
     return f"std::array{{{items}}}" if name == "num_or_size_splits" else items
 
 
@@ -94,7 +111,8 @@ def operation(case: Json) -> str:
     names = string.ascii_lowercase[:len(case["inputs"])]
     attrs = {name: attribute(name, value) for name, value in case["attrs"].items()}
     if "padding" in attrs:  # Of the four NHWC axes, a window slides along the middle two.
-        attrs |= {name: attribute(name, value[1:3]) for name, value in case["attrs"].items() if name != "padding"}
+        attrs |= {name: attribute(name, value[1:3]) for name, value in case["attrs"].items()
+                  if isinstance(value, list) and name != "output_shape"}
     call = string.Template(CALLS[key]).substitute(attrs, inputs=", ".join(names))
     return f"[]({', '.join(f'const auto& {name}' for name in names)}) {{ return {call}; }}"
 

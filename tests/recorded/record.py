@@ -21,6 +21,7 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "0"   # keep tf.print's log streams audible
 
 import numpy as np  # noqa: E402
 import tensorflow.compat.v1 as tf  # noqa: E402
+import tensorflow.compat.v2 as tf2  # noqa: E402
 
 tf.disable_v2_behavior()
 tf.logging.set_verbosity(tf.logging.ERROR)
@@ -190,7 +191,25 @@ def op(name, *inputs, **attrs):
     return OpCase(name, inputs, attrs)
 
 
+def grouped_conv2d(x, w, **attrs):
+    """TensorFlow has no gradients for groups on a CPU, so those come from one convolution for each group."""
+    groups = x.shape[-1] // w.shape[2]
+    parts = zip(tf.split(x, groups, -1), tf.split(w, groups, -1))
+    one_by_one = tf.concat([tf.nn.conv2d(*part, **attrs) for part in parts], -1)
+    return tf.stop_gradient(tf.nn.conv2d(x, w, **attrs)) + (one_by_one - tf.stop_gradient(one_by_one))
+
+
+BEYOND_V1 = {
+    "nn.gelu": tf2.nn.gelu,
+    "nn.grouped_conv2d": grouped_conv2d,
+    "nn.hard_sigmoid": lambda x: tf2.keras.ops.hard_sigmoid(x),
+    "nn.hard_swish": lambda x: tf2.keras.ops.hard_swish(x),
+}
+
+
 def lookup(name):
+    if name in BEYOND_V1:
+        return BEYOND_V1[name]
     target = tf
     for part in name.split("."):
         target = getattr(target, part)
@@ -488,8 +507,37 @@ def network_cases():
     yield op("train.AdamOptimizer", *problem, learning_rate=0.1, beta1=0.7, beta2=0.9, epsilon=0.1)
 
 
+def further_cases():
+    """What models from other frameworks need."""
+    for name in ("asin", "acos", "atanh"):
+        yield op(name, noise(2, 3, low=-0.95, high=0.95))
+    for name in ("sinh", "cosh", "asinh", "nn.silu", "nn.gelu"):
+        yield op(name, noise(2, 3, low=-4, high=4))
+    yield op("nn.gelu", noise(2, 3, low=-4, high=4), approximate=True)
+    yield op("acosh", noise(2, 3, low=1.05, high=4))
+    yield op("atan2", f32([[1, -1, 0], [2, -0.5, 3]]), f32([[1, -2, -1], [-3, 0.5, 0]]))
+    for name in ("nn.hard_sigmoid", "nn.hard_swish"):
+        yield op(name, f32([[-4, -2.5, 0], [1, 2.5, 4]]))
+    yield op("cumprod", noise(2, 3), axis=1)
+    yield op("cumprod", noise(2, 3), axis=1, exclusive=True, reverse=True)
+    yield op("gather", noise(2, 2, 3), i32([[2, 2], [1, 0]]), axis=2, batch_dims=1)
+    yield op("nn.top_k", f32([[1, 3, 2, 3, 0, 2], [-1, -4, -2, -3, 5, -1]]), k=4)
+    yield op("nn.batch_normalization", noise(2, 3), noise(3), noise(3, low=0.1), noise(3), noise(3),
+             variance_epsilon=0.01)
+    yield op("nn.conv2d", noise(1, 4, 4, 2), noise(3, 3, 2, 3), strides=[1, 2, 2, 1],
+             padding=[[0, 0], [1, 1], [2, 0], [0, 0]])
+    yield op("nn.max_pool2d", noise(1, 4, 4, 2), ksize=[1, 3, 3, 1], strides=[1, 2, 2, 1],
+             padding=[[0, 0], [1, 1], [2, 0], [0, 0]])
+    yield op("nn.grouped_conv2d", noise(2, 3, 4, 4), noise(2, 3, 2, 6), strides=[1, 1, 2, 1], padding="SAME")
+    yield op("nn.conv2d_transpose", noise(1, 2, 3, 2), noise(3, 2, 3, 2), output_shape=[1, 4, 5, 3],
+             strides=[1, 2, 2, 1], padding="SAME")
+    for name in ("image.resize_bilinear", "image.resize_nearest_neighbor"):
+        for corners, centers in ((False, False), (True, False), (False, True)):
+            yield op(name, noise(2, 3, 5, 1), size=[5, 3], align_corners=corners, half_pixel_centers=centers)
+
+
 def op_cases():
-    return [*elementwise_cases(), *reduction_cases(), *array_cases(), *network_cases()]
+    return [*elementwise_cases(), *reduction_cases(), *array_cases(), *network_cases(), *further_cases()]
 
 
 # ---------------------------------------------------------------- the tutorial examples

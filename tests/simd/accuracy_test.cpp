@@ -79,6 +79,15 @@ TEMPLATE_TEST_CASE("Transcendental functions are accurate over their whole range
   CHECK_ULP(2.5, cos(x), std::cos(x));
   CHECK_ULP(4.5, tan(x), std::tan(x));
   CHECK_ULP(3, atan(x), std::atan(x));
+  CHECK_ULP(4.5, asin(x), std::asin(x));
+  CHECK_ULP(4.5, acos(x), std::acos(x));
+  CHECK_ULP(4.5, sinh(x), std::sinh(x));
+  CHECK_ULP(4.5, cosh(x), std::cosh(x));
+  CHECK_ULP(4.5, asinh(x), std::asinh(x));
+  CHECK_ULP(4.5, acosh(x), std::acosh(x));
+  CHECK_ULP(4.5, atanh(x), std::atanh(x));
+  CHECK_ULP(4.5, atan2(x, -2), std::atan2(x, -2.0L));
+  CHECK_ULP(4.5, atan2(x, -x), std::atan2(x, -x));
   CHECK_ULP(tanh_ulp, tanh(x), std::tanh(x));
   CHECK_ULP(1.5, erf(x), std::erf(x));
   CHECK_ULP(3, sigmoid(x), 1 / (1 + std::exp(-x)));

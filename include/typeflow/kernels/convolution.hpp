@@ -27,8 +27,8 @@ class ConvolutionForward {
   static constexpr std::size_t panels = Groups * pieces_of(group_filters, tile.columns);
 
   /// A panel of a large filter stays in the cache only if its rows are next to each other.
-  static constexpr bool packs =
-      Groups == 1 && panels > 1 && (depth * Filters * sizeof(T) > second_cache_bytes) && W.count() >= 32;
+  static constexpr bool packs = Groups == 1 && panels > 1 &&
+                                (depth * Filters * sizeof(T) > second_cache_bytes) && W.count() >= 32;
   static constexpr std::size_t packed_size = packs ? panels * depth * tile.columns : 0;
   static constexpr std::size_t filter_step = packs ? tile.columns : Filters;
 

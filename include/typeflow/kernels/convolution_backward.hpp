@@ -134,7 +134,8 @@ class ConvolutionToFilter {
     const auto copy_window = [=]<std::size_t Count>(auto window, std::size_t channel, Lanes<Count>) {
       T* const terms = matrix + (window.index - row * W.x.output) * Group::depth + channel;
       window.for_each_tap([=](std::size_t tap, std::size_t offset) {
-        simd::store<Count>(terms + tap * Group::windows.channels, simd::load<Count>(images + offset * Groups + channel));
+        simd::store<Count>(terms + tap * Group::windows.channels,
+                           simd::load<Count>(images + offset * Groups + channel));
       });
     };
     for_each_window<P, Group::windows>(copy_window, row, rows);

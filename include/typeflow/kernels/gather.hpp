@@ -9,8 +9,8 @@
 namespace typeflow::detail {
 
 /// A tensor seen as (Outer,Rows,Width), of whose rows some are picked. The second operand holds their checked
-/// positions.
-template <std::size_t Outer, std::size_t Rows, std::size_t Width>
+/// positions. With `Batches`, it and the table are each cut into that many parts, which go together.
+template <std::size_t Outer, std::size_t Rows, std::size_t Width, std::size_t Batches = 1>
 struct RowTable {
   /// (Outer,Rows,Width), (N) -> (Outer,N,Width)
   template <class Region, class T = Moved<typename Region::dtype>>
@@ -42,11 +42,15 @@ struct RowTable {
   template <class Region, class Positions = RegionOperand<Region, 1>>
   static void for_each_pick(const Arguments& arguments, auto body) {
     using S = typename Region::shape;
-    const std::size_t picks = live_size<typename Positions::shape>(arguments);
+    constexpr bool is_batched = Batches > 1 && Outer != 0;
+    std::size_t picks = live_size<typename Positions::shape>(arguments);
+    if constexpr (is_batched) picks = Positions::shape::size / Batches;
     std::size_t outers = Outer;
-    if constexpr (S::has_upto && !Positions::shape::has_upto) outers = Outer / S::extents[0] * live_rows<S>(arguments);
-    const auto* const positions = Positions::data(arguments);
+    if constexpr (S::has_upto && (is_batched || !Positions::shape::has_upto))
+      outers = Outer / S::extents[0] * live_rows<S>(arguments);
     for (std::size_t outer = 0; outer != outers; ++outer) {
+      const auto* positions = Positions::data(arguments);
+      if constexpr (is_batched) positions += outer / (Outer / Batches) * picks;
       for (std::size_t pick = 0; pick != picks; ++pick) {
         body((outer * Rows + static_cast<std::size_t>(positions[pick])) * Width, (outer * picks + pick) * Width);
       }

@@ -68,7 +68,8 @@ class Pooling {
     std::fill_n(result, W.batch * W.image_size(), T{0});
     for_each_window<P, W>([values = arguments.get<const T>(0), result]<std::size_t Count>(
                               Window<W> window, std::size_t channel, Lanes<Count>) {
-      const P share = simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
+      const P share =
+          simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
       window.for_each_tap([=](std::size_t, std::size_t offset) { add_to<Count>(result + offset + channel, share); });
     });
   }

@@ -8,6 +8,8 @@
 #include <typeflow/simd/exponential.hpp>
 #include <typeflow/simd/floating.hpp>
 #include <typeflow/simd/fold.hpp>
+#include <typeflow/simd/hyperbolic.hpp>
+#include <typeflow/simd/inverse_trigonometric.hpp>
 #include <typeflow/simd/logarithm.hpp>
 #include <typeflow/simd/mask.hpp>
 #include <typeflow/simd/mask_register.hpp>

@@ -42,9 +42,17 @@ struct Convolution : Composite {
 
   template <class Input, class Filter>
   static constexpr ConvolutionSizes sizes = measure(dims_of<Input>, dims_of<Filter>);
+
+  /// Groups of one channel and one filter have kernels of their own.
   template <class Input, class Filter>
-  using Kind = ConvolutionKind<sizes<Input, Filter>.windows, Filter, sizes<Input, Filter>.filters,
-                               sizes<Input, Filter>.groups>;
+  static constexpr auto kind() {
+    constexpr ConvolutionSizes s = sizes<Input, Filter>;
+    if constexpr (s.groups != 1 && s.groups == s.windows.channels && s.groups == s.filters) {
+      return WithinChannels<s.windows, Filter>{};
+    } else {
+      return AcrossChannels<s.windows, Filter, s.filters, s.groups>{};
+    }
+  }
 
   template <class T, class Input, class U, class Filter>
   static constexpr auto infer(Spec<T, Input>, Spec<U, Filter>) {
@@ -53,7 +61,7 @@ struct Convolution : Composite {
     return first_refusal(SameDtype<Spec<T, Input>, Spec<U, Filter>>{}, Numbers<T>{},
                          Require<sizes<Input, Filter>.fits, Misfit>{},
                          check_windows<Input, sizes<Input, Filter>.windows, Padding>(),
-                         to_spec<T, Kind<Input, Filter>::output>());
+                         to_spec<T, decltype(kind<Input, Filter>())::output>());
   }
 
   template <class X, class W>
@@ -62,7 +70,7 @@ struct Convolution : Composite {
     using Filter = typename W::shape;
     constexpr ConvolutionSizes s = sizes<Input, Filter>;
     if constexpr (s.groups == 1 || s.groups != s.windows.channels || s.filters <= s.groups) {
-      return make<Convolve<Kind<Input, Filter>>>(Site{}, input, filter);
+      return make<Convolve<decltype(kind<Input, Filter>())>>(Site{}, input, filter);
     } else {
       // Each channel has several filters. Repeated for each of them, it suits the depthwise kernels.
       using Repeated = decltype(to_shape<with_extent(dims_of<Input>, one_axis<Input, -1>, s.filters)>());

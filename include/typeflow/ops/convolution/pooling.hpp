@@ -68,7 +68,8 @@ template <Windows W, bool CountsPadding>
 struct SpreadEvenly : PoolingTo<W.input_dims()> {
   static constexpr Traits traits{.name = "avg_pool_grad"};
   template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::template spread_evenly<CountsPadding>};
+  static constexpr KernelInfo kernel{
+      &Pooling<simd::Pack<typename Region::dtype>, W>::template spread_evenly<CountsPadding>};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*values*/) {
     return make<AvgPool<W, CountsPadding>>(Site{}, grad);
   }

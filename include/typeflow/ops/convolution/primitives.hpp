@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <string_view>
 #include <tuple>
-#include <type_traits>
 
 #include <typeflow/building/make.hpp>
 #include <typeflow/building/product.hpp>
@@ -47,11 +46,6 @@ struct WithinChannels : ConvolutionShapes<W, Filter, W.channels> {
   template <class P>
   struct ToFilter : DepthwiseToFilter<P, W> {};
 };
-
-/// Groups of one channel and one filter have kernels of their own.
-template <Windows W, class Filter, std::size_t Filters, std::size_t Groups>
-using ConvolutionKind = std::conditional_t<(Groups != 1 && Groups == W.channels && Groups == Filters),
-                                           WithinChannels<W, Filter>, AcrossChannels<W, Filter, Filters, Groups>>;
 
 /// A gradient of a convolution, by a kernel of the form of `MatrixProduct`.
 template <template <class> class Method, class Result>

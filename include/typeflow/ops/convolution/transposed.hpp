@@ -50,15 +50,15 @@ struct Transposed : Composite {
 
   template <class X, class W>
   static auto compose(const X& input, const W& filter) {
-    using Kind = typename Forward::template Kind<Output<typename X::shape>, typename W::shape>;
+    using Kind = decltype(Forward::template kind<Output<typename X::shape>, typename W::shape>());
     return make<ImagesGradient<Kind>>(Site{}, input, filter);
   }
 };
 
 template <auto OutputShape, nn::strides Strides, nn::padding Padding, nn::dilations Dilations>
-using Conv2DTranspose = Transposed<Conv2D<false, Strides, Padding, Dilations>, OutputShape>;
+struct Conv2DTranspose : Transposed<Conv2D<false, Strides, Padding, Dilations>, OutputShape> {};
 template <auto OutputShape, std::size_t Stride, nn::padding Padding, std::size_t Dilation>
-using Conv1DTranspose = Transposed<Conv1D<Stride, Padding, Dilation>, OutputShape>;
+struct Conv1DTranspose : Transposed<Conv1D<Stride, Padding, Dilation>, OutputShape> {};
 
 }  // namespace detail
 

@@ -36,6 +36,10 @@ struct LeakyRelu : Elementwise<Floats> {
   }
 };
 
+struct Prelu : LeakyRelu {
+  static constexpr Traits traits{.name = "prelu", .cost = LeakyRelu::traits.cost};
+};
+
 struct Elu : Elementwise<Floats> {
   static constexpr Traits traits{.name = "elu", .cost = transcendental_cost};
   static auto apply(auto x) { return select(x < 0, simd::expm1(x), x); }
@@ -77,6 +81,8 @@ TYPEFLOW_UNARY_FUNCTION(elu, detail::Elu);
 TYPEFLOW_UNARY_FUNCTION(selu, detail::Selu);
 TYPEFLOW_UNARY_FUNCTION(softplus, detail::Softplus);
 TYPEFLOW_UNARY_FUNCTION(softsign, detail::Softsign);
+/// `prelu(x, alpha)` is a leaky relu whose slope is a tensor, and so can be learned.
+TYPEFLOW_BINARY_FUNCTION(prelu, detail::Prelu);
 using typeflow::sigmoid;
 using typeflow::tanh;
 

@@ -19,6 +19,8 @@ namespace detail {
 
 template <class Indices, class Indexed>
 struct last_axis_of_indices_must_not_exceed_the_rank;
+template <std::size_t BatchDims, class Params, class Indices>
+struct batch_dims_must_be_shared_leading_axes_before_the_gathered_one;
 template <class Needed, class Given>
 struct scatter_nd_needs_updates_of_first_shape_not_second;
 
@@ -50,11 +52,26 @@ struct MoveRows : Computed {
   }
 };
 
-/// `S` as a table whose rows are numbered by the axes `[First, Last)`.
-template <class S, std::size_t First, std::size_t Last>
+/// `S` as a table whose rows are numbered by the axes `[First, Last)`. Its first `BatchDims` axes are a batch.
+template <class S, std::size_t First, std::size_t Last, std::size_t BatchDims = 0>
 struct TableOver {
-  using type = RowTable<dims_of<S>.size(0, First), dims_of<S>.size(First, Last), dims_of<S>.size(Last)>;
+  using type = RowTable<dims_of<S>.size(0, First), dims_of<S>.size(First, Last), dims_of<S>.size(Last),
+                        dims_of<S>.size(0, BatchDims)>;
 };
+
+/// `dims` with the axes of `picks` that follow its batch in place of `[first, last)`.
+constexpr Dims gathered(const Dims& dims, std::size_t first, std::size_t last, const Dims& picks,
+                        std::size_t batch_dims) {
+  return spliced(dims, first, last, only_axes(picks, ~every_axis(batch_dims)));
+}
+
+/// Gathers by `positions` that are known to be in range. They count through the axes `[First, Last)` of `x`.
+template <std::size_t First, std::size_t Last, std::size_t BatchDims = 0, class X, class Positions>
+auto gather_unchecked(const X& x, const Positions& positions) {
+  using S = typename X::shape;
+  using To = decltype(to_shape<gathered(dims_of<S>, First, Last, dims_of<typename Positions::shape>, BatchDims)>());
+  return make<MoveRows<true, typename TableOver<S, First, Last, BatchDims>::type, To>>(Site{}, x, positions);
+}
 
 struct IndexedBy : Composite {
   static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
@@ -68,7 +85,7 @@ struct GatherWords {
   }
 };
 
-template <int Axis>
+template <int Axis, std::size_t BatchDims = 0>
 struct Gather : IndexedBy {
   static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
 
@@ -76,7 +93,12 @@ struct Gather : IndexedBy {
   static constexpr auto infer(Spec<T, S>, Spec<Index, Picks>) {
     constexpr std::size_t axis = axis_index(Axis, S::rank);
     if constexpr (axis < S::rank) {
-      return first_refusal(Integers<Index>{}, to_spec<T, spliced(dims_of<S>, axis, axis + 1, dims_of<Picks>)>());
+      constexpr AxisSet batch = every_axis(BatchDims <= axis ? BatchDims : 0);
+      constexpr bool fits = BatchDims <= axis && only_axes(dims_of<S>, batch) == only_axes(dims_of<Picks>, batch);
+      return first_refusal(
+          Integers<Index>{},
+          Require<fits, batch_dims_must_be_shared_leading_axes_before_the_gathered_one<BatchDims, S, Picks>>{},
+          to_spec<T, gathered(dims_of<S>, axis, axis + 1, dims_of<Picks>, fits ? BatchDims : 0)>());
     } else {
       return ValidAxis<S, Axis>{};
     }
@@ -84,11 +106,10 @@ struct Gather : IndexedBy {
   template <class X, class Indices>
   static auto compose(const X& params, const Indices& indices) {
     using S = typename X::shape;
-    using To = typename decltype(infer(SpecOf<X>{}, SpecOf<Indices>{}))::shape;
     constexpr std::size_t axis = axis_index(Axis, S::rank);
     const auto positions =
         make<Locate<GatherWords, Shape<S::extents[axis]>, 1, typename Indices::shape>>(Site{}, indices);
-    return make<MoveRows<true, typename TableOver<S, axis, axis + 1>::type, To>>(Site{}, params, positions);
+    return gather_unchecked<axis, axis + 1, BatchDims>(params, positions);
   }
 };
 
@@ -158,14 +179,15 @@ struct ScatterNd : IndexedBy {
 
 }  // namespace detail
 
-/// The shape of `indices` takes the place of `Axis`.
-template <int Axis = 0, class X, class Indices>
-  requires detail::accepts<detail::Gather<Axis>, X, Indices>
+/// The shape of `indices` takes the place of `Axis`. The first `BatchDims` axes of both are a batch, each item of
+/// which is gathered by its own indices.
+template <int Axis = 0, std::size_t BatchDims = 0, class X, class Indices>
+  requires detail::accepts<detail::Gather<Axis, BatchDims>, X, Indices>
 auto gather(const X& params, const Indices& indices, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::Gather<Axis>>(site, params, indices);
+  return detail::make<detail::Gather<Axis, BatchDims>>(site, params, indices);
 }
-template <int Axis = 0, class X, class Indices>
-auto gather(const X&, const Indices&) -> detail::Mistake<detail::Gather<Axis>, X, Indices>;
+template <int Axis = 0, std::size_t BatchDims = 0, class X, class Indices>
+auto gather(const X&, const Indices&) -> detail::Mistake<detail::Gather<Axis, BatchDims>, X, Indices>;
 
 /// params (A..., B...), indices (N..., rank of A) -> (N..., B...)
 TYPEFLOW_BINARY_FUNCTION(gather_nd, detail::GatherNd);

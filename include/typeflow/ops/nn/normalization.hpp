@@ -69,6 +69,15 @@ struct LayerNormalize : RowByRow {
   }
 };
 
+struct BatchNormalize : Composite {
+  static constexpr auto infer(auto... operands) { return Elementwise<Floats>::infer(operands...); }
+  static auto compose(const auto& x, const auto& mean, const auto& variance, const auto& offset, const auto& scale,
+                      const auto& epsilon) {
+    const auto gain = scale * rsqrt(variance + epsilon);
+    return (x - mean) * gain + offset;
+  }
+};
+
 }  // namespace detail
 
 namespace nn {
@@ -78,6 +87,18 @@ TYPEFLOW_BINARY_FUNCTION(bias_add, detail::BiasAdd);
 
 /// A std::tuple of the mean and the variance, which is not corrected for bias.
 TYPEFLOW_REDUCTION(moments, detail::Moments);
+
+/// `(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`. All of them broadcast.
+template <class X, class Mean, class Variance, class Offset, class Scale>
+  requires detail::accepts<detail::BatchNormalize, X, Mean, Variance, Offset, Scale>
+auto batch_normalization(const X& x, const Mean& mean, const Variance& variance, const Offset& offset,
+                         const Scale& scale, double variance_epsilon, detail::Site site = detail::Site::current()) {
+  using T = typename detail::Verdict<detail::BatchNormalize, X, Mean, Variance, Offset, Scale>::dtype;
+  return detail::make<detail::BatchNormalize>(site, x, mean, variance, offset, scale, static_cast<T>(variance_epsilon));
+}
+template <class X, class Mean, class Variance, class Offset, class Scale>
+auto batch_normalization(const X&, const Mean&, const Variance&, const Offset&, const Scale&, double)
+    -> detail::Mistake<detail::BatchNormalize, X, Mean, Variance, Offset, Scale>;
 
 struct LayerNormOptions {
   double epsilon = 1e-5;

@@ -9,8 +9,11 @@
 #include <typeflow/building/make.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/kernels/cumulative.hpp>
+#include <typeflow/kernels/recurrence.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
-#include <typeflow/ops/elementwise/division.hpp>
+#include <typeflow/ops/elementwise/comparison.hpp>
+#include <typeflow/ops/elementwise/logic.hpp>
+#include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
 
 namespace typeflow {
@@ -23,6 +26,22 @@ struct CumsumOptions {
 };
 
 namespace detail {
+
+/// The linear recurrence of kernels/recurrence.hpp. Its derivative is the same recurrence in the other direction.
+template <int Axis, bool Flipped>
+struct Recur : Computed {
+  static constexpr Traits traits{.name = "cumprod_grad", .own_dtype = {2}, .rows = RowRule::independent};
+
+  static constexpr auto infer(auto factors, auto /*terms*/, auto /*mode*/) { return factors; }
+  template <class Region>
+  static constexpr KernelInfo kernel{&recurrence_kernel<axis_index(Axis, Region::shape::rank), Flipped, Region>};
+
+  static auto pullback(const auto& grad, const auto& out, const auto& factors, const auto& /*terms*/,
+                       const auto& mode) {
+    const auto for_terms = make<Recur<Axis, !Flipped>>(Site{}, factors, grad, mode);
+    return std::tuple{for_terms * out, for_terms, NoGradient{}};
+  }
+};
 
 /// Running sums or products. The second operand holds the options, which do not change the result's type.
 template <class R, int Axis, bool Flipped = false>
@@ -39,27 +58,41 @@ struct Cumulate : Computed {
   template <class Region>
   static constexpr KernelInfo kernel{&cumulative_kernel<R, axis_index(Axis, Region::shape::rank), Flipped, Region>};
 
-  /// A product's divides by `x`, as TensorFlow's does.
-  static auto pullback(const auto& grad, const auto& out, const auto& x, const auto& mode) {
-    using SumBack = Cumulate<Summing, Axis, !Flipped>;
+  static auto pullback(const auto& grad, const auto& /*out*/, [[maybe_unused]] const auto& x, const auto& mode) {
     if constexpr (std::same_as<R, Summing>) {
-      return std::tuple{make<SumBack>(Site{}, grad, mode), NoGradient{}};
+      return std::tuple{make<Cumulate<Summing, Axis, !Flipped>>(Site{}, grad, mode), NoGradient{}};
     } else {
-      return std::tuple{make<SumBack>(Site{}, grad * out, mode) / x, NoGradient{}};
+      // An element's slope is the product of those before it, times a sum over the totals that it is part of. To divide
+      // those totals by the element instead would fail at a zero.
+      const auto is_exclusive = equal(mode, cumulate_exclusive) || equal(mode, cumulate_exclusive | cumulate_reverse);
+      const auto before = make<Cumulate>(Site{}, x, where(is_exclusive, mode, mode + cumulate_exclusive));
+      const auto later = make<Recur<Axis, !Flipped>>(Site{}, x, where(is_exclusive, grad, grad * x), mode);
+      return std::tuple{(later + where(is_exclusive, 0, grad)) * before, NoGradient{}};
     }
   }
 };
+
+constexpr std::int32_t cumulation_mode(CumsumOptions options) {
+  return (options.exclusive ? cumulate_exclusive : 0) | (options.reverse ? cumulate_reverse : 0);
+}
 
 }  // namespace detail
 
 template <int Axis = 0, class X>
   requires detail::accepts<detail::Cumulate<detail::Summing, Axis>, X, std::int32_t>
 auto cumsum(const X& x, CumsumOptions options = {}, detail::Site site = detail::Site::current()) {
-  const std::int32_t mode =
-      (options.exclusive ? detail::cumulate_exclusive : 0) | (options.reverse ? detail::cumulate_reverse : 0);
-  return detail::make<detail::Cumulate<detail::Summing, Axis>>(site, x, mode);
+  return detail::make<detail::Cumulate<detail::Summing, Axis>>(site, x, detail::cumulation_mode(options));
 }
 template <int Axis = 0, class X>
 auto cumsum(const X&, CumsumOptions = {}) -> detail::Mistake<detail::Cumulate<detail::Summing, Axis>, X, std::int32_t>;
+
+template <int Axis = 0, class X>
+  requires detail::accepts<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>
+auto cumprod(const X& x, CumsumOptions options = {}, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Cumulate<detail::Multiplying, Axis>>(site, x, detail::cumulation_mode(options));
+}
+template <int Axis = 0, class X>
+auto cumprod(const X&, CumsumOptions = {})
+    -> detail::Mistake<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>;
 
 }  // namespace typeflow

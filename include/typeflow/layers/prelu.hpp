@@ -1,0 +1,31 @@
+#pragma once
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+#include <typeflow/layers/features.hpp>
+#include <typeflow/layers/weights.hpp>
+#include <typeflow/ops/elementwise/activations.hpp>
+#include <typeflow/ops/values/fill.hpp>
+
+namespace typeflow::layers {
+
+/// (..., Features) -> (..., Features): a leaky relu that learns a slope for each feature.
+template <std::size_t Features, std::floating_point T = float>
+struct PReLU {
+  BOOST_HANA_DEFINE_STRUCT(PReLU, (Variable<T, Features>, alpha));
+
+  PReLU(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : alpha(zeros<T, Features>(), detail::part_of(options, "p_re_lu", "alpha"), site) {}
+
+  template <class X>
+    requires detail::accepts<detail::TakesFeatures<T, Features>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    return nn::prelu(x, alpha, site);
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+};
+
+}  // namespace typeflow::layers
