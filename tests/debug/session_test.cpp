@@ -1,8 +1,10 @@
 // debug::Session: stopping at an inf or a NaN, and watching values.
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <typeflow/debug.hpp>
 #include <vector>
@@ -219,6 +221,28 @@ TEST_CASE("a Value has statistics of its finite elements, and outlives its run")
   std::ostringstream text;
   text << value;
   CHECK(text.str() == "minus: float32 [2,3] min -1, max 7, mean 2, 2 inf, 1 NaN\n[[-1 nan -inf]\n [inf 7 -0]]\n");
+}
+
+TEST_CASE("the debugger and a RealtimePrinter see only the live rows") {
+  const auto x = tf::placeholder<"x", float, tf::upto<2>>();
+  const auto y = tf::named(tf::log(x), "y");
+  tf::debug::Session dbg({.stop_on_inf_or_nan = true});
+  Strings seen;
+  collect(dbg, "*y", seen);
+  const auto step = dbg.make_callable(tf::Print(tf::gradients(y + y, x), std::tuple{y}), x);
+  std::string log;
+  dbg.redirect_prints([&](std::string_view text) { log += text; });
+  {
+#if __has_include(<boost/lockfree/spsc_queue.hpp>)
+    const tf::debug::RealtimePrinter printer(dbg, {.interval = std::chrono::hours(1)});
+#endif
+    CHECK_THROWS_WITH(step(Pair{1, -1}), contains("log \"y\"") && contains("NaN at [1]"));
+    seen.clear();
+    CHECK(step(std::vector{1.f}).size() == 1);
+    CHECK(step(std::vector<float>{}).empty());
+  }
+  CHECK(seen == Strings{"y=0", "gradients/y=2", "y", "gradients/y"});
+  CHECK(log == "[0]\n[]\n");
 }
 
 }  // namespace

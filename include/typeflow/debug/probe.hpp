@@ -22,7 +22,7 @@ class Probe {
         op_(node_.origin.op),
         names_(names_with_variable(node_)),
         hidden_(fused_into(task)),
-        suspect_{.output = {&node_, {&task.layout(), nullptr}},
+        suspect_{.output = {&node_, {&task.live_layout(), nullptr}},
                  .source = source_of(task),
                  .inputs = {},
                  .is_elementwise = node_.op->fuses_as == Fusing::elementwise && hidden_.empty(),
@@ -33,7 +33,7 @@ class Probe {
 
   /// Whether the step after should be given the node's operands, with `add_input` called for each.
   bool needs_inputs() const { return listeners_.options.stop_on_inf_or_nan && suspect_.source == Source::computed; }
-  void add_input(const Node& input) { suspect_.inputs.push_back({&input, {&layout_of(input), nullptr}}); }
+  void add_input(const Task& input) { suspect_.inputs.push_back({input.node, {&input.live_layout(), nullptr}}); }
 
   // Kernels, whose context is the probe.
 
@@ -60,7 +60,8 @@ class Probe {
 
   void show(const void* data) const {
     for (const std::string& name : names_) {
-      if (listeners_.wants(name)) listeners_.show({name, node_, data, Iterations::of(suspect_.loop)});
+      if (listeners_.wants(name))
+        listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)});
     }
   }
 

@@ -106,7 +106,7 @@ class Probing {
         value = draft_.temporary(value.bytes, task.scope());
         draft_.emit_first(task, &copy_kernel, {input->value, value}).step.arguments.bytes = value.bytes;
       }
-      probe.add_input(*input->node);
+      probe.add_input(*input);
       operands.push_back(value);
     }
     return operands;
@@ -119,7 +119,8 @@ class Probing {
       if (scope->guard && draft_.task_of(*scope->guard) == nullptr) return;
     }
     Task& task = add_task(node.serial, node);
-    GradientSum& sum = all_.sums.emplace_back(add_probe(task), task.layout());
+    task.live = terms.front().task->live;
+    GradientSum& sum = all_.sums.emplace_back(add_probe(task), task.live_layout());
     for (const auto& [term, host] : terms) add_step(*host, term->scope(), &GradientSum::add, &sum, {term->value});
     add_step(task, task.scope(), &GradientSum::finish, &sum);
   }

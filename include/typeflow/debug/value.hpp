@@ -11,6 +11,7 @@
 #include <vector>
 
 #include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/upto.hpp>
 #include <typeflow/debug/nodes.hpp>
 #include <typeflow/debug/statistics.hpp>
 #include <typeflow/text/tensor_text.hpp>
@@ -21,10 +22,12 @@ namespace typeflow::debug {
 class Value {
  public:
   /// For the library.
-  Value(std::string name, const detail::Node& node, const void* data, std::vector<std::int64_t> iteration)
+  Value(std::string name, const detail::Node& node, detail::debugger::Elements seen,
+        std::vector<std::int64_t> iteration)
       : name_(std::move(name)),
         node_(node.shared_from_this()),
-        bytes_(std::make_shared<detail::AlignedBytes>(data, layout().bytes)),
+        layout_(std::make_shared<detail::LiveLayout>(*seen.layout)),
+        bytes_(std::make_shared<detail::AlignedBytes>(seen.data, layout().bytes)),
         statistics_(detail::debugger::Statistics::of(elements_of(*this))),
         iteration_(std::move(iteration)) {}
 
@@ -80,7 +83,7 @@ class Value {
   friend detail::debugger::Elements elements_of(const Value& value) { return {&value.layout(), value.bytes_->data()}; }
 
  private:
-  const detail::Layout& layout() const { return *node_->type->layout; }
+  const detail::Layout& layout() const { return *layout_; }
 
   [[noreturn]] void refuse(detail::Pieces cause) const {
     detail::fail({"the value \"", name_, "\" is ", detail::describe(layout()), ", and ", detail::join(cause)});
@@ -88,6 +91,7 @@ class Value {
 
   std::string name_;
   std::shared_ptr<const detail::Node> node_;
+  std::shared_ptr<const detail::LiveLayout> layout_;
   std::shared_ptr<const detail::AlignedBytes> bytes_;
   detail::debugger::Statistics statistics_;
   std::vector<std::int64_t> iteration_;

@@ -173,6 +173,9 @@ V leave_out_of_models(V state) {
 /// It is read where it is used as an operand, and that read keeps its value whatever is assigned later.
 template <dtype T, std::size_t... Extents>
 class Variable : detail::VariableBase {
+  static_assert(!Shape<Extents...>::has_upto,
+                "a Variable keeps its shape from run to run, so it cannot have tf::upto rows");
+
   using Spec = detail::Spec<T, Shape<Extents...>>;
   using Memory = detail::NodeOf<detail::VariableMemory<Spec>>;
 
