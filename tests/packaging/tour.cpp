@@ -79,6 +79,23 @@ void special_values(tf::Session& sess) {
   check(sess.run(tf::reduce_max(-tf::exp(x)), tf::feed(x, tf::Array<float, 3>{1, 0, 2})) == -1.f, "reduce_max");
 }
 
+/// Whatever chooses between numbers passes a NaN on, on either side, and a comparison with one is false.
+void choices_keep_nan(tf::Session& sess) {
+  const auto x = tf::placeholder<"x", float, 3>();
+  const auto y = tf::log(x);
+  const auto pooled =
+      tf::nn::max_pool<tf::nn::window{1, 3}, tf::nn::strides{1, 1}, tf::nn::valid>(tf::reshape<1, 1, 3, 1>(y));
+  const auto all_nan = [](const auto&... values) { return (tf::is_nan(values) && ...); };
+  const auto [chosen, reduced, compared] =
+      sess.run(all_nan(tf::maximum(y, 0.f), tf::maximum(0.f, y), tf::minimum(y, 0.f), tf::minimum(0.f, y),
+                       tf::nn::relu6(y), tf::clip_by_value(y, 0.f, 1.f), tf::tanh(y), tf::sigmoid(y), tf::exp(y)),
+               all_nan(tf::reduce_max(y), tf::reduce_min(y), pooled), tf::not_equal(y, y) && !(y < 9) && !(y >= 9),
+               tf::feed(x, tf::Array<float, 3>{2, -1, 3}));
+  check(chosen == tf::Array<bool, 3>{false, true, false}, "NaN in a choice");
+  check(reduced[0], "NaN in a reduction");
+  check(compared == chosen, "NaN in a comparison");
+}
+
 void control_flow(tf::Session& sess) {
   const auto start = tf::placeholder<"start", int>();
   const auto [last, steps] = tf::while_loop(
@@ -142,6 +159,7 @@ int main() {
   functions<float>(1e-5);
   functions<double>(1e-13);
   special_values(sess);
+  choices_keep_nan(sess);
   control_flow(sess);
   network(sess);
   training(sess);

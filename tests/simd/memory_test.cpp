@@ -39,7 +39,8 @@ template <class Element, class T>
   }
   const Pack<T> loaded = copy(source, target);
   bool right = std::equal(source, source + count, target) && target[-1] == 0;
-  for (std::size_t i = 0; i < loaded.lanes; ++i) right &= loaded[i] == (i < count ? static_cast<T>(source[i]) : 0);
+  for (std::size_t i = 0; i < loaded.lanes; ++i)
+    right &= loaded[i] == static_cast<T>(source[simd::repeated_lane(i, count)]);
   INFO("count " << count);
   CHECK(right);
 }
@@ -68,6 +69,11 @@ void check_every_count(std::index_sequence<I...>) {
 
 TEMPLATE_TEST_CASE("Partial loads and stores stay inside their elements", "[simd]", EVERY_TYPE) {
   check_every_count<TestType>(std::make_index_sequence<Pack<TestType>::lanes>{});
+}
+
+TEST_CASE("load_padded fills the spare lanes with zeros", "[simd]") {
+  const float values[] = {1, 2, 3};
+  CHECK(fold_lanes(simd::load_padded<3>(values), [](auto a, auto b) { return a + b; }) == 6);
 }
 
 TEMPLATE_TEST_CASE("stream stores a whole Pack", "[simd]", float, std::int64_t) {

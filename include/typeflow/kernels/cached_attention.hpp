@@ -51,8 +51,7 @@ class AttendToRows {
   static T dot(const T* left, const T* right) {
     P sum(0);
     for_each_vector<Size, P::lanes, true>([&]<std::size_t Count>(std::size_t column, Lanes<Count>) {
-      const P factor = without_padding<Summing>(simd::load<Count>(left + column), Lanes<Count>{});
-      sum = simd::fma(factor, simd::load<Count>(right + column), sum);
+      sum = simd::fma(simd::load_padded<Count>(left + column), simd::load_padded<Count>(right + column), sum);
     });
     return simd::fold_lanes(sum, [](P a, P b) { return a + b; });
   }

@@ -28,7 +28,7 @@ template <class Product, std::size_t Slot>
 }
 
 /// An epilogue maps each finished value of a product, once, on its way to memory. It is given `Count` neighbours in one
-/// row of the result, and the place of the first. The lanes past them hold anything.
+/// row of the result, and the place of the first. The spare lanes repeat them, as those of a load do.
 struct NoEpilogue {
   template <std::size_t Count, class P>
   [[gnu::always_inline]] P operator()(std::size_t /*row*/, std::size_t /*column*/, Lanes<Count>, P values) const {

@@ -4,11 +4,18 @@
 #include <cstddef>
 #include <utility>
 
+#include <typeflow/core/non_finite.hpp>
 #include <typeflow/kernels/elementwise.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // Dense solvers for small matrices. They are not blocked for the cache.
 namespace typeflow::detail {
+
+/// -ffast-math takes std::isnan for false.
+template <class T>
+bool is_nan_by_bits(T value) {
+  return find_non_finite(&value, 1).nan;
+}
 
 /// `target` -= `factor` * `source`, over `Length` elements.
 template <class P, std::size_t Length, class T>
@@ -26,9 +33,9 @@ bool solve_in_place(T* a, T* b) {
     std::size_t pivot = step;
     for (std::size_t row = step + 1; row < N; ++row) {
       const T candidate = a[row * N + step];
-      if (std::abs(candidate) > std::abs(a[pivot * N + step]) || std::isnan(candidate)) pivot = row;
+      if (std::abs(candidate) > std::abs(a[pivot * N + step]) || is_nan_by_bits(candidate)) pivot = row;
     }
-    if (a[pivot * N + step] == 0) return false;
+    if (a[pivot * N + step] == 0 && !is_nan_by_bits(a[pivot * N + step])) return false;
     if (pivot != step) {
       for (std::size_t i = 0; i != N; ++i) std::swap(a[pivot * N + i], a[step * N + i]);
       for (std::size_t i = 0; i != K; ++i) std::swap(b[pivot * K + i], b[step * K + i]);
@@ -58,7 +65,7 @@ bool factor_cholesky(const T* a, T* l) {
     for (std::size_t column = 0; column <= row; ++column) {
       T rest = a[row * N + column];
       for (std::size_t k = 0; k != column; ++k) rest -= l[row * N + k] * l[column * N + k];
-      if (column == row && !(rest > 0)) return false;
+      if (column == row && (rest <= 0 || is_nan_by_bits(rest))) return false;
       l[row * N + column] = column == row ? std::sqrt(rest) : rest / l[column * N + column];
     }
     for (std::size_t column = row + 1; column < N; ++column) l[row * N + column] = 0;

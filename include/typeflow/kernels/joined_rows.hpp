@@ -21,11 +21,11 @@ struct ShuffledLeaf : Leaf {
   [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t /*start*/) {
     const auto* const data = Leaf::data(arguments);
     if constexpr (advances_along_rows(dims_of<typename Leaf::shape>, dims_of<To>)) {
-      return [row = cycle_lanes<Offset, 1, Length>(simd::load<Length>(data))](std::size_t, auto)
-                 __attribute__((always_inline)) { return row; };
+      return [row = cycle_lanes<Offset, 1, Length, simd::register_bytes / Width>(simd::load<Length>(data))](
+                 std::size_t, auto) __attribute__((always_inline)) { return row; };
     } else {
       return [data]<std::size_t Count>(std::size_t column, Lanes<Count>) __attribute__((always_inline)) {
-        return cycle_lanes<Offset, Length, Count>(simd::load<Count>(data + column / Length));
+        return cycle_lanes<Offset, Length, Count, Count>(simd::load<Count>(data + column / Length));
       };
     }
   }

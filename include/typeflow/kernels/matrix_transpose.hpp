@@ -12,10 +12,10 @@ namespace typeflow::detail {
 /// the lanes of `high` whose index lacks it.
 template <std::size_t Distance, class P, std::size_t... I>
 [[gnu::always_inline]] inline void exchange_lanes(P& low, P& high, std::index_sequence<I...>) {
-  const auto a = low.raw();
-  const auto b = high.raw();
-  low = P::from_raw(__builtin_shufflevector(a, b, ((I & Distance) == 0 ? I : P::lanes + I - Distance)...));
-  high = P::from_raw(__builtin_shufflevector(a, b, ((I & Distance) == 0 ? I + Distance : P::lanes + I)...));
+  const P a = low;
+  const P b = high;
+  low = simd::shuffle<((I & Distance) == 0 ? I : P::lanes + I - Distance)...>(a, b);
+  high = simd::shuffle<((I & Distance) == 0 ? I + Distance : P::lanes + I)...>(a, b);
 }
 
 /// Transposes a square of registers.
@@ -45,7 +45,7 @@ template <class P, std::size_t Rows, std::size_t Columns, class T>
     P rows[P::lanes];
 #pragma GCC unroll 16
     for (std::size_t row = 0; row < P::lanes; ++row)
-      rows[row] = row < Rows ? simd::load<Columns>(source + row * source_stride) : P(0);
+      rows[row] = row < Rows ? simd::load_padded<Columns>(source + row * source_stride) : P(0);
     transpose_registers(rows);
 #pragma GCC unroll 16
     for (std::size_t column = 0; column < Columns; ++column)

@@ -74,8 +74,8 @@ class ProductByDots {
 #pragma GCC unroll 16
                                  for (std::size_t i = 0; i < count; ++i) {
                                    P& sum = sums[copy * count + i];
-                                   sum = simd::fma(simd::load<Count>(a + i / Columns * S.depth + k),
-                                                   simd::load<Count>(b + i % Columns * S.depth + k), sum);
+                                   sum = simd::fma(simd::load_padded<Count>(a + i / Columns * S.depth + k),
+                                                   simd::load_padded<Count>(b + i % Columns * S.depth + k), sum);
                                  }
                                };
     constexpr std::size_t round = copies * P::lanes;
@@ -101,7 +101,7 @@ class ProductByDots {
       simd::store<P::lanes>(tile, values);
 #pragma GCC unroll 16
       for (std::size_t row = 0; row < Rows; ++row)
-        simd::store<Columns>(corner + row * S.columns, simd::load<Columns>(tile + row * Columns));
+        simd::store<Columns>(corner + row * S.columns, simd::load_padded<Columns>(tile + row * Columns));
     }
   }
 };

@@ -24,18 +24,19 @@ class ProductByRuns {
       for_each_vector<S.depth, P::lanes, (S.depth <= 4 * P::lanes)>(
           [&](std::size_t k, auto rows) { add_run<rows>(a + row * S.depth + k, b + k * S.columns, sums); });
       add_rows<P::lanes>(sums);
-      simd::store<S.columns>(result + row * S.columns, epilogue(row, 0, Lanes<S.columns>{}, sums[0]));
+      const P totals = simd::repeat_first<S.columns>(sums[0]);
+      simd::store<S.columns>(result + row * S.columns, epilogue(row, 0, Lanes<S.columns>{}, totals));
     });
   }
 
  private:
   template <std::size_t Rows>
   [[gnu::always_inline]] static void add_run(const T* a, const T* b, P* sums) {
-    const P left = simd::load<Rows>(a);
+    const P left = simd::load_padded<Rows>(a);
     for_each_register<pieces_of(Rows * S.columns, P::lanes)>([&]<std::size_t I>(Lanes<I>) {
       constexpr std::size_t offset = I * P::lanes;
-      const P right = simd::load<std::min(P::lanes, Rows * S.columns - offset)>(b + offset);
-      sums[I] = simd::fma(cycle_lanes<offset, S.columns, P::lanes>(left), right, sums[I]);
+      const P right = simd::load_padded<std::min(P::lanes, Rows * S.columns - offset)>(b + offset);
+      sums[I] = simd::fma(cycle_lanes<offset, S.columns, P::lanes, P::lanes>(left), right, sums[I]);
     });
   }
 
@@ -44,9 +45,11 @@ class ProductByRuns {
   [[gnu::always_inline]] static void add_rows([[maybe_unused]] P* sums) {
     if constexpr (Rows != 1) {
       constexpr std::size_t half = Rows / 2 * S.columns;
-      for_each_register<pieces_of(half, P::lanes)>([&](auto i) {
-        const std::size_t twin = i + half / P::lanes;
-        sums[i] += strided_lanes<half % P::lanes, 1>(sums[twin], sums[std::min(twin + 1, S.columns - 1)]);
+      for_each_register<pieces_of(half, P::lanes)>([&]<std::size_t I>(Lanes<I>) {
+        constexpr std::size_t twin = I + half / P::lanes;
+        const P second = strided_lanes<half % P::lanes, 1>(sums[twin], sums[std::min(twin + 1, S.columns - 1)]);
+        // Lanes past the half would add up unrelated sums, and might raise a flag.
+        sums[I] += simd::keep_first<std::min(P::lanes, half - I * P::lanes)>(second);
       });
       add_rows<Rows / 2>(sums);
     }

@@ -25,8 +25,10 @@ template <class P, std::size_t Rows, std::size_t Columns, class T>
 void copy_matrix(const T* source, std::size_t source_stride, T* target, std::size_t target_stride) {
   for (std::size_t row = 0; row != Rows; ++row) {
     for_each_vector<Columns, P::lanes, true>(
-        [from = source + row * source_stride, to = target + row * target_stride]<std::size_t Count>(
-            std::size_t column, Lanes<Count>) { simd::store<Count>(to + column, simd::load<Count>(from + column)); });
+        [from = source + row * source_stride, to = target + row * target_stride]<std::size_t Count>(std::size_t column,
+                                                                                                    Lanes<Count>) {
+          simd::store<Count>(to + column, simd::load_padded<Count>(from + column));
+        });
   }
 }
 

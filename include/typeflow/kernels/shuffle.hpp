@@ -11,15 +11,17 @@ namespace typeflow::detail {
 template <int First, int Step, class T>
 [[gnu::always_inline]] inline simd::Pack<T> strided_lanes(simd::Pack<T> low, simd::Pack<T> high) {
   return [&]<int... I>(std::integer_sequence<int, I...>) __attribute__((always_inline)) {
-    return simd::Pack<T>::from_raw(__builtin_shufflevector(low.raw(), high.raw(), (First + I * Step)...));
+    return simd::shuffle<(First + I * Step)...>(low, high);
   }(std::make_integer_sequence<int, simd::Pack<T>::lanes>{});
 }
 
-/// The vector at `Offset` of a sequence that cycles through `Period` lanes of `pack`, and takes each `Repeats` times.
-template <std::size_t Offset, std::size_t Repeats, std::size_t Period, class P>
+/// A vector's worth, from place `Offset` on, of the sequence that takes each of the first `Period` lanes `Repeats`
+/// times and then starts over. With 2 repeats and a period of 3, that is 0 0 1 1 2 2 0 0 and so on. In a loop that
+/// advances by only `Count` lanes, the others repeat those.
+template <std::size_t Offset, std::size_t Repeats, std::size_t Period, std::size_t Count, class P>
 [[gnu::always_inline]] inline P cycle_lanes(P pack) {
   return [pack]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
-    return P::from_raw(__builtin_shufflevector(pack.raw(), pack.raw(), ((Offset + I) / Repeats % Period)...));
+    return simd::shuffle<((Offset + I % Count) / Repeats % Period)...>(pack, pack);
   }(std::make_index_sequence<P::lanes>{});
 }
 
@@ -36,12 +38,11 @@ template <std::size_t Column, std::size_t Width, std::size_t Last = Width - 1, c
 [[gnu::always_inline]] inline P column_of(const P* packs) {
   return [packs]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
     if constexpr (Last == 1) {
-      return P::from_raw(
-          __builtin_shufflevector(packs[0].raw(), packs[1].raw(), ((I * Width + Column) % (2 * P::lanes))...));
+      return simd::shuffle<((I * Width + Column) % (2 * P::lanes))...>(packs[0], packs[1]);
     } else {
-      return P::from_raw(__builtin_shufflevector(
-          column_of<Column, Width, Last - 1>(packs).raw(), packs[Last].raw(),
-          ((I * Width + Column) / P::lanes == Last ? P::lanes + (I * Width + Column) % P::lanes : I)...));
+      return simd::shuffle<((I * Width + Column) / P::lanes == Last ? P::lanes + (I * Width + Column) % P::lanes
+                                                                    : I)...>(column_of<Column, Width, Last - 1>(packs),
+                                                                             packs[Last]);
     }
   }(std::make_index_sequence<P::lanes>{});
 }

@@ -34,14 +34,14 @@ template <class P, std::size_t Size, class T>
 template <class P, std::size_t Size, class T>
 [[gnu::always_inline]] inline void copy_elements(const T* source, T* target) {
   for_each_vector<Size, P::lanes, true>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
-    simd::store<Count>(target + i, simd::load<Count>(source + i));
+    simd::store<Count>(target + i, simd::load_padded<Count>(source + i));
   });
 }
 
 template <class P, std::size_t Size, class T>
 [[gnu::always_inline]] inline void copy_elements_backwards(const T* source, T* target) {
   for_each_vector<Size, P::lanes>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
-    const P pack = simd::load<Count>(source + (Size - Count - i));
+    const P pack = simd::load_padded<Count>(source + (Size - Count - i));
     simd::store<Count>(target + i, strided_lanes<P::lanes + Count - 1, -1>(pack, pack));
   });
 }

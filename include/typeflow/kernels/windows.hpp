@@ -118,7 +118,7 @@ class PaddedImage {
       for (std::size_t y = 0; y != W.y.input; ++y, row += row_size, image += length) {
         clear<left>(row);
         for_each_vector<length, P::lanes, true>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
-          simd::store<Count>(row + left + i, simd::load<Count>(image + i));
+          simd::store<Count>(row + left + i, simd::load_padded<Count>(image + i));
         });
         clear<row_size - left - length>(row + left + length);
       }

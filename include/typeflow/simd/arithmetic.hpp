@@ -3,94 +3,90 @@
 
 #include <cmath>
 #include <concepts>
+#include <cstdint>
 #include <type_traits>
 
-#include <typeflow/simd/batch.hpp>
 #include <typeflow/simd/convert.hpp>
 #include <typeflow/simd/floating.hpp>
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
 
-#if defined(__AVX512F__) || defined(__FMA__) || defined(__aarch64__)
-template <class T>
-inline constexpr bool has_fma = std::floating_point<T>;
-#else
-template <class T>
-inline constexpr bool has_fma = false;
-#endif
-
 /// a * b + c, rounded once where the target has the instruction and twice elsewhere.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> fma(Pack<T> a, Operand<T> b, Operand<T> c) {
-#if defined(__AVX512F__)
+#if defined(__AVX512F__) && XSIMD_VERSION_MAJOR < 11  // It lacks the instruction there.
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_fmadd_ps(a.raw(), b.raw(), c.raw()));
   if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_fmadd_pd(a.raw(), b.raw(), c.raw()));
-#elif defined(__FMA__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm256_fmadd_ps(a.raw(), b.raw(), c.raw()));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm256_fmadd_pd(a.raw(), b.raw(), c.raw()));
-#elif defined(__aarch64__)
-  if constexpr (std::floating_point<T>) return to_pack(xsimd::fma(to_batch(a), to_batch(b), to_batch(c)));
 #endif
-  return a * b + c;
+  if constexpr (has_fma<T>) {
+    return xsimd::fma(a.batch(), b.batch(), c.batch());
+  } else {
+    return a * b + c;
+  }
 }
 
-/// x, or `limit` where x exceeds it. A NaN in x stays and one in `limit` is ignored, as in one x86 instruction.
+/// Which operand xsimd's min and max give if either is NaN. It changed in version 14. Other processors give the NaN,
+/// and -ffast-math may exchange the operands.
+enum class OnNan : std::uint8_t { first, second, unknown };
+#if defined(__SSE2__)
+inline constexpr OnNan on_nan = has_fast_math              ? OnNan::unknown
+                                : XSIMD_VERSION_MAJOR < 14 ? OnNan::second
+                                                           : OnNan::first;
+#else
+inline constexpr OnNan on_nan = OnNan::unknown;
+#endif
+
+/// x, or `limit` where x exceeds it. A NaN in x stays, and one in `limit` is ignored.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> at_most(Pack<T> x, Operand<T> limit) {
-  const Vector<T> a = limit.raw(), b = x.raw();
-#if defined(__AVX512F__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_maskz_min_ps(0xffff, a, b));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_maskz_min_pd(0xff, a, b));
-#elif defined(__AVX__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm256_min_ps(a, b));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm256_min_pd(a, b));
-#elif defined(__SSE2__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm_min_ps(a, b));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm_min_pd(a, b));
-#endif
-  return Pack<T>::from_raw(a < b ? a : b);
+  if constexpr (std::integral<T> || on_nan == OnNan::first) {
+    return xsimd::min(x.batch(), limit.batch());
+  } else if constexpr (on_nan == OnNan::second) {
+    return xsimd::min(limit.batch(), x.batch());
+  } else {
+    return select(limit < x, limit, x);
+  }
 }
 
 /// The mirror image of `at_most`.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> at_least(Pack<T> x, Operand<T> limit) {
-  const Vector<T> a = limit.raw(), b = x.raw();
-#if defined(__AVX512F__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_maskz_max_ps(0xffff, a, b));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_maskz_max_pd(0xff, a, b));
-#elif defined(__AVX__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm256_max_ps(a, b));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm256_max_pd(a, b));
-#elif defined(__SSE2__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm_max_ps(a, b));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm_max_pd(a, b));
-#endif
-  return Pack<T>::from_raw(a > b ? a : b);
+  if constexpr (std::integral<T> || on_nan == OnNan::first) {
+    return xsimd::max(x.batch(), limit.batch());
+  } else if constexpr (on_nan == OnNan::second) {
+    return xsimd::max(limit.batch(), x.batch());
+  } else {
+    return select(limit > x, limit, x);
+  }
 }
 
-/// `source` where that is NaN, else `result`. No intrinsic is used, so a constant source (relu's zero) costs nothing.
-template <class T>
-[[gnu::always_inline]] inline Pack<T> keep_nan(Pack<T> source, Pack<T> result) {
-  return Pack<T>::from_raw(source.raw() != source.raw() ? source.raw() : result.raw());
+/// `source` where that is NaN, else `result`. A whole number, such as relu's zero, needs no test.
+template <class Source, class T>
+[[gnu::always_inline]] inline Pack<T> keep_nan([[maybe_unused]] Source source, Pack<T> result) {
+  if constexpr (std::integral<Source> || std::integral<T>) {
+    return result;
+  } else {
+    return select(Pack<T>(source) == source, result, source);
+  }
 }
 
 /// A NaN on either side gives NaN.
-template <class T>
-[[gnu::always_inline]] inline Pack<T> minimum(Pack<T> a, Operand<T> b) {
+template <class T, std::convertible_to<Pack<T>> B>
+[[gnu::always_inline]] inline Pack<T> minimum(Pack<T> a, B b) {
   return keep_nan(b, at_most(a, b));
 }
 
 /// A NaN on either side gives NaN.
-template <class T>
-[[gnu::always_inline]] inline Pack<T> maximum(Pack<T> a, Operand<T> b) {
+template <class T, std::convertible_to<Pack<T>> B>
+[[gnu::always_inline]] inline Pack<T> maximum(Pack<T> a, B b) {
   return keep_nan(b, at_least(a, b));
 }
 
 /// The most negative integer stays as it is.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> abs(Pack<T> x) {
-  if constexpr (std::floating_point<T>) return bit_cast<T>(magnitude_bits(x));
+  if constexpr (std::floating_point<T>) return xsimd::abs(x.batch());
   if constexpr (std::signed_integral<T>) return at_least(x, -x);
   return x;
 }
@@ -100,7 +96,7 @@ template <std::floating_point T>
 #if defined(__aarch64__)  // xsimd 8 only estimates it there.
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(vsqrtq_f32(x.raw()));
 #endif
-  return to_pack(xsimd::sqrt(to_batch(x)));
+  return xsimd::sqrt(x.batch());
 }
 
 /// Exact, as C's.

@@ -3,7 +3,7 @@
 
 #include <concepts>
 
-#include <typeflow/simd/vector.hpp>
+#include <typeflow/simd/target.hpp>
 
 namespace typeflow::detail::simd {
 
@@ -13,31 +13,38 @@ inline constexpr bool has_fast_math = true;
 inline constexpr bool has_fast_math = false;
 #endif
 
-/// Under -ffast-math every Pack is made through this. The compiler then knows nothing of its value, so it neither
-/// regroups the operations around it nor takes it for finite. It costs no instruction.
-template <class T>
-[[gnu::always_inline]] inline void keep_as_written(Vector<T>& raw) {
+/// Hides a register's value from the optimizer, at the cost of no instruction. Under -ffast-math every Pack passes
+/// through this, so the compiler neither regroups the operations around it nor takes it for finite.
+template <class Register>
+[[gnu::always_inline]] inline void hide(Register& raw) {
 #if defined(__SSE2__)
-  __asm__("" : "+v"(raw));
+  if constexpr (sizeof(Register) < register_bytes) {  // A mask of AVX-512.
+    __asm__("" : "+k"(raw));
+  } else {
+    __asm__("" : "+v"(raw));
+  }
 #else
   __asm__("" : "+w"(raw));
 #endif
 }
 
-/// On x86, -ffast-math would estimate a quotient of floats, and make NaN of 1 / 0.
+/// A quotient of floats would be an estimate with -ffast-math on x86, which makes NaN of 1 / 0, and with xsimd 8 on
+/// NEON.
 template <std::floating_point T>
-[[gnu::always_inline]] inline void divide_as_written(Vector<T>& dividend, const Vector<T>& divisor) {
+[[gnu::always_inline]] inline Batch<T> divide_as_written(Batch<T> dividend, Batch<T> divisor) {
 #if defined(__SSE2__)
   if constexpr (has_fast_math && std::same_as<T, float>) {
 #if defined(__AVX__)
-    __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+v"(dividend) : "v"(divisor));
+    __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+v"(dividend.data) : "v"(divisor.data));
 #else
-    __asm__("divps {%1, %0|%0, %1}" : "+x"(dividend) : "x"(divisor));
+    __asm__("divps {%1, %0|%0, %1}" : "+x"(dividend.data) : "x"(divisor.data));
 #endif
-    return;
+    return dividend;
   }
+  return dividend / divisor;
+#else
+  return dividend.data / divisor.data;
 #endif
-  dividend /= divisor;
 }
 
 }  // namespace typeflow::detail::simd

@@ -1,14 +1,15 @@
 // Conversion and selection between Packs and Masks of any element types.
 //
-// A loop that mixes types advances by the lane count of its widest one, so lane i always goes to lane i. Lanes that the
-// source does not have hold harmless values.
+// A loop that mixes types advances by the lane count of its widest one, so lane i always goes to lane i.
 #pragma once
 
 #include <concepts>
+#include <cstddef>
+#include <utility>
 
 #include <typeflow/simd/mask.hpp>
 #include <typeflow/simd/pack.hpp>
-#include <typeflow/simd/vector_convert.hpp>
+#include <typeflow/simd/resize.hpp>
 
 namespace typeflow::detail::simd {
 
@@ -18,20 +19,32 @@ template <class To, class From>
   return Pack<To>::from_raw(pack.raw());
 }
 
-template <class To, class From>
-[[gnu::always_inline]] inline Mask<To> convert(Mask<From> mask) {
-  return Mask<To>::from_raw(MaskRegister<To>::template from<From>(mask.raw()));
-}
-
 template <class U, class T>
 [[gnu::always_inline]] inline Pack<T> select(Mask<U> condition, Pack<T> yes, Operand<T> no) {
-  return Pack<T>::from_raw(MaskRegister<T>::blend(convert<T>(condition).raw(), yes.raw(), no.raw()));
+  return xsimd::select(Mask<T>(condition).batch(), yes.batch(), no.batch());
 }
 
 template <class U, class A, class B>
 [[gnu::always_inline]] inline Mask<A> select(Mask<U> condition, Mask<A> yes, Mask<B> no) {
-  const Mask<A> chosen = convert<A>(condition);
+  const Mask<A> chosen(condition);
   return (chosen & yes) | ((!chosen) & no);
+}
+
+/// True in the first Count lanes only.
+template <class T, std::size_t Count>
+  requires(Count <= lanes_of<T>)
+[[gnu::always_inline]] inline Mask<T> first_lanes() {
+  return []<std::size_t... Lane>(std::index_sequence<Lane...>) __attribute__((always_inline)) {
+    using Integer = SignedOf<T>;
+    return Mask<T>(Pack<Integer>::from_raw(Vector<Integer>{Lane...}) < Count);
+  }(std::make_index_sequence<lanes_of<T>>{});
+}
+
+/// Whether any of the first Count lanes is true.
+template <std::size_t Count, class T>
+[[gnu::always_inline]] inline bool any(Mask<T> mask) {
+  if constexpr (Count != lanes_of<T>) mask = mask & first_lanes<T, Count>();
+  return xsimd::any(mask.batch());
 }
 
 /// Floats truncate toward zero and integers wrap. A NaN, or a float too large for the integer, gives some value.
@@ -42,7 +55,12 @@ template <class To, class From>
     constexpr From limit = sizeof(To) == 8 ? From{0x1p63} : From{0x1p31};
     pack = select((pack > -limit) & (pack < limit), pack, -limit);
   }
-  return Pack<To>::from_raw(convert_vector<To, From>(pack.raw()));
+  // xsimd 8 converts int64 by a sum that -ffast-math regroups, and to int64 through memory.
+  if constexpr (sizeof(To) == 4 && sizeof(From) == 4 && !std::same_as<To, From>) {
+    return xsimd::batch_cast<To>(pack.batch());
+  } else {
+    return Pack<To>::from_raw(convert_vector<To, From>(pack.raw()));
+  }
 }
 
 }  // namespace typeflow::detail::simd

@@ -46,39 +46,44 @@ template <class T>
 /// x * 2^power, for a whole power of up to twice the exponent range. It overflows and underflows as a product does.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> scale_by_power_of_two(Pack<T> x, Pack<T> power) {
-#if defined(__AVX512F__)
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_maskz_scalef_ps(0xffff, x.raw(), power.raw()));
-  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_maskz_scalef_pd(0xff, x.raw(), power.raw()));
+#if defined(__AVX512F__)  // xsimd 8 lacks this instruction. The mask gives zero with no underflow.
+  const auto keeps = (!(power <= -Format<T>::exponent_bias - 64)).batch().data;
+  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_maskz_scalef_ps(keeps, x.raw(), power.raw()));
+  if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_maskz_scalef_pd(keeps, x.raw(), power.raw()));
 #else
   // 2^power itself may be out of range, so apply it as two factors, sharing out the sum of their exponent fields.
   constexpr T offset = Format<T>::shifter + 2 * Format<T>::exponent_bias;
-  const auto both = reinterpret<Vector<UnsignedOf<T>>>((power + offset).raw());
+  const auto both = bit_cast<UnsignedOf<T>>(power + offset);
   const auto first = (both >> 1) << Format<T>::fraction_bits;
   const auto second = (both << Format<T>::fraction_bits) - first;
-  return (x * Pack<T>::from_raw(first)) * Pack<T>::from_raw(second);
+  return (x * bit_cast<T>(first)) * bit_cast<T>(second);
 #endif
 }
 
-/// Arguments at which e^x has already become infinite, and zero.
+/// An argument at which e^x has already become infinite.
 template <class T>
 inline constexpr T exp_overflow = std::same_as<T, float> ? 89 : 710;
-template <class T>
-inline constexpr T exp_underflow = std::same_as<T, float> ? -105 : -746;
+
+/// The argument at which e^x is 2^-Halvings. Lower ones are raised to where a factor's exponent field is all zeros. The
+/// result is then a product with an exact zero, and not an underflow, which takes some processors far longer.
+template <class T, auto Halvings>
+inline constexpr T exp_floor = static_cast<T>(-log_two_high<T> * Halvings);
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> exp(Pack<T> x) {
-  const auto [power, r] = split_by_log_two(at_most(at_least(x, exp_underflow<T>), exp_overflow<T>));
+  const auto [power, r] =
+      split_by_log_two(at_most(at_least(x, exp_floor<T, 2 * Format<T>::exponent_bias>), exp_overflow<T>));
   return scale_by_power_of_two(fma(fma(exp_tail(r), r, 1), r, 1), power);
 }
 
 /// The same value as `exp` in fewer instructions, for an x that is not above zero.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> exp_of_negative(Pack<T> x) {
-  const auto [power, r] = split_by_log_two(at_least(x, exp_underflow<T>));
+  const auto [power, r] = split_by_log_two(at_least(x, exp_floor<T, Format<T>::exponent_bias + 64>));
 #if defined(__AVX512F__)
   return scale_by_power_of_two(fma(fma(exp_tail(r), r, 1), r, 1), power);
 #else
-  // With 2^-64 in the polynomial, the rest of the power is always a normal number.
+  // With 2^-64 in the polynomial, the rest of the power is a normal number, or zero.
   constexpr double small = 0x1p-64;
   const auto exponent = bits_of(power + (Format<T>::shifter + Format<T>::exponent_bias + 64));
   return rounded(fma(fma(exp_tail(r, small), r, small), r, small) * bit_cast<T>(exponent << Format<T>::fraction_bits));

@@ -64,29 +64,29 @@ template <std::floating_point T>
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Mask<T> is_nan(Pack<T> x) {
-  return convert<T>(magnitude_bits(x) > Format<T>::infinity_bits);
+  return Mask<T>(magnitude_bits(x) > Format<T>::infinity_bits);
 }
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Mask<T> is_inf(Pack<T> x) {
-  return convert<T>(magnitude_bits(x) == Format<T>::infinity_bits);
+  return Mask<T>(magnitude_bits(x) == Format<T>::infinity_bits);
 }
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Mask<T> is_finite(Pack<T> x) {
-  return convert<T>(magnitude_bits(x) < Format<T>::infinity_bits);
+  return Mask<T>(magnitude_bits(x) < Format<T>::infinity_bits);
 }
 
 /// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
-  Vector<T> raw = pack.raw();
-#if !defined(__clang__) && (defined(__FMA__) || defined(__AVX512F__))
-  if constexpr (std::floating_point<T>) __asm__("" : "+v"(raw));
-#elif !defined(__clang__) && defined(__aarch64__)
-  if constexpr (std::floating_point<T>) __asm__("" : "+w"(raw));
+#if defined(__clang__)
+  return pack;
+#else
+  Batch<T> batch = pack.batch();
+  if constexpr (has_fma<T>) hide(batch.data);
+  return batch;
 #endif
-  return Pack<T>::from_raw(raw);
 }
 
 /// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.

@@ -30,7 +30,7 @@ template <class T>
   using Limits = std::numeric_limits<T>;
   constexpr int fraction_bits = Format<T>::fraction_bits;
   const Mask<T> subnormal = x < Limits::min();
-  const auto bits = bits_of(select(subnormal, x * 0x1p64, x));
+  const auto bits = bits_of(x * select(subnormal, Pack<T>(0x1p64), 1));
 
   // x = 2^power (1 + f), with 1 + f between the square roots of 1/2 and 2.
   const auto exponent = (bits - bits_of(Pack<T>(0.70710678118654752))) >> fraction_bits;

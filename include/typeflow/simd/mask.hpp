@@ -4,62 +4,62 @@
 #include <concepts>
 #include <cstddef>
 
-#include <typeflow/simd/mask_register.hpp>
+#include <typeflow/simd/resize.hpp>
+#include <typeflow/simd/target.hpp>
+#include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
 
+/// An xsimd::batch_bool that also combines with those of other element types, lane i with lane i.
 template <class T>
 class TYPEFLOW_PER_TARGET Mask {
  public:
   using value_type = bool;
-  using Register = typename MaskRegister<T>::type;
   static constexpr std::size_t lanes = lanes_of<T>;
 
   Mask() = default;
 
+  template <std::same_as<BatchBool<T>> B>
+  Mask(B batch) : raw_(batch.data) {}
+
   template <std::same_as<bool> Bool>
-  [[gnu::always_inline]] Mask(Bool value) : raw_(value ? MaskRegister<T>::template first<lanes>() : Register{}) {}
+  Mask(Bool value) : Mask(Mask<SignedOf<T>>(Batch<SignedOf<T>>(value) > SignedOf<T>{0})) {}
 
-  [[gnu::always_inline]] static Mask from_raw(Register raw) {
-    Mask mask;
-    mask.raw_ = raw;
-    return mask;
+  /// No xsimd converts between masks of different widths.
+  template <class U>
+  explicit Mask(Mask<U> other) {
+    const auto from = other.batch().data;
+    if constexpr (sizeof(Register) < register_bytes) {
+      // A bit for each lane. Lanes that `other` lacks repeat its first ones, as in `convert_vector`.
+      raw_ = static_cast<Register>(sizeof(U) == 8 && sizeof(T) < 8 ? from | from << 8U : from);
+    } else {
+      raw_ = reinterpret<Register>(convert_vector<SignedOf<T>, SignedOf<U>>(reinterpret<Vector<SignedOf<U>>>(from)));
+    }
   }
 
-  [[gnu::always_inline]] Register raw() const { return raw_; }
+  BatchBool<T> batch() const { return raw_; }
 
-  [[gnu::always_inline]] Mask operator!() const { return from_raw(static_cast<Register>(~raw_)); }
+  Mask operator!() const { return ~batch(); }
 
   template <class U>
-  [[gnu::always_inline]] Mask operator&(Mask<U> other) const {
-    return from_raw(raw_ & MaskRegister<T>::template from<U>(other.raw()));
+  Mask operator&(Mask<U> other) const {
+    return batch() & Mask(other).batch();
   }
 
   template <class U>
-  [[gnu::always_inline]] Mask operator|(Mask<U> other) const {
-    return from_raw(raw_ | MaskRegister<T>::template from<U>(other.raw()));
+  Mask operator|(Mask<U> other) const {
+    return batch() | Mask(other).batch();
   }
 
+  /// That of xsimd 8 is an inclusive or on AVX-512.
   template <class U>
-  [[gnu::always_inline]] Mask operator^(Mask<U> other) const {
-    return from_raw(raw_ ^ MaskRegister<T>::template from<U>(other.raw()));
+  Mask operator^(Mask<U> other) const {
+    return (*this | other) & !(*this & other);
   }
 
  private:
+  using Register = typename BatchBool<T>::register_type;
   Register raw_;
 };
-
-/// True in the first Count lanes only.
-template <class T, std::size_t Count>
-  requires(Count <= lanes_of<T>)
-[[gnu::always_inline]] inline Mask<T> first_lanes() {
-  return Mask<T>::from_raw(MaskRegister<T>::template first<Count>());
-}
-
-/// Whether any of the first Count lanes is true.
-template <std::size_t Count, class T>
-[[gnu::always_inline]] inline bool any(Mask<T> mask) {
-  return MaskRegister<T>::any((mask & first_lanes<T, Count>()).raw());
-}
 
 }  // namespace typeflow::detail::simd

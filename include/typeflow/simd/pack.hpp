@@ -3,15 +3,18 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <type_traits>
 
 #include <typeflow/simd/as_written.hpp>
 #include <typeflow/simd/mask.hpp>
+#include <typeflow/simd/target.hpp>
 #include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
 
-/// Holds float, double, int32_t, int64_t, int8_t or uint8_t. Integers wrap on overflow.
+/// An xsimd::batch that mixes with plain numbers of any type, and whose operators mean the same on every target and
+/// under -ffast-math. It holds float, double, int32_t, int64_t, int8_t or uint8_t. Integers wrap on overflow.
 template <class T>
 class TYPEFLOW_PER_TARGET Pack {
  public:
@@ -20,98 +23,125 @@ class TYPEFLOW_PER_TARGET Pack {
 
   Pack() = default;
 
-  /// The number in every lane. Subtracting zero is how a vector is filled; adding it would lose the sign of -0.
+  Pack(Batch<T> batch) : raw_(batch.data) {
+    if constexpr (has_fast_math) hide(raw_);
+  }
+
+  /// The number in every lane.
   template <class Number>
     requires std::is_arithmetic_v<Number>
-  [[gnu::always_inline]] Pack(Number number) : raw_(static_cast<T>(number) - Vector<T>{}) {
-    if constexpr (has_fast_math) keep_as_written<T>(raw_);
+  Pack(Number number) : Pack(Batch<T>(static_cast<T>(number))) {}
+
+  /// The bits of any vector that fills a register.
+  template <class V>
+  static Pack from_raw(V raw) {
+    return Batch<T>(reinterpret<Register>(raw));
   }
 
-  /// The bits of any vector or intrinsic type that fills a register.
-  template <class Register>
-  [[gnu::always_inline]] static Pack from_raw(Register raw) {
-    Pack pack;
-    pack.raw_ = reinterpret<Vector<T>>(raw);
-    if constexpr (has_fast_math) keep_as_written<T>(pack.raw_);
-    return pack;
+  Batch<T> batch() const { return raw_; }
+  Vector<T> raw() const { return reinterpret<Vector<T>>(raw_); }
+  T operator[](std::size_t lane) const { return raw()[lane]; }
+
+  friend Pack operator+(Pack a, Pack b) { return a.batch() + b.batch(); }
+  friend Pack operator-(Pack a, Pack b) { return a.batch() - b.batch(); }
+  friend Pack operator*(Pack a, Pack b) {
+    if constexpr (std::floating_point<T>) {
+      return a.batch() * b.batch();
+    } else {
+      return from_raw(a.wrapping() * b.wrapping());
+    }
   }
-
-  [[gnu::always_inline]] Vector<T> raw() const { return raw_; }
-  [[gnu::always_inline]] T operator[](std::size_t lane) const { return raw_[lane]; }
-
-  [[gnu::always_inline]] friend Pack operator-(Pack a) { return from_raw(-a.wrapping()); }
-  [[gnu::always_inline]] friend Pack operator+(Pack a, Pack b) { return from_raw(a.wrapping() + b.wrapping()); }
-  [[gnu::always_inline]] friend Pack operator-(Pack a, Pack b) { return from_raw(a.wrapping() - b.wrapping()); }
-  [[gnu::always_inline]] friend Pack operator*(Pack a, Pack b) { return from_raw(a.wrapping() * b.wrapping()); }
-  [[gnu::always_inline]] friend Pack operator/(Pack a, Pack b)
+  friend Pack operator/(Pack a, Pack b)
     requires std::floating_point<T>
   {
-    divide_as_written<T>(a.raw_, b.raw_);
-    return from_raw(a.raw_);
+    return divide_as_written<T>(a.batch(), b.batch());
   }
 
-  [[gnu::always_inline]] friend Pack operator~(Pack a)
+  /// That of xsimd 8 gives 0 for -0 on AVX-512.
+  friend Pack operator-(Pack a) { return from_raw(-a.wrapping()); }
+
+  friend Pack operator~(Pack a)
     requires std::integral<T>
   {
-    return from_raw(~a.raw_);
+    return ~a.batch();
   }
-  [[gnu::always_inline]] friend Pack operator&(Pack a, Pack b)
+  friend Pack operator&(Pack a, Pack b)
     requires std::integral<T>
   {
-    return from_raw(a.raw_ & b.raw_);
+    return a.batch() & b.batch();
   }
-  [[gnu::always_inline]] friend Pack operator|(Pack a, Pack b)
+  friend Pack operator|(Pack a, Pack b)
     requires std::integral<T>
   {
-    return from_raw(a.raw_ | b.raw_);
+    return a.batch() | b.batch();
   }
-  [[gnu::always_inline]] friend Pack operator^(Pack a, Pack b)
+  friend Pack operator^(Pack a, Pack b)
     requires std::integral<T>
   {
-    return from_raw(a.raw_ ^ b.raw_);
+    return a.batch() ^ b.batch();
   }
 
   /// Shifts are by less than the width of T. A signed lane keeps its sign when shifted right.
-  [[gnu::always_inline]] friend Pack operator<<(Pack a, int bits)
+  friend Pack operator<<(Pack a, int bits)
     requires std::integral<T>
   {
     return from_raw(a.wrapping() << static_cast<Wrapping>(bits));
   }
-  [[gnu::always_inline]] friend Pack operator>>(Pack a, int bits)
+  friend Pack operator>>(Pack a, int bits)
     requires std::integral<T>
   {
-    return from_raw(a.raw_ >> static_cast<T>(bits));
+    return from_raw(a.raw() >> static_cast<T>(bits));
   }
 
-  [[gnu::always_inline]] Pack& operator+=(Pack other) { return *this = *this + other; }
-  [[gnu::always_inline]] Pack& operator-=(Pack other) { return *this = *this - other; }
-  [[gnu::always_inline]] Pack& operator*=(Pack other) { return *this = *this * other; }
-  [[gnu::always_inline]] Pack& operator/=(Pack other) { return *this = *this / other; }
-  [[gnu::always_inline]] Pack& operator&=(Pack other) { return *this = *this & other; }
-  [[gnu::always_inline]] Pack& operator|=(Pack other) { return *this = *this | other; }
-  [[gnu::always_inline]] Pack& operator^=(Pack other) { return *this = *this ^ other; }
-  [[gnu::always_inline]] Pack& operator<<=(int bits) { return *this = *this << bits; }
-  [[gnu::always_inline]] Pack& operator>>=(int bits) { return *this = *this >> bits; }
+  Pack& operator+=(Pack other) { return *this = *this + other; }
+  Pack& operator-=(Pack other) { return *this = *this - other; }
+  Pack& operator*=(Pack other) { return *this = *this * other; }
+  Pack& operator/=(Pack other) { return *this = *this / other; }
+  Pack& operator&=(Pack other) { return *this = *this & other; }
+  Pack& operator|=(Pack other) { return *this = *this | other; }
+  Pack& operator^=(Pack other) { return *this = *this ^ other; }
+  Pack& operator<<=(int bits) { return *this = *this << bits; }
+  Pack& operator>>=(int bits) { return *this = *this >> bits; }
 
-  [[gnu::always_inline]] friend Mask<T> operator==(Pack a, Pack b) { return compare<Relation::equal>(a, b); }
-  [[gnu::always_inline]] friend Mask<T> operator!=(Pack a, Pack b) { return compare<Relation::unequal>(a, b); }
-  [[gnu::always_inline]] friend Mask<T> operator<(Pack a, Pack b) { return compare<Relation::less>(a, b); }
-  [[gnu::always_inline]] friend Mask<T> operator<=(Pack a, Pack b) { return compare<Relation::less_or_equal>(a, b); }
-  [[gnu::always_inline]] friend Mask<T> operator>(Pack a, Pack b) { return b < a; }
-  [[gnu::always_inline]] friend Mask<T> operator>=(Pack a, Pack b) { return b <= a; }
+  friend Mask<T> operator==(Pack a, Pack b) {
+    if constexpr (has_fast_math) hide(b.raw_);  // Or a Pack would be taken to equal itself.
+    return compared(a.batch() == b.batch());
+  }
+  /// That of xsimd 8 is false for a NaN on AVX.
+  friend Mask<T> operator!=(Pack a, Pack b) { return !(a == b); }
+  friend Mask<T> operator<(Pack a, Pack b) {
+    if constexpr (std::same_as<T, std::uint8_t>) {
+      // On AVX2, xsimd would compare unsigned lanes in two halves.
+      return Mask<T>(Pack<std::int8_t>::from_raw((a ^ 0x80).raw()) < Pack<std::int8_t>::from_raw((b ^ 0x80).raw()));
+    } else {
+      return compared(a.batch() < b.batch());
+    }
+  }
+  friend Mask<T> operator<=(Pack a, Pack b) {
+    if constexpr (std::floating_point<T>) {
+      return compared(a.batch() <= b.batch());
+    } else {
+      return !(b < a);
+    }
+  }
+  friend Mask<T> operator>(Pack a, Pack b) { return b < a; }
+  friend Mask<T> operator>=(Pack a, Pack b) { return b <= a; }
 
  private:
-  /// Signed overflow is undefined in vectors too, so integers are computed unsigned.
+  using Register = typename Batch<T>::register_type;
   using Wrapping = std::conditional_t<std::integral<T>, UnsignedOf<T>, T>;
 
-  [[gnu::always_inline]] Vector<Wrapping> wrapping() const { return reinterpret<Vector<Wrapping>>(raw_); }
+  /// For integer products and shifts. xsimd 8 multiplies with signed overflow on SSE2, shifts bytes wrongly, and on
+  /// AVX2 does both in two halves for some widths.
+  Vector<Wrapping> wrapping() const { return reinterpret<Vector<Wrapping>>(raw_); }
 
-  template <Relation R>
-  [[gnu::always_inline]] static Mask<T> compare(Pack a, Pack b) {
-    return Mask<T>::from_raw(MaskRegister<T>::template compare<R>(a.raw_, b.raw_));
+  /// -ffast-math would turn `!(a < b)` into `a >= b`, and a choice by it into a minimum. Neither is right for a NaN.
+  static Mask<T> compared(BatchBool<T> result) {
+    if constexpr (has_fast_math && std::floating_point<T>) hide(result.data);
+    return result;
   }
 
-  Vector<T> raw_;
+  Register raw_;
 };
 
 /// A parameter that takes its type from an earlier one, and so accepts a plain number too: `maximum(x, 0)`.

@@ -1,4 +1,4 @@
-// Raising to a power.
+// Raising to a power. xsimd's is exp(y log x) in the type itself, which loses digits for large exponents.
 #pragma once
 
 #include <cmath>
@@ -20,7 +20,9 @@ namespace typeflow::detail::simd {
 template <std::same_as<float> T>
 [[gnu::always_inline]] inline Pack<T> positive_pow(Pack<T> base, Pack<T> exponent) {
   constexpr std::size_t half = Pack<T>::lanes / 2;
-  const auto upper = [](Pack<T> x) { return Pack<T>::from_raw(pad_lanes(slice_lanes<half, half>(x.raw()))); };
+  const auto upper = [](Pack<T> x) {
+    return Pack<T>::from_raw(fill_register<false>(slice_lanes<half, half>(x.raw())));
+  };
   const auto lower_power = [](Pack<T> x, Pack<T> y) {
     return slice_lanes<0, half>(convert<T>(exp(convert<double>(y) * log(convert<double>(x)))).raw());
   };

@@ -4,7 +4,6 @@
 #include <concepts>
 
 #include <typeflow/simd/arithmetic.hpp>
-#include <typeflow/simd/batch.hpp>
 #include <typeflow/simd/convert.hpp>
 #include <typeflow/simd/floating.hpp>
 #include <typeflow/simd/pack.hpp>
@@ -16,21 +15,23 @@ namespace typeflow::detail::simd {
 /// Halves go to the even side.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> round(Pack<T> x) {
-  return to_pack(xsimd::nearbyint(to_batch(x)));
+  return xsimd::nearbyint(x.batch());
 }
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> floor(Pack<T> x) {
 #if defined(__aarch64__)  // xsimd 8 loses the sign of zero there.
-  return copysign(to_pack(xsimd::floor(to_batch(x))), x);
+  return copysign(Pack<T>(xsimd::floor(x.batch())), x);
 #else
-  return to_pack(xsimd::floor(to_batch(x)));
+  return xsimd::floor(x.batch());
 #endif
 }
 
 #else
 
-/// Halves go to the even side. SSE2 has no instruction for this, but a large enough sum has no room for a fraction.
+// With no instruction for it, xsimd rounds by way of integers, which raises the invalid flag for large numbers.
+
+/// Halves go to the even side. A large enough sum has no room for a fraction.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> round(Pack<T> x) {
   constexpr T large = Format<T>::integer_threshold;

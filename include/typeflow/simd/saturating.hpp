@@ -1,4 +1,4 @@
-// tanh and sigmoid, without branches: they sit in the inner loops of most networks.
+// tanh and sigmoid sit in the inner loops of most networks. xsimd has no sigmoid, and its tanh branches and is slower.
 #pragma once
 
 #include <concepts>
@@ -14,16 +14,15 @@ namespace typeflow::detail::simd {
 /// numerator / denominator held to [-1, 1], for a denominator that is positive or NaN.
 template <std::same_as<float> T>
 [[gnu::always_inline]] inline Pack<T> saturating_quotient(Pack<T> numerator, Pack<T> denominator) {
-#if defined(__AVX512DQ__)
+#if defined(__AVX512DQ__)  // xsimd lacks this instruction.
   constexpr int smaller_magnitude_with_first_sign = 0b0010;
   return Pack<T>::from_raw(_mm512_range_ps(numerator.raw(), denominator.raw(), smaller_magnitude_with_first_sign)) /
          denominator;
 #elif defined(__AVX2__)
   // Compared as integers, which spares the multipliers. Signed, that holds a positive number; unsigned, a negative one.
-  const auto limit = reinterpret<__m256i>(denominator.raw());
-  const auto held = _mm256_min_epu32(_mm256_min_epi32(reinterpret<__m256i>(numerator.raw()), limit),
-                                     reinterpret<__m256i>((bits_of(denominator) | Format<T>::sign_bit).raw()));
-  return Pack<T>::from_raw(held) / denominator;
+  const auto below = at_most(bits_of(numerator), bits_of(denominator));
+  const auto negated = bits_of(denominator) | Format<T>::sign_bit;
+  return bit_cast<T>(at_most(bit_cast<UnsignedOf<T>>(below), bit_cast<UnsignedOf<T>>(negated))) / denominator;
 #else
   return at_most(at_least(numerator / denominator, -1), 1);
 #endif

@@ -1,6 +1,7 @@
-// The instruction set this unit is compiled for.
+// The instruction set that this unit is compiled for, and its types in xsimd.
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 
 #include <typeflow/core/target.hpp>
@@ -16,13 +17,23 @@
 
 namespace typeflow::detail::simd {
 
-#if defined(__AVX512F__)
-inline constexpr std::size_t register_bytes = 64;
-#elif defined(__AVX__)
-inline constexpr std::size_t register_bytes = 32;
+#if defined(__aarch64__)
+using Architecture = xsimd::neon64;  // xsimd might prefer SVE, whose registers the compiler cannot shuffle.
+#elif defined(XSIMD_DEFAULT_ARCH) && XSIMD_VERSION_MAJOR >= 11
+using Architecture = xsimd::best_arch;  // The user has made the default another, perhaps narrower, one.
 #else
-inline constexpr std::size_t register_bytes = 16;
+using Architecture = xsimd::default_arch;
 #endif
+
+/// What a Pack and a Mask hold. A processor that has no vectors of some T needs other types here, and nowhere else.
+template <class T>
+using Batch = xsimd::batch<T, Architecture>;
+template <class T>
+using BatchBool = typename Batch<T>::batch_bool_type;
+
+inline constexpr std::size_t register_bytes = sizeof(Batch<float>);
+template <class T>
+inline constexpr std::size_t lanes_of = register_bytes / sizeof(T);
 
 #if defined(__AVX512F__) || defined(__aarch64__)
 inline constexpr std::size_t register_count = 32;
@@ -30,13 +41,12 @@ inline constexpr std::size_t register_count = 32;
 inline constexpr std::size_t register_count = 16;
 #endif
 
-/// Chosen by width, not by default, as xsimd may prefer a vector unit (SVE) that the rest of this folder does not use.
-#if defined(__aarch64__)
-using Architecture = xsimd::neon64;
-#elif defined(XSIMD_DEFAULT_ARCH) && XSIMD_VERSION_MAJOR >= 11
-using Architecture = xsimd::best_arch;  // The user has made the default another, perhaps narrower, one.
+#if defined(__AVX512F__) || defined(__FMA__) || defined(__aarch64__)
+template <class T>
+inline constexpr bool has_fma = std::floating_point<T>;
 #else
-using Architecture = xsimd::default_arch;
+template <class T>
+inline constexpr bool has_fma = false;
 #endif
 
 }  // namespace typeflow::detail::simd

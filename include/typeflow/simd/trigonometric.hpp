@@ -6,7 +6,6 @@
 #include <concepts>
 
 #include <typeflow/simd/arithmetic.hpp>
-#include <typeflow/simd/batch.hpp>
 #include <typeflow/simd/convert.hpp>
 #include <typeflow/simd/floating.hpp>
 #include <typeflow/simd/mask.hpp>
@@ -89,7 +88,9 @@ inline Pack<T> tan(Pack<T> x) {
 
 template <std::floating_point T>
 inline Pack<T> atan(Pack<T> x) {
-  return to_pack(xsimd::atan(to_batch(x)));
+  // xsimd divides by x, which would raise a flag at zero. Near there, atan(x) rounds to x.
+  const Mask<T> is_tiny = abs(x) < 0x1p-30;
+  return select(is_tiny, x, xsimd::atan(select(is_tiny, Pack<T>(1), x).batch()));
 }
 
 }  // namespace typeflow::detail::simd

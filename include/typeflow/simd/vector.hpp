@@ -1,5 +1,4 @@
-// The compiler's vector types, which Pack and Mask wrap. Their operators are right for every element type on every
-// target, which those of xsimd 8 are not.
+// The compiler's own vector types, for what xsimd 8 lacks: parts of a register, and shuffles of two registers.
 #pragma once
 
 #include <cstddef>
@@ -16,9 +15,6 @@ struct VectorOf {
   using type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
 };
 
-template <class T>
-inline constexpr std::size_t lanes_of = register_bytes / sizeof(T);
-
 /// A whole register of T, unless told otherwise.
 template <class T, std::size_t Lanes = lanes_of<T>>
 using Vector = typename VectorOf<T, Lanes>::type;
@@ -31,7 +27,7 @@ using SignedOf =
 template <class T>
 using UnsignedOf = std::make_unsigned_t<SignedOf<T>>;
 
-/// The same bits as another vector or intrinsic type.
+/// The same bits as another vector or register type.
 template <class To, class From>
 [[gnu::always_inline]] inline To reinterpret(From from) {
   return __builtin_bit_cast(To, from);
@@ -53,13 +49,13 @@ template <class V>
   return pick_lanes<0>(low, high, std::make_index_sequence<2 * sizeof(V) / sizeof(low[0])>{});
 }
 
-/// Fills a register with a shorter vector and zeros.
-template <class V>
-[[gnu::always_inline]] inline auto pad_lanes(V vector) {
+/// Fills a register with a shorter vector, followed by copies of it or else by zeros.
+template <bool WithCopies, class V>
+[[gnu::always_inline]] inline auto fill_register(V vector) {
   if constexpr (sizeof(V) == register_bytes) {
     return vector;
   } else {
-    return pad_lanes(join_lanes(vector, V{}));
+    return fill_register<WithCopies>(join_lanes(vector, WithCopies ? vector : V{}));
   }
 }
 

@@ -1,4 +1,5 @@
-// Conversion between registers of different element types. Lane i goes to lane i, and lanes left over become zero.
+// Conversion between elements of different sizes, with lane i going to lane i. xsimd 8 does that only through memory,
+// an element at a time, and so does g++ 12 for bytes, which is why those have intrinsics here.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 namespace typeflow::detail::simd {
 
-/// Sign- or zero-extends the first bytes. GCC 12 would do the portable form a lane at a time.
+/// Sign- or zero-extends the first bytes.
 template <class Byte>
 [[gnu::always_inline]] inline Vector<std::int32_t> widen_bytes(Vector<Byte> bytes) {
   using Result = Vector<std::int32_t>;
@@ -34,7 +35,8 @@ template <class Byte>
 template <class Byte>
 [[gnu::always_inline]] inline Vector<Byte> narrow_to_bytes(Vector<std::int32_t> words) {
 #if defined(__AVX512F__)
-  return reinterpret<Vector<Byte>>(pad_lanes(_mm512_maskz_cvtepi32_epi8(0xffff, reinterpret<__m512i>(words))));
+  return reinterpret<Vector<Byte>>(
+      fill_register<false>(_mm512_maskz_cvtepi32_epi8(0xffff, reinterpret<__m512i>(words))));
 #elif defined(__SSE2__)
   const auto masked = reinterpret<Vector<long long>>(words & 0xff);
   const __m128i zero{};
@@ -43,13 +45,14 @@ template <class Byte>
 #else
   const __m128i shorts = _mm_packs_epi32(masked, zero);
 #endif
-  return reinterpret<Vector<Byte>>(pad_lanes(_mm_packus_epi16(shorts, zero)));
+  return reinterpret<Vector<Byte>>(fill_register<false>(_mm_packus_epi16(shorts, zero)));
 #else
-  return pad_lanes(__builtin_convertvector(words, Vector<Byte, lanes_of<std::int32_t>>));
+  return fill_register<false>(__builtin_convertvector(words, Vector<Byte, lanes_of<std::int32_t>>));
 #endif
 }
 
-/// As static_cast on each lane, so a float must be in the range of the integer it becomes.
+/// As static_cast on each lane, so a float must be in the range of the integer it becomes. Where four-byte lanes
+/// outnumber those that they came from, they repeat them, as the spare lanes of a load do.
 template <class To, class From>
 [[gnu::always_inline]] inline Vector<To> convert_vector(Vector<From> from) {
   if constexpr (sizeof(To) == sizeof(From)) {
@@ -59,7 +62,7 @@ template <class To, class From>
   } else if constexpr (sizeof(To) == 1) {
     return narrow_to_bytes<To>(convert_vector<std::int32_t, From>(from));
   } else if constexpr (sizeof(To) < sizeof(From)) {
-    return pad_lanes(__builtin_convertvector(from, Vector<To, lanes_of<From>>));
+    return fill_register<true>(__builtin_convertvector(from, Vector<To, lanes_of<From>>));
 #if defined(__AVX512F__)
   } else if constexpr (std::is_same_v<From, std::int32_t> && std::is_same_v<To, double>) {
     // The form below crashes GCC 12 at -O0.
