@@ -57,6 +57,7 @@
 #include <typeflow/ops/nn/top_k.hpp>
 #include <typeflow/ops/random/distributions.hpp>
 #include <typeflow/ops/random/dropout.hpp>
+#include <typeflow/ops/random/uniform.hpp>
 #include <typeflow/ops/reductions/argmax.hpp>
 #include <typeflow/ops/reductions/cumulative.hpp>
 #include <typeflow/ops/reductions/extremes.hpp>

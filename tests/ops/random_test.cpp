@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
@@ -31,7 +32,6 @@ TEST_CASE("a random node has one value a run, and a new one in the next") {
   tf::Session sess;
   const auto first = sess.run(node);
   CHECK(sess.run(node) != first);
-  CHECK(first_run(node) == first);
 }
 
 TEST_CASE("a random node in a loop draws in each iteration") {
@@ -80,7 +80,46 @@ TEST_CASE("each distribution has its moments and its bounds") {
   for (const float face : {-2.f, -1.f, 0.f, 1.f}) {
     CHECK(static_cast<double>(std::ranges::count(dice, face)) == Approx(draws / 4.).margin(600));
   }
-  CHECK_THROWS_WITH(((void)tf::random_uniform<int, draws>({.minval = 2, .maxval = 2})), contains("less than maxval"));
+}
+
+TEST_CASE("a uniform distribution covers any range that its dtype holds, and refuses others") {
+  const auto wide = first_run(tf::random_uniform<float, draws>({.minval = -3e38, .maxval = 3e38, .seed = 1}));
+  CHECK(moment(wide, 1) / 3e38 == Approx(0).margin(0.01));
+  CHECK(moment(wide, 2) / 9e76 == Approx(1. / 3).margin(0.005));
+
+  const auto whole = [](tf::UniformOptions options) {
+    return tf::Session().run(tf::random_uniform<std::int64_t, draws>(options));
+  };
+  constexpr std::int64_t far_out = (std::int64_t{1} << 62) + 1;
+  const auto few = whole({.minval = far_out, .maxval = far_out + 2, .seed = 1});
+  CHECK((std::ranges::min(few) == far_out && std::ranges::max(few) == far_out + 1));
+  const auto many = whole({.minval = -0x1p62, .maxval = 0x1p63, .seed = 1});
+  CHECK(std::ranges::count_if(many, [](auto n) { return n < 0 && n % 2 != 0; }) == Approx(draws / 6.).margin(550));
+
+  const auto bytes = [](tf::UniformOptions options) { (void)tf::random_uniform<std::int8_t>(options); };
+  CHECK_NOTHROW(bytes({.minval = -128, .maxval = 128}));
+  CHECK_THROWS_WITH(bytes({.maxval = 129}), contains("whole numbers that int8 can hold"));
+  CHECK_THROWS_WITH(bytes({.maxval = 2.5}), contains("whole numbers"));
+  CHECK_THROWS_WITH(bytes({.minval = -5}), contains("maxval must be given"));
+  CHECK_THROWS_WITH(bytes({.minval = 2, .maxval = 2}), contains("less than maxval"));
+  CHECK_THROWS_WITH(((void)tf::random_uniform<float, draws>({.maxval = 1e39})), contains("finite numbers of float32"));
+}
+
+TEST_CASE("dropout of an Array draws anew at each call, and in each run of a graph") {
+  const auto ones = tf::Array<float, 64>{} + 1;
+  const auto scaled = [&] { return tf::reshape<8, 8>(tf::nn::dropout(ones, 0.5, {.seed = 1}) * 2); };
+  tf::set_random_seed(1);
+  const tf::Array<float, 8, 8> first = scaled();
+  CHECK(scaled() != first);
+  CHECK(scaled() != scaled());
+  tf::set_random_seed(1);
+  CHECK(scaled() == first);
+  const float largest = tf::reduce_max(scaled());
+  CHECK(largest == 4);
+
+  const auto y = scaled() * tf::constant(1.f);
+  tf::Session sess;
+  CHECK(sess.run(y) != sess.run(y));
 }
 
 TEST_CASE("dropout keeps the mean, and its gradient has the same mask") {

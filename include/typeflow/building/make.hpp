@@ -2,8 +2,10 @@
 
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 #include <typeflow/building/build.hpp>
+#include <typeflow/building/drawn.hpp>
 #include <typeflow/building/eager.hpp>
 #include <typeflow/building/inference.hpp>
 #include <typeflow/building/literal.hpp>
@@ -28,7 +30,10 @@ auto make_with(TypeList<Dtypes...>, Site site, const Xs&... operands) {
 /// Applies an operation that `accepts` the operands: builds a node if any of them is one, and otherwise runs at once.
 template <class Op, class... Xs>
 auto make(Site site, const Xs&... operands) {
-  if constexpr (!composite<Op> && (expression<Xs> && ...)) {
+  if constexpr ((is_drawn<Xs> || ...) && (known_now<Xs> && ...) && (has_kernel<Op> || view<Op>)) {
+    auto node = make<Op>(site, detail::without_values(operands)...);
+    return Drawn<decltype(node)>{std::move(node), make<Op>(site, detail::without_node(operands)...)};
+  } else if constexpr (!composite<Op> && (expression<Xs> && ...)) {
     return build<Op>(site, operands...);  // The usual case, with fewer functions to instantiate for each graph type.
   } else {
     return make_with<Op>(typename InferenceFor<Op, Xs...>::dtypes{}, site, operands...);

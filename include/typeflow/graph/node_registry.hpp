@@ -53,7 +53,7 @@ namespace typeflow::detail_global {
   return registry;
 }
 
-/// Every node that draws random numbers.
+/// Every node that draws random numbers from a seed.
 [[gnu::visibility("default"), gnu::noinline]] inline detail::NodeRegistry& random_nodes() {
   static detail::NodeRegistry registry;
   return registry;

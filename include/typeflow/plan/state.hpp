@@ -78,6 +78,8 @@ class State {
   SerialSource serial_source;
   /// Mixed into the key of every random node.
   std::uint64_t random_stream = 0;
+  /// The `SavedDraws` of the last checkpoint that was restored.
+  std::unique_ptr<Payload> saved_draws;
   /// The pass that gives large steps to `threads` threads, if the Session asked for several.
   void (*spread_over_threads)(Draft&) = nullptr;
   std::uint32_t threads = 1;

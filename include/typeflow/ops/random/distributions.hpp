@@ -1,30 +1,20 @@
 #pragma once
 
-#include <cmath>
 #include <concepts>
 #include <cstddef>
-#include <cstdint>
 #include <string_view>
 
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
-#include <typeflow/ops/elementwise/cast.hpp>
 #include <typeflow/ops/elementwise/power.hpp>
-#include <typeflow/ops/elementwise/rounding.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
 #include <typeflow/ops/random/draw.hpp>
 #include <typeflow/ops/random/seed.hpp>
+#include <typeflow/ops/random/uniform.hpp>
 
 // Each is a node with one value a run, so `r - r` is zero.
 namespace typeflow {
-
-struct UniformOptions {
-  double minval = 0;
-  /// Never drawn.
-  double maxval = 1;
-  detail::Seed seed{};
-};
 
 struct NormalOptions {
   double mean = 0;
@@ -51,36 +41,14 @@ struct TruncatedQuantile : Elementwise<Floats> {
   }
 };
 
-template <class T>
-concept random_integer = std::integral<T> && dtype<T> && !std::same_as<T, bool>;
-
 }  // namespace detail
-
-template <std::floating_point T = float, std::size_t... Extents>
-auto random_uniform(UniformOptions options = {}, detail::Site site = detail::Site::current()) {
-  const detail::OnBehalfOf caller(site);
-  const auto unit = detail::random_unit<T, Shape<Extents...>>(detail::KeySource::instance().key_for(options.seed));
-  // Rounding could otherwise reach the bound, or pass it.
-  const auto first = static_cast<T>(options.minval);
-  const T last = std::nextafter(static_cast<T>(options.maxval), first);
-  const auto drawn = options.minval + unit * (options.maxval - options.minval);
-  return clip_by_value(drawn, std::fmin(first, last), std::fmax(first, last));
-}
-
-template <detail::random_integer T, std::size_t... Extents>
-auto random_uniform(UniformOptions options, detail::Site site = detail::Site::current()) {
-  const detail::OnBehalfOf caller(site);
-  if (options.minval >= options.maxval)
-    detail::fail_at({"random_uniform", {}, site}, {"on integers, minval must be less than maxval"});
-  return cast<T>(floor(random_uniform<double, Extents...>(options)));
-}
 
 /// By the Box-Muller transform.
 template <std::floating_point T = float, std::size_t... Extents>
 auto random_normal(NormalOptions options = {}, detail::Site site = detail::Site::current()) {
   constexpr double two_pi = 6.2831853071795864769;
   const detail::OnBehalfOf caller(site);
-  const detail::Digest key = detail::KeySource::instance().key_for(options.seed);
+  const detail::RandomKey key = detail::KeySource::instance().key_for(options.seed);
   const auto radius = sqrt(-2 * log(1 - detail::random_unit<T, Shape<Extents...>>(key.then(0))));
   return options.mean + options.stddev * radius * cos(two_pi * detail::random_unit<T, Shape<Extents...>>(key.then(1)));
 }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include <typeflow/building/drawn.hpp>
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/make.hpp>
 #include <typeflow/ops/elementwise/comparison.hpp>
@@ -25,14 +26,16 @@ struct DropoutRule : ShapeRule {
 };
 
 template <class X, class Keep>
-auto drop(const X& x, const Keep& keep_prob, Digest key) {
+auto drop(const X& x, const Keep& keep_prob, RandomKey key) {
   const auto mask = [&](const auto& unit) { return where(unit < keep_prob, x / keep_prob, 0); };
-  if constexpr (array<X> && array<Keep>) {
-    X unit{Uninitialized{}};
-    fill_unit(unit.data(), unit.size(), key);
-    return mask(unit);
+  auto unit = random_unit<typename X::dtype, typename X::shape>(key);
+  if constexpr (known_now<X> && known_now<Keep>) {
+    Drawn<decltype(unit)> both{unit, ArrayOf<SpecOf<X>>(Uninitialized{})};
+    const Digest draw = key.digest.then(~KeySource::instance().count_eager_draw());  // Apart from a Session's draws.
+    unit.node_->template as<Distribution>().fill(both.values.data(), both.size(), draw);
+    return mask(both);
   } else {
-    return mask(random_unit<typename X::dtype, typename X::shape>(key));
+    return mask(unit);
   }
 }
 
