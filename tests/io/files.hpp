@@ -1,10 +1,12 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <fstream>
 #include <sstream>
 #include <string>
 #include <typeflow/core/array.hpp>
+#include <vector>
 
 #include "support/temporary_file.hpp"
 
@@ -28,6 +30,16 @@ inline std::string bytes(const std::string& name) {
   std::ostringstream text;
   text << std::ifstream(path(name), std::ios::binary).rdbuf();
   return text.str();
+}
+
+/// Every beginning of `whole`, and every way to replace one of its bytes by one that means something to a parser.
+inline std::vector<std::string> damaged(const std::string& whole) {
+  std::vector<std::string> all;
+  for (std::size_t place = 0; place != whole.size(); ++place) {
+    all.push_back(whole.substr(0, place));
+    for (const char wrong : std::string("\0\x7f\xff\"'[]{}(),:09 ", 16)) all.emplace_back(whole)[place] = wrong;
+  }
+  return all;
 }
 
 /// A temporary file that holds these bytes.

@@ -1,7 +1,10 @@
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <limits>
+#include <optional>
+#include <span>
 #include <string>
 #include <typeflow/io/npy.hpp>
 #include <typeflow/typeflow.hpp>
@@ -126,6 +129,19 @@ TEST_CASE("npy: a damaged header is refused") {
   CHECK_THROWS_WITH(load_bytes(content), contains("over the limit of 65535"));
   content[6] = 4;
   CHECK_THROWS_WITH(load_bytes(content), contains("version is 4.0"));
+}
+
+TEST_CASE("try_load_npy returns what load_npy throws, and then leaves its Array alone") {
+  for (const std::string& text : files::damaged(files::bytes("matrix_fortran_big_endian.npy"))) {
+    const auto bytes = std::as_bytes(std::span(text));
+    tf::Array<float, 2, 3> array;
+    if (const std::optional<tf::Error> failed = tf::try_load_npy(bytes, array)) {
+      CHECK_THROWS_WITH((tf::load_npy<float, 2, 3>(bytes)), failed->what());
+      CHECK(array == tf::Array<float, 2, 3>{});
+    } else {
+      CHECK(std::memcmp(array.data(), tf::load_npy<float, 2, 3>(bytes).data(), sizeof(float) * array.size()) == 0);
+    }
+  }
 }
 
 }  // namespace

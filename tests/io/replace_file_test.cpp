@@ -10,6 +10,7 @@
 #include <string>
 #include <string_view>
 #include <typeflow/io/replace_file.hpp>
+#include <utility>
 
 #include "files.hpp"
 #include "support/catch.hpp"
@@ -68,6 +69,20 @@ TEST_CASE("saving keeps a file's permissions and the links to it") {
   CHECK(fs::is_symlink(link));
   CHECK(fs::status(file.path()).permissions() == fs::perms::owner_all);
   CHECK(files_beside(file.path()) == 2);
+}
+
+TEST_CASE("saving keeps a file's owner and group") {
+  const files::Holding file("old");
+  // Only root can give a file away. For anyone else it stays their own.
+  if (::geteuid() == 0) REQUIRE(::chown(file.path().c_str(), 1234, 2345) == 0);
+  const auto owners = [&] {
+    struct stat status{};
+    REQUIRE(::stat(file.path().c_str(), &status) == 0);
+    return std::pair(status.st_uid, status.st_gid);
+  };
+  const auto before = owners();
+  save(file.path(), "new");
+  CHECK(owners() == before);
 }
 
 TEST_CASE("only a regular file is read or replaced") {

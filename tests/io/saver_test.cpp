@@ -1,3 +1,5 @@
+#include <optional>
+#include <span>
 #include <string>
 #include <tuple>
 #include <typeflow/io.hpp>
@@ -94,6 +96,30 @@ TEST_CASE_METHOD(Fixture, "a variable under two keys needs the same value for bo
   CHECK(sess.run(a) == other);
 }
 
+TEST_CASE_METHOD(Fixture, "try_restore survives every cut and every damaged byte, and then changes nothing") {
+  tf::train::save_variables(file.path(), {{"a", other}, {"b", tf::Array<double, 2>{5, 6}}});
+  const std::string whole = file.text();
+  const auto error_in = [&](const std::string& text) {
+    sess.run(tf::variables_initializer(std::tuple{a, b}));
+    const std::optional<tf::Error> failed = saver.try_restore(sess, std::as_bytes(std::span(text)));
+    if (failed) CHECK(sess.run(a, b) == std::tuple{Pair{1, 2}, Pair{1, 2}});
+    return std::string(failed ? failed->what() : "");
+  };
+  const auto thrown_by = [&](const std::string& text) {
+    try {
+      saver.restore(sess, std::as_bytes(std::span(text)));
+    } catch (const tf::Error& error) {
+      return std::string(error.what());
+    }
+    return std::string();
+  };
+  for (const std::string& text : files::damaged(whole)) CHECK(error_in(text) == thrown_by(text));
+  CHECK_THAT(error_in(whole.substr(0, 40)), contains("cannot read the bytes given: it is truncated"));
+  CHECK(error_in(whole).empty());
+  CHECK(sess.run(b) == Pair{5, 6});
+  CHECK(saver.try_restore(sess, file.path() + " is missing").has_value());
+}
+
 struct Model {
   BOOST_HANA_DEFINE_STRUCT(Model, (tf::layers::Dense<2, 2>, first), (tf::layers::Dense<2, 2>, second));
 };
@@ -146,6 +172,23 @@ TEST_CASE_METHOD(Fixture, "a seeded random node goes on where the checkpoint lef
   tf::detail::write_safetensors(file.path(), {{"a", Pair{}}, {"b", Pair{}}}, "12");
   CHECK_THROWS_WITH(saver.restore(resumed, file.path()), contains("typeflow_draws is not pairs of numbers"));
   CHECK(resumed.run(a) == other);
+}
+
+TEST_CASE_METHOD(Fixture, "random nodes that share a seed resume apart, even if they are built after restoring") {
+  const auto next_draws = [&](bool resumes) {
+    tf::Session session;
+    session.run(tf::variables_initializer(std::tuple{a, b}));
+    if (resumes) saver.restore(session, file.path());
+    const auto often = tf::random_uniform<float, 2>({.seed = 7});
+    const auto never = tf::random_uniform<float, 2>({.seed = 7});
+    if (!resumes) {
+      for (int i = 0; i < 3; ++i) session.run(often);
+      saver.save(session, file.path());
+    }
+    return std::tuple{session.run(never), session.run(often)};
+  };
+  const auto straight = next_draws(false);
+  CHECK(next_draws(true) == straight);
 }
 
 TEST_CASE("a checkpoint of the first release still opens, and training goes on from it as it did then") {

@@ -76,9 +76,9 @@ debug::Comparison compare_with(const auto& reader, const std::vector<KeyedValue>
   }
   comparison.only_in_file.assign(unmet.begin(), unmet.end());
   if (comparison.only_in_run.size() == values.size()) {
-    reader.file().refuse({"no value of the run has a name that is in it",
-                          unmet.empty() ? "" : ", such as \"" + *unmet.begin() + '"',
-                          "; give them the file's names with tf::named"});
+    reader.file().fail({"no value of the run has a name that is in it",
+                        unmet.empty() ? "" : ", such as \"" + *unmet.begin() + '"',
+                        "; give them the file's names with tf::named"});
   }
   return comparison;
 }

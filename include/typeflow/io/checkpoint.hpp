@@ -32,8 +32,8 @@ struct VariableInfo {
 };
 
 /// Sorted by name. Only the header is read.
-inline std::vector<VariableInfo> list_variables(const std::filesystem::path& path) {
-  const detail::SafetensorsReader reader(path);
+inline std::vector<VariableInfo> list_variables(const detail::Source& source) {
+  const detail::SafetensorsReader reader(source);
   std::vector<VariableInfo> listed;
   listed.reserve(reader.tensors().size());
   for (const auto& [name, tensor] : reader.tensors())
@@ -43,8 +43,8 @@ inline std::vector<VariableInfo> list_variables(const std::filesystem::path& pat
 
 /// Reads one tensor of exactly this shape, and converts it as `load_npy` does.
 template <dtype T, std::size_t... Extents>
-Array<T, Extents...> load_variable(const std::filesystem::path& path, std::string_view name) {
-  const detail::SafetensorsReader reader(path);
+Array<T, Extents...> load_variable(const detail::Source& source, std::string_view name) {
+  const detail::SafetensorsReader reader(source);
   return detail::read_array<Array<T, Extents...>>(reader.file(), reader.at(name));
 }
 

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <bit>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -38,21 +36,22 @@ constexpr double widen(BFloat16 value) { return std::bit_cast<float>(std::uint32
 constexpr double widen(Float16 value) {
   const unsigned exponent = value.bits >> 10U & 0x1fU;
   const unsigned fraction = value.bits & 0x3ffU;
-  double magnitude = fraction * 0x1p-24;
-  if (exponent == 0x1f) {
-    magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
-  } else if (exponent != 0) {
-    magnitude = (fraction + 0x400) * 0x1p-25 * (1U << exponent);
-  }
-  return value.bits >> 15U != 0 ? -magnitude : magnitude;
+  const std::uint64_t sign = std::uint64_t{value.bits} >> 15U << 63U;
+  if (exponent == 0) return std::bit_cast<double>(sign | std::bit_cast<std::uint64_t>(fraction * 0x1p-24));
+  const std::uint64_t wide_exponent = exponent == 0x1f ? 0x7ff : exponent + (1023 - 15);
+  return std::bit_cast<double>(sign | wide_exponent << 52U | std::uint64_t{fraction} << 42U);
 }
 
 /// Whether `value` is within the range of `T`. A float may be rounded, but not to an infinity.
 template <class T, class Wide>
 bool is_in_range(Wide value) {
-  if constexpr (std::floating_point<T>) {
-    return !std::isfinite(value) || std::isfinite(static_cast<T>(value));
-  } else if constexpr (std::same_as<T, bool>) {
+  if constexpr (std::same_as<T, float>) {
+    // Compared as integers, since under -ffast-math a compiler takes every float for finite.
+    constexpr auto first_to_overflow = std::bit_cast<std::uint64_t>(0x1.ffffffp127);
+    constexpr std::uint64_t infinity = std::uint64_t{0x7ff} << 52U;
+    const std::uint64_t magnitude = std::bit_cast<std::uint64_t>(value) << 1U >> 1U;
+    return magnitude < first_to_overflow || magnitude >= infinity;
+  } else if constexpr (std::same_as<T, double> || std::same_as<T, bool>) {
     return true;
   } else {
     return std::in_range<T>(value);

@@ -21,7 +21,7 @@ inline std::string first_bytes(const InputFile& file) {
 inline bool starts_like_safetensors(std::string_view start) { return start.size() > 8 && start[8] == '{'; }
 
 /// Refuses a file that is not `expected`, and says what it is if users are known to have such files at hand.
-[[noreturn]] inline void refuse_foreign(const InputFile& file, std::string_view expected) {
+inline bool refuse_foreign(const InputFile& file, std::string_view expected) {
   struct Signature {
     std::string_view start;
     std::string_view kind;
@@ -38,14 +38,14 @@ inline bool starts_like_safetensors(std::string_view start) { return start.size(
   };
 
   const std::string start = first_bytes(file);
-  if (start.empty()) file.refuse({"it is empty"});
+  if (start.empty()) return file.refuse({"it is empty"});
   if (starts_like_safetensors(start))
-    file.refuse({"it is not ", expected, " but a safetensors file; use tf::train::load_variable"});
-  if (start.size() <= 8) file.refuse({"it is truncated, or not ", expected, ": it is too short for a header"});
+    return file.refuse({"it is not ", expected, " but a safetensors file; use tf::train::load_variable"});
+  if (start.size() <= 8) return file.refuse({"it is truncated, or not ", expected, ": it is too short for a header"});
   for (const Signature& signature : signatures) {
-    if (start.starts_with(signature.start)) file.refuse({"it is not ", expected, " but ", signature.kind});
+    if (start.starts_with(signature.start)) return file.refuse({"it is not ", expected, " but ", signature.kind});
   }
-  file.refuse({"it is not ", expected});
+  return file.refuse({"it is not ", expected});
 }
 
 }  // namespace typeflow::detail

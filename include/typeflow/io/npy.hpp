@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,12 +21,23 @@ void save_npy(const std::filesystem::path& path, const Array<T, Extents...>& arr
   detail::replace_file(path, {parts, 2});
 }
 
-/// Reads an array of exactly this shape. Any float converts to a float, and any integer to an integer that holds it.
+/// Reads an array of exactly this shape, from a path or from a file's bytes. Any float converts to a float, and any
+/// integer to an integer that holds it.
 template <dtype T, std::size_t... Extents>
-Array<T, Extents...> load_npy(const std::filesystem::path& path) {
-  const detail::InputFile file(path);
+Array<T, Extents...> load_npy(const detail::Source& source) {
+  const detail::InputFile file(source);
   const detail::NpyHeader header = detail::read_npy_header(file);
   return detail::read_array<Array<T, Extents...>>(file, header.tensor, header.perm);
+}
+
+/// The same without exceptions. On an error, `array` keeps its values.
+template <class T, std::size_t... Extents>
+[[nodiscard]] std::optional<Error> try_load_npy(const detail::Source& source, Array<T, Extents...>& array) {
+  const detail::InputFile file(source, detail::OnError::keep);
+  const detail::NpyHeader header = detail::read_npy_header(file);
+  const auto loaded = detail::read_array<Array<T, Extents...>>(file, header.tensor, header.perm);
+  if (file.ok()) array = loaded;
+  return file.error();
 }
 
 }  // namespace typeflow

@@ -57,7 +57,7 @@ class NpyDictionary {
   }
 
   void read_list(std::string_view closing, const auto& read_item) {
-    while (!take(closing)) {
+    while (file_.ok() && !take(closing)) {
       read_item();
       if (!take(",")) return expect(closing);
     }
@@ -66,7 +66,10 @@ class NpyDictionary {
   std::string read_string() {
     const char quote = take("'") ? '\'' : take("\"") ? '"' : '\0';
     const std::size_t length = rest_.find(quote);
-    if (quote == '\0' || length == std::string_view::npos) refuse("a string");
+    if (quote == '\0' || length == std::string_view::npos) {
+      refuse("a string");
+      return {};
+    }
     return std::string(std::exchange(rest_, rest_.substr(length + 1)).substr(0, length));
   }
 
@@ -93,9 +96,7 @@ class NpyDictionary {
     if (!take(token)) refuse(in_quotes(token));
   }
 
-  [[noreturn]] void refuse(std::string_view expected) const {
-    file_.refuse({"its header is damaged: expected ", expected});
-  }
+  void refuse(std::string_view expected) const { file_.refuse({"its header is damaged: expected ", expected}); }
 
   const InputFile& file_;
   std::string_view rest_;
@@ -125,6 +126,7 @@ struct NpyHeader {
   Permutation perm;
 };
 
+/// If the file is refused, the result has no meaning.
 inline NpyHeader read_npy_header(const InputFile& file) {
   if (!first_bytes(file).starts_with(npy_magic)) refuse_foreign(file, "a .npy file");
   const std::uint64_t major = file.number(6, 1);
@@ -146,6 +148,7 @@ inline NpyHeader read_npy_header(const InputFile& file) {
   if (tensor.encoding == nullptr) {
     file.refuse({"its elements are ", in_quotes(tensor.type_name),
                  ", but only bools, integers, float16, float32 and float64 can be loaded"});
+    return header;
   }
   tensor.extents = dictionary.shape;
   const std::size_t bytes = checked_size(file, tensor) * tensor.encoding->bytes;

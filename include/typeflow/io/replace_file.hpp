@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
 
 #include <algorithm>
 #include <cerrno>
@@ -10,6 +13,7 @@
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -37,12 +41,31 @@ inline std::filesystem::path follow_links(std::filesystem::path path) {
 }
 
 /// Opens a file that did not exist, and sets the file name of `path` to its name. Negative on failure.
-inline int create_unique(std::filesystem::path& path) {
+inline int create_unique(std::filesystem::path& path, mode_t mode) {
   for (unsigned attempt = 0;; ++attempt) {
     path.replace_filename(join({".typeflow-", Decimal(::getpid()), "-", Decimal(attempt), ".tmp"}));
-    const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor >= 0 || errno != EEXIST) return descriptor;
   }
+}
+
+/// Gives a new file the access that `old` has, as far as this process may. Some file systems have no such thing.
+inline void copy_access([[maybe_unused]] const std::filesystem::path& path, const struct stat& old, int descriptor) {
+  // Only root can give a file away, but anyone can give it to a group of their own.
+  const bool has_group = ::fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                         ::fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
+  // Another group gets only what everyone had.
+  ::fchmod(descriptor, has_group ? old.st_mode & 0777U : (old.st_mode & 0707U) | (old.st_mode & 07U) << 3U);
+#ifdef __linux__
+  constexpr const char* access_list = "system.posix_acl_access";
+  std::string entries(65'536, '\0');  // The most that an attribute can hold.
+  const auto length = ::getxattr(path.c_str(), access_list, entries.data(), entries.size());
+  if (length <= 0) {
+    ::fremovexattr(descriptor, access_list);  // It may have inherited one from its folder.
+  } else if (has_group) {
+    ::fsetxattr(descriptor, access_list, entries.data(), static_cast<std::size_t>(length), 0);
+  }
+#endif
 }
 
 inline bool write_durably(int descriptor, Span<const std::string_view> parts) {
@@ -57,7 +80,7 @@ inline bool write_durably(int descriptor, Span<const std::string_view> parts) {
 }
 
 /// Makes `parts` the content of the file at `path`. Whenever the process or the machine stops, the file is either the
-/// old one or the new one. An old file's permissions, and symbolic links to it, are kept.
+/// old one or the new one. An old file's owner, group and permissions, and symbolic links to it, are kept.
 inline void replace_file(const std::filesystem::path& path, Span<const std::string_view> parts) {
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
@@ -67,9 +90,9 @@ inline void replace_file(const std::filesystem::path& path, Span<const std::stri
 
   const std::filesystem::path target = follow_links(path);
   std::filesystem::path temporary = target;
-  const Descriptor file(create_unique(temporary));
+  const Descriptor file(create_unique(temporary, exists ? 0600 : 0666));
   if (file.get() < 0) refuse_to_write(path, {std::strerror(errno)});
-  if (exists) ::fchmod(file.get(), old.st_mode & 0777U);  // May fail: some file systems have no permissions.
+  if (exists) copy_access(target, old, file.get());
   if (!write_durably(file.get(), parts) || std::rename(temporary.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     ::unlink(temporary.c_str());

@@ -54,6 +54,7 @@ class Restoration {
       const KeyedVariable* variable;
       AlignedBytes value;
     };
+    if (!reader_.file().ok()) return;
     std::map<NodeState*, Staged> staged;
     for (const auto& [variable, tensor, perm] : matches_) {
       const Layout& layout = layout_of(*variable);
@@ -68,6 +69,7 @@ class Restoration {
                                " are one variable, but have different values in the file"});
       }
     }
+    if (!reader_.file().ok()) return;
     for (const auto& [target, source] : staged) {
       // Copied rather than swapped in, since callables hold the value's address.
       std::memcpy(target->value.data(), source.value.data(), layout_of(*source.variable).bytes);
@@ -90,9 +92,9 @@ class Restoration {
     const std::string subject =
         renamed ? join({in_quotes(name), " (for ", in_quotes(variable.key), ")"}) : in_quotes(name);
 
-    const auto found = reader_.tensors().find(name);
-    if (found == reader_.tensors().end()) return note({"missing: ", subject, ", ", describe(layout_of(variable))});
-    const StoredTensor& tensor = found->second;
+    const StoredTensor* const found = reader_.find(name);
+    if (found == nullptr) return note({"missing: ", subject, ", ", describe(layout_of(variable))});
+    const StoredTensor& tensor = *found;
     taken_.insert(tensor.name);
     if (turned && !is_permutation_of_axes(perm, tensor.extents.size())) {
       note({"mismatched: ", subject, " has the shape ", list_text(tensor.extents), ", and ", list_text(perm),

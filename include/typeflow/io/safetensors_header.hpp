@@ -27,11 +27,12 @@ using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
 struct SafetensorsContents {
   StoredTensors tensors;
-  std::string draw_counts;
+  std::map<std::string, std::string, std::less<>> metadata;
 };
 
 /// Reads `{"NAME": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, "__metadata__": {...}}` from the events
 /// of nlohmann's parser. A parsed document would hide a repeated key, and spend gigabytes on a header of brackets.
+/// Each event gives whether to go on.
 class SafetensorsHeader {
  public:
   /// The offsets of the tensors are as written: counted from the end of the header, and unchecked.
@@ -40,7 +41,7 @@ class SafetensorsHeader {
     // nlohmann would take it for the end of the text, and overlook the rest.
     if (text.find('\0') != std::string_view::npos) header.refuse({"it has a zero byte"});
     nlohmann::json::sax_parse(text, &header);
-    return {std::move(header.tensors_), std::move(header.draw_counts_)};
+    return {std::move(header.tensors_), std::move(header.metadata_)};
   }
 
   bool start_object(std::size_t /*size*/) {
@@ -56,7 +57,7 @@ class SafetensorsHeader {
 
   bool end_object() {
     if (--depth_ == in_header && name_ != metadata_key) add_tensor();
-    return true;
+    return file_.ok();
   }
 
   bool start_array(std::size_t /*size*/) {
@@ -66,7 +67,7 @@ class SafetensorsHeader {
 
   bool end_array() {
     --depth_;
-    return true;
+    return file_.ok();
   }
 
   bool key(const std::string& text) {
@@ -78,19 +79,19 @@ class SafetensorsHeader {
       field_ = text;
       if (!is_ignored() && !fields_.insert(field_).second) refuse({in_quotes(name_), " has its ", field_, " twice"});
     }
-    return true;
+    return file_.ok();
   }
 
   bool string(const std::string& text) {
     const bool is_metadata = name_ == metadata_key && depth_ == in_entry;
-    if (is_metadata && field_ == draw_counts_key) draw_counts_ = text;
+    if (is_metadata) metadata_[field_] = text;
     if (is_metadata && field_ == format_version_key && text != format_version) {
       file_.refuse({"it has typeflow's checkpoint format ", in_quotes(text), ", which needs a later release"});
     }
-    if (is_metadata) return true;
+    if (is_metadata) return file_.ok();
     if (!is_at(in_entry, "dtype")) return refuse_unless_ignored();
     tensor_.type_name = text;
-    return true;
+    return file_.ok();
   }
 
   bool number_unsigned(std::uint64_t number) {
@@ -101,7 +102,7 @@ class SafetensorsHeader {
     } else {
       refuse_unless_ignored();
     }
-    return true;
+    return file_.ok();
   }
 
   bool null() const { return (name_ == metadata_key && depth_ == in_header) || refuse_unless_ignored(); }
@@ -111,7 +112,7 @@ class SafetensorsHeader {
   bool binary(const nlohmann::json::binary_t& /*bytes*/) const { return refuse_unless_ignored(); }
 
   bool parse_error(std::size_t position, const std::string& /*token*/, const nlohmann::json::exception& /*why*/) const {
-    refuse({"it is not JSON in UTF-8 at its byte ", Decimal(position)});
+    return refuse({"it is not JSON in UTF-8 at its byte ", Decimal(position)});
   }
 
  private:
@@ -125,7 +126,7 @@ class SafetensorsHeader {
 
   bool descend() {
     if (++depth_ > deepest) refuse({"it is nested more than ", Decimal(deepest), " deep"});
-    return true;
+    return file_.ok();
   }
 
   bool is_at(int depth, std::string_view field) const { return depth_ == depth && field_ == field && !is_ignored(); }
@@ -138,14 +139,16 @@ class SafetensorsHeader {
 
   bool refuse_unless_ignored() const {
     if (name_ == metadata_key && depth_ == in_entry) refuse({"the metadata ", in_quotes(field_), " is not a string"});
-    if (is_ignored()) return true;
+    if (is_ignored()) return file_.ok();
     if (depth_ < in_entry) refuse({in_quotes(name_), " is not an object"});
-    refuse({"the ", field_, " of ", in_quotes(name_), " is not valid"});
+    return refuse({"the ", field_, " of ", in_quotes(name_), " is not valid"});
   }
 
   void add_tensor() {
-    if (fields_.size() != 3 || offsets_.size() != 2)
+    if (fields_.size() != 3 || offsets_.size() != 2) {
       refuse({in_quotes(name_), " needs a dtype, a shape and two data_offsets"});
+      return;
+    }
     tensor_.name = name_;
     tensor_.encoding = find_encoding(&Encoding::safetensors_name, tensor_.type_name);
     tensor_.begin = offsets_[0];
@@ -153,11 +156,11 @@ class SafetensorsHeader {
     tensors_.emplace(name_, std::move(tensor_));
   }
 
-  [[noreturn]] void refuse(Pieces cause) const { file_.refuse({"its header is damaged: ", join(cause)}); }
+  bool refuse(Pieces cause) const { return file_.refuse({"its header is damaged: ", join(cause)}); }
 
   const InputFile& file_;
   StoredTensors tensors_;
-  std::string draw_counts_;
+  decltype(SafetensorsContents::metadata) metadata_;
   bool has_metadata_ = false;
   int depth_ = 0;
   std::string name_;

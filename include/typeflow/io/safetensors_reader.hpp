@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -33,7 +32,7 @@ struct LoadedTensor {
 /// A safetensors file whose header has been read and checked. Elements are read on demand.
 class SafetensorsReader {
  public:
-  explicit SafetensorsReader(const std::filesystem::path& path) : file_(path) {
+  explicit SafetensorsReader(const Source& source, OnError on_error = OnError::fail) : file_(source, on_error) {
     if (!starts_like_safetensors(first_bytes(file_))) refuse_foreign(file_, "a safetensors file");
     const std::uint64_t length = file_.number(0, sizeof length);
     if (length > longest_safetensors_header) {
@@ -41,7 +40,7 @@ class SafetensorsReader {
                     Decimal(longest_safetensors_header)});
     }
     contents_ = SafetensorsHeader::parse(file_, file_.text(sizeof length, static_cast<std::size_t>(length)));
-    locate_tensors(sizeof length + length);
+    if (file_.ok()) locate_tensors(sizeof length + length);
   }
 
   const InputFile& file() const { return file_; }
@@ -49,10 +48,21 @@ class SafetensorsReader {
   /// By name.
   const StoredTensors& tensors() const { return contents_.tensors; }
 
-  std::string_view draw_counts() const { return contents_.draw_counts; }
+  /// Empty if the file has no such entry.
+  std::string_view metadata(std::string_view key) const {
+    const auto found = contents_.metadata.find(key);
+    return found == contents_.metadata.end() ? std::string_view() : found->second;
+  }
+
+  /// Null if there is none. PyTorch's `save_model` stores tied weights once, and writes `"alias": "name"` as metadata.
+  const StoredTensor* find(std::string_view name) const {
+    auto found = contents_.tensors.find(name);
+    if (found == contents_.tensors.end() && !metadata(name).empty()) found = contents_.tensors.find(metadata(name));
+    return found == contents_.tensors.end() ? nullptr : &found->second;
+  }
 
   const StoredTensor& at(std::string_view name) const {
-    if (const auto found = contents_.tensors.find(name); found != contents_.tensors.end()) return found->second;
+    if (const StoredTensor* const found = find(name)) return *found;
     constexpr std::size_t most_shown = 20;
     std::string others;
     std::size_t shown = 0;
@@ -60,13 +70,13 @@ class SafetensorsReader {
       append(others, {shown == 0 ? "; it has " : ", ", shown == most_shown ? "..." : in_quotes(other)});
       if (shown++ == most_shown) break;
     }
-    file_.refuse({"it has no tensor ", in_quotes(name), others});
+    file_.fail({"it has no tensor ", in_quotes(name), others});
   }
 
   /// In the narrowest dtype that holds it.
   LoadedTensor load(const StoredTensor& tensor) const {
     if (tensor.encoding == nullptr)
-      file_.refuse({tensor.subject(), " is ", escaped(tensor.type_name), ", an element type that cannot be loaded"});
+      file_.fail({tensor.subject(), " is ", escaped(tensor.type_name), ", an element type that cannot be loaded"});
     const Dtype dtype = tensor.encoding->dtype;
     LoadedTensor loaded{dtype, tensor.extents, tensor.size(), AlignedBytes(tensor.size() * encoding_of(dtype).bytes)};
     read_elements(file_, tensor, dtype, loaded.elements.data());

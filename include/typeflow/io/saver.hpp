@@ -2,6 +2,8 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -50,16 +52,28 @@ class Saver {
     detail::write_safetensors(path, std::move(tensors), detail::DrawCounts(state_of(session)).text());
   }
 
-  /// Gives every variable its value from the file, or fails and changes none. They need not be initialized.
-  void restore(Session& session, const std::filesystem::path& path, RestoreOptions options = {}) const {
-    const detail::KeyedVariables targets = nonempty_variables();
-    const detail::SafetensorsReader reader(path);
-    const detail::DrawCounts draws(reader);
-    detail::Restoration(reader, targets, std::move(options)).apply(state_of(session));
-    draws.apply(state_of(session));
+  /// Gives every variable its value from a path or from a file's bytes, or fails and changes none. They need not be
+  /// initialized.
+  void restore(Session& session, const detail::Source& source, RestoreOptions options = {}) const {
+    restore_from(detail::SafetensorsReader(source), session, std::move(options));
+  }
+
+  /// The same without exceptions: whatever is wrong with the file is returned.
+  [[nodiscard]] std::optional<Error> try_restore(Session& session, const detail::Source& source,
+                                                 RestoreOptions options = {}) const {
+    const detail::SafetensorsReader reader(source, detail::OnError::keep);
+    if (reader.file().ok()) restore_from(reader, session, std::move(options));
+    return reader.file().error();
   }
 
  private:
+  void restore_from(const detail::SafetensorsReader& reader, Session& session, RestoreOptions options) const {
+    const detail::KeyedVariables targets = nonempty_variables();
+    auto draws = std::make_unique<detail::DrawCounts>(reader);
+    detail::Restoration(reader, targets, std::move(options)).apply(state_of(session));
+    if (reader.file().ok()) detail::DrawCounts::apply(std::move(draws), state_of(session));
+  }
+
   static detail::KeyedVariables every_variable() {
     detail::KeyedVariables all;
     for (const detail::NodePtr& memory : detail::all_variables().alive()) all.push_back({memory->origin.name, memory});

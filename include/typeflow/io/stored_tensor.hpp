@@ -65,7 +65,7 @@ inline std::size_t checked_size(const InputFile& file, const StoredTensor& tenso
   }
   if (room == 0)
     file.refuse({"the size of ", tensor.subject(), " overflows: its shape is ", list_text(tensor.extents)});
-  return size;
+  return file.ok() ? size : 0;
 }
 
 /// As for `tf::transpose`, axis `i` of the result is axis `perm[i]` of the source. Empty if no axis moves.
@@ -136,13 +136,14 @@ inline void read_elements(const InputFile& file, const StoredTensor& tensor, Dty
   }
 }
 
+/// If the file is refused, the result has no meaning.
 template <array Result>
 Result read_array(const InputFile& file, const StoredTensor& tensor, const Permutation& perm = {}) {
   constexpr const Layout& wanted = Spec<typename Result::dtype, typename Result::shape>::layout;
   if (const std::string problem = misfit(tensor, wanted, perm); !problem.empty())
     file.refuse({tensor.subject(), problem});
-  Result result{Uninitialized{}};
-  read_elements(file, tensor, wanted.dtype, result.data(), perm);
+  Result result{};
+  if (file.ok()) read_elements(file, tensor, wanted.dtype, result.data(), perm);
   return result;
 }
 
