@@ -28,7 +28,7 @@ std::size_t steps_of(auto formula, const Arrays&... inputs) {
   const auto fetches = tf::detail::fetched_nodes(graph);
   tf::detail::make_plan(plan, state_of(sess),
                         {fetches, {}, &tf::detail::recipes<tf::detail::FetchedTypes<decltype(graph)>>});
-  return plan.steps().size();
+  return plan.steps.size();
 }
 
 const auto dense = [](auto x, auto w, auto b) { return tf::nn::relu(tf::matmul(x, w) + b); };

@@ -39,4 +39,16 @@ void variables_mistakes() {
 #else
   auto called = tf::Session().make_callable(value + v);
 #endif
+
+#if MISTAKE == 21
+  auto target = tf::Variable(v);  // error: would be w itself
+#else
+  auto target = tf::Variable(v, {});
+#endif
+
+#if MISTAKE == 22
+  auto many = tf::group(-v, -v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v);  // error: over_16_arguments_have_no_order
+#else
+  auto many = tf::group(std::tuple{-v, -v, v, v, v, v, v, v, v, v, v, v, v, v, v, v, v});
+#endif
 }

@@ -62,7 +62,7 @@ TEST_CASE_METHOD(WithTable, "a scatter whose result nobody uses copies no more t
   const auto& recipes = tf::detail::recipes<tf::detail::LeafTypes<decltype(both)>>;
   tf::detail::make_plan(plan, state, {{&both.node_, 1}, {&first.node_, 1}, &recipes});
   std::size_t copied = 0;
-  for (const auto& step : plan.steps()) copied += step.kernel == &tf::detail::copy_kernel ? step.arguments.bytes : 0;
+  for (const auto& step : plan.steps) copied += step.kernel == &tf::detail::copy_kernel ? step.arguments.bytes : 0;
   CHECK(copied == sizeof(float) * Rows::size());
 }
 

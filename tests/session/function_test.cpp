@@ -98,6 +98,20 @@ TEST_CASE("in a function, a dropped cond still prints") {
   CHECK(capture([&] { report(0); }).err == "no\n");
 }
 
+TEST_CASE("a function's dropped effects run behind a Tensor too") {
+  const auto inner = tf::function([](const tf::Tensor<int>& x) {
+    static_cast<void>(tf::print("inner", x + 1));
+    return x;
+  });
+  const auto outer = tf::function([&](const tf::Tensor<int>& x) {
+    static_cast<void>(inner(x));
+    static_cast<void>(tf::Assert(x > 0, std::tuple{x}));
+    return x;
+  });
+  CHECK(capture([&] { outer(1); }).err == "inner 2\n");
+  CHECK_THROWS_WITH(capture([&] { outer(0); }), contains("assertion failed"));
+}
+
 TEST_CASE("a function is usable after an error") {
   const auto inverse = tf::function([](auto x) { return tf::floordiv(6, x); });
   CHECK_THROWS_WITH(inverse(0), contains("Integer division by zero"));

@@ -23,9 +23,12 @@ void keep_in_trace(const E& effect) {
   Context::current()->effects->push_back(effect.node_);
 }
 
-/// Inside a `tf::function`, an effect that depends on an argument may be dropped.
+/// Inside a `tf::function`, an effect that depends on an argument may be dropped. Behind a Tensor no type can tell,
+/// so there a print or a check is compiled in case it is.
 template <class Op, class E>
-concept traced_effect = Op::traits.is_effect && DefinitionOf<E>::may_be_dropped;
+concept traced_effect =
+    Op::traits.is_effect && (DefinitionOf<E>::may_be_dropped ||
+                             (DefinitionOf<E>::may_be_traced && Op::traits.is_action && !Op::traits.writes_variable()));
 
 /// A typed handle on a node of `Op` that was put together by hand.
 template <class Op, expression Result>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <span>
 #include <utility>
@@ -8,6 +9,7 @@
 #include <typeflow/building/view.hpp>
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/core/array.hpp>
+#include <typeflow/core/float_mode.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/graph/expression.hpp>
@@ -16,6 +18,13 @@
 #include <typeflow/lowering/recipes.hpp>
 
 namespace typeflow::detail {
+
+/// Not inlined, or the compiler might move the kernel's arithmetic across the change of mode.
+[[gnu::noinline]] inline void run_in_kernel_mode(Kernel kernel, const Arguments& arguments) {
+  FloatModeSwitch mode;
+  const InKernelMode flushing(mode);
+  kernel(arguments);
+}
 
 /// Runs `Op` on Arrays at once, with the kernel that a graph would use if it fused nothing.
 template <has_kernel Op, array... Arrays>
@@ -29,7 +38,12 @@ auto run_eagerly(Site site, const Arrays&... operands) {
     if constexpr (kernel.scratch_bytes != 0) scratch = AlignedBytes(kernel.scratch_bytes);
     void* const addresses[] = {const_cast<typename Arrays::dtype*>(operands.data())..., result.data(), scratch.data()};
     const Origin origin{Op::traits.name, {}, blamed_site(site)};
-    kernel.run({.addresses = addresses, .origin = &origin});
+    const Arguments arguments{.addresses = addresses, .origin = &origin};
+    if constexpr ((std::floating_point<typename S::dtype> || ... || std::floating_point<typename Arrays::dtype>)) {
+      run_in_kernel_mode(kernel.run, arguments);
+    } else {
+      kernel.run(arguments);
+    }
   }(std::index_sequence_for<Arrays...>{});
   return result;
 }

@@ -18,7 +18,7 @@ namespace detail {
 /// A leaf to the compiler. Its node has one input, and the recipes for everything above it.
 template <class S>
 struct Erased : Operation {
-  static constexpr Traits traits{.name = "Tensor", .role = Role::scaffolding};
+  static constexpr Traits traits{.name = "Tensor", .role = Role::erasure};
   static constexpr Derivative derivative{.excuse =
                                              "has erased its graph's type; keep the expression as auto, and loop with "
                                              "tf::repeat, tf::scan or tf::while_loop"};

@@ -21,13 +21,13 @@ constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
   return (count + multiple - 1) / multiple * multiple;
 }
 
+inline constexpr std::size_t page_bytes = 4096;
 inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 /// Buffers of a page or more start on one. A processor takes a load for dependent on an earlier store whose address is
 /// equal modulo a page, which slows a loop by up to a third when its output starts a few cache lines past an input.
 constexpr std::size_t alignment_for(std::size_t bytes) {
-  constexpr std::size_t page = 4096;
-  return bytes < page ? buffer_alignment : bytes < huge_page ? page : huge_page;
+  return bytes < page_bytes ? buffer_alignment : bytes < huge_page ? page_bytes : huge_page;
 }
 
 /// Uninitialized heap memory, aligned for its size.
@@ -58,6 +58,12 @@ class AlignedBytes {
   ~AlignedBytes() { ::operator delete(data_, alignment_); }
 
   void* data() const { return data_; }
+
+  /// The system provides a page only when it is first written, which a real-time thread cannot wait for.
+  const AlignedBytes& zeroed(std::size_t bytes) const {
+    std::memset(data_, 0, bytes);
+    return *this;
+  }
 
   /// Where the address is kept, so that a plan can refer to memory before it is allocated.
   void* const* cell() const { return &data_; }

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstddef>
+#include <cstring>
 #include <type_traits>
 
 #include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/error.hpp>
 
 namespace typeflow::detail {
 
@@ -14,6 +16,10 @@ struct InlineStorage {
   constexpr T* data() { return elements; }
   constexpr const T* data() const { return elements; }
 };
+
+[[noreturn, gnu::cold, gnu::noinline]] inline void refuse_moved_from_array() {
+  fail({"an Array that was moved from was used; assign a value to it first, such as {}"});
+}
 
 template <class T, std::size_t Size>
 class HeapStorage {
@@ -27,15 +33,20 @@ class HeapStorage {
   /// Reuses the memory, unless it was moved away, so that copying a result out of a prepared call does not allocate.
   HeapStorage& operator=(const HeapStorage& other) {
     if (this == &other) return *this;
-    if (data() == nullptr) bytes_ = AlignedBytes(Size * sizeof(T));
+    if (bytes_.data() == nullptr) bytes_ = AlignedBytes(Size * sizeof(T));
     std::memcpy(data(), other.data(), Size * sizeof(T));
     return *this;
   }
 
-  T* data() { return static_cast<T*>(bytes_.data()); }
-  const T* data() const { return static_cast<const T*>(bytes_.data()); }
+  T* data() { return elements(); }
+  const T* data() const { return elements(); }
 
  private:
+  T* elements() const {
+    if (bytes_.data() == nullptr) refuse_moved_from_array();
+    return static_cast<T*>(bytes_.data());
+  }
+
   AlignedBytes bytes_;
 };
 

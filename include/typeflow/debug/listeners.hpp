@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +19,8 @@ struct SessionOptions {
   bool stop_on_inf_or_nan = false;
   /// Names or patterns of nodes, feeds and variables in which those are meant, such as a mask.
   std::vector<std::string> allow{};
+  /// As for a `tf::Session`.
+  bool keep_subnormals = false;
 };
 
 /// A debug::Session calls this before each node, and it does nothing: `break typeflow::debug::before_node`.
@@ -40,7 +43,7 @@ struct Listeners {
   debug::SessionOptions options;
   /// A list, so that a callback can add to it.
   std::list<Watch> watches{};
-  std::function<void(std::string_view)> before_each_node{};
+  std::shared_ptr<std::function<void(std::string_view)>> before_each_node{};
   /// Takes every named value, while a run is recorded.
   std::vector<debug::Value>* recording = nullptr;
 

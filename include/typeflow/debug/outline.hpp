@@ -86,7 +86,7 @@ inline Outline Outline::of_request(const Request& request) {
   // It never runs, so rows need no counts.
   make_plan(plan, state,
             {request.fetches, request.feeds, request.recipes, [](Draft&, const Demand&, const Request&) {}});
-  outline.working_bytes = plan.arena_bytes;
+  outline.working_bytes = plan.working_bytes();
   return outline;
 }
 

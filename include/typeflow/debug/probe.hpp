@@ -15,8 +15,9 @@ namespace typeflow::detail::debugger {
 /// Looks at one node of a plan, in a step before its own and a step after.
 class Probe {
  public:
-  Probe(Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop)
-      : listeners_(listeners),
+  Probe(Plan& plan, Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop)
+      : plan_(plan),
+        listeners_(listeners),
         blame_(blame),
         node_(*task.node),
         op_(node_.origin.op),
@@ -43,7 +44,10 @@ class Probe {
     auto* const volatile breakpoint = &debug::before_node;
     const Site& site = probe.node_.origin.site;
     breakpoint(probe.op_.c_str(), probe.names_.empty() ? "" : probe.names_[0].c_str(), site.file_name(), site.line());
-    if (probe.listeners_.before_each_node) probe.listeners_.before_each_node(mention(probe.node_));
+    if (const auto callback = probe.listeners_.before_each_node) {  // Held, since it may replace itself.
+      const Interruption interruption(probe.plan_);
+      (*callback)(mention(probe.node_));
+    }
     probe.refuse_hidden_names();
   }
 
@@ -60,8 +64,9 @@ class Probe {
 
   void show(const void* data) const {
     for (const std::string& name : names_) {
-      if (listeners_.wants(name))
-        listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)});
+      if (!listeners_.wants(name)) continue;
+      const Interruption interruption(plan_);
+      listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)});
     }
   }
 
@@ -108,6 +113,7 @@ class Probe {
     }
   }
 
+  Plan& plan_;
   Listeners& listeners_;
   Blame& blame_;
   const Node& node_;

@@ -93,7 +93,8 @@ class Probing {
   }
 
   Probe& add_probe(const Task& task) {
-    return all_.probes.emplace_back(listeners_, all_.blame, task, all_.iterations.counter_for(draft_, task.scope()));
+    return all_.probes.emplace_back(draft_.plan, listeners_, all_.blame, task,
+                                    all_.iterations.counter_for(draft_, task.scope()));
   }
 
   std::vector<Value> operands_for(Probe& probe, Task& task) {

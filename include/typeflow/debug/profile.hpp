@@ -4,7 +4,6 @@
 #include <charconv>
 #include <chrono>
 #include <cstddef>
-#include <cstring>
 #include <deque>
 #include <memory>
 #include <ostream>
@@ -118,7 +117,7 @@ class Timing : public Inspector {
     const ScopedValue inspected(state.inspector, std::move(inspector));
     make_plan(plan, state, request);
     // Otherwise the first kernel to touch each page would be charged for it.
-    std::memset(plan.arena.data(), 0, plan.arena_bytes);
+    plan.arena.zeroed(plan.arena_bytes);
     timing.origin_ = Clock::now();
     for (std::size_t i = 0; i < options.runs; ++i) run(plan);
     return std::move(timing.profile_);

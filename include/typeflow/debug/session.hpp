@@ -31,7 +31,9 @@ namespace debug {
 class Session : public typeflow::Session {
  public:
   Session() : Session(SessionOptions{}) {}
-  explicit Session(SessionOptions options) { listeners().options = std::move(options); }
+  explicit Session(SessionOptions options) : typeflow::Session({.keep_subnormals = options.keep_subnormals}) {
+    listeners().options = std::move(options);
+  }
 
   /// Calls `callback` with each value whose name matches `pattern`, as soon as it is computed. `*` stands for any run
   /// of characters, and `?` for one. The gradient with respect to "hidden" is "gradients/hidden".
@@ -51,7 +53,7 @@ class Session : public typeflow::Session {
 
   /// Calls `callback` before each node runs, with its operation, name and line.
   void before_each_node(std::function<void(std::string_view)> callback) {
-    listeners().before_each_node = std::move(callback);
+    listeners().before_each_node = callback ? std::make_shared<decltype(callback)>(std::move(callback)) : nullptr;
   }
 
   /// As `run`, but gives every named value of the run, in the order they were computed.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/graph/node_registry.hpp>
 #include <typeflow/lowering/recipes.hpp>
 #include <typeflow/plan/demand.hpp>
 
@@ -41,8 +42,8 @@ class [[gnu::visibility("default")]] UnfusedRecipes {
   };
 
   static List& all() {
-    static List list;
-    return list;
+    static Immortal<List> list;
+    return list.value;
   }
 
   Recipes recipes_;

@@ -64,6 +64,9 @@ struct Definition {
   static constexpr Tracing tracing = Op::traits.tracing;
   static constexpr bool is_traced =
       tracing != Tracing::ends && ((tracing == Tracing::starts) || ... || DefinitionOf<Operands>::is_traced);
+  /// It depends on a Tensor, behind which there may be such an argument.
+  static constexpr bool may_be_traced =
+      ((Op::traits.role == Role::erasure) || ... || DefinitionOf<Operands>::may_be_traced);
   static constexpr bool may_be_dropped = is_traced || tracing == Tracing::unknown;
   static constexpr NodeType type{type_digest(op_digest<Op>, {DefinitionOf<Operands>::type.digest...}),
                                  &Op::template info<Op>,

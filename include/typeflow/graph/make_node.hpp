@@ -45,7 +45,7 @@ inline void check_visible(const Node& node, const Scope* from) {
   NodePtr node(new Node, &destroy_node);
   node->type = &type;
   node->op = &op;
-  node->serial = ++last_serial;
+  node->identity = node->serial = ++last_serial;
   node->origin.op = op.name;
   node->origin.site = blamed_site(site);
   node->origin.has_own_site = node->origin.site.line() != 0;

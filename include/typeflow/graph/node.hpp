@@ -58,8 +58,10 @@ struct Node : std::enable_shared_from_this<Node> {
   const NodeType* type = nullptr;
   /// The operation as the unit that built the node saw it. See `Demand::check_operation`.
   const OpInfo* op = nullptr;
-  /// Its identity, and its place in the order of effects.
+  /// Its place in the order of effects, which no other node has. Only an `ArgumentOrder` changes it.
   std::uint64_t serial = 0;
+  /// The serial number that it was built with, which a Session keeps its state under.
+  std::uint64_t identity = 0;
   SerialSource serial_source;
   ScopePtr scope;
   Origin origin;

@@ -37,26 +37,34 @@ class NodeRegistry {
   std::size_t size_after_sweep_ = 0;
 };
 
+/// Never destroyed, so that the destructor of a global can still use it.
+template <class T>
+union Immortal {
+  Immortal() : value() {}
+  ~Immortal() {}  // NOLINT(modernize-use-equals-default): that would be deleted.
+  T value;
+};
+
 }  // namespace typeflow::detail
 
 namespace typeflow::detail_global {
 
 /// The nodes that a user may expect a run to reach: actions, such as a Print, and those that were given a name.
 [[gnu::visibility("default"), gnu::noinline]] inline detail::NodeRegistry& notable_nodes() {
-  static detail::NodeRegistry registry;
-  return registry;
+  static detail::Immortal<detail::NodeRegistry> registry;
+  return registry.value;
 }
 
 /// The memory of every variable in the process.
 [[gnu::visibility("default"), gnu::noinline]] inline detail::NodeRegistry& all_variables() {
-  static detail::NodeRegistry registry;
-  return registry;
+  static detail::Immortal<detail::NodeRegistry> registry;
+  return registry.value;
 }
 
 /// Every node that draws random numbers from a seed.
 [[gnu::visibility("default"), gnu::noinline]] inline detail::NodeRegistry& random_nodes() {
-  static detail::NodeRegistry registry;
-  return registry;
+  static detail::Immortal<detail::NodeRegistry> registry;
+  return registry.value;
 }
 
 }  // namespace typeflow::detail_global

@@ -52,6 +52,8 @@ enum class Role : std::uint8_t {
   update,
   /// Consecutive elements of its operand, in the same memory.
   view,
+  /// A Tensor: its one input, under a type that hides the graph above.
+  erasure,
   /// It has no value, and only makes its operands run.
   group,
   /// One result of a `cond`.

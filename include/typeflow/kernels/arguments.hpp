@@ -35,6 +35,8 @@ struct Arguments {
   Share share{};
   /// Where the output, or else the first operand that has an `upto` axis, finds its number of live rows.
   const std::size_t* rows = nullptr;
+  /// The operand that the kernel's `Packing` names has been through it.
+  bool is_packed = false;
 
   template <class T>
   [[gnu::always_inline]] T* get(std::size_t index) const {
@@ -57,6 +59,13 @@ template <class S>
 }
 
 using Kernel = void (*)(const Arguments&);
+
+/// For a kernel that starts by rearranging one operand: a kernel that does only that, so that weights need it once.
+struct Packing {
+  Kernel run;
+  std::size_t operand;
+  std::size_t bytes;
+};
 
 /// A kernel, and what the planner must know of it.
 struct KernelInfo {

@@ -45,7 +45,6 @@ inline bool survives(const Buffer& borrower, const DraftStep& write) {
   const Value value = draft.temporary(variable.bytes, task.scope());
   value.buffer->lender = variable.buffer;
   draft.emit_copy(task, variable, value);
-  draft.settle_borrowing = &settle_borrowing;
   return value;
 }
 

@@ -24,7 +24,14 @@ struct FedNode {
 /// The first pass: finds the nodes that a run needs, and gives each one task, however many others use it.
 class Demand {
  public:
-  Demand(Draft& draft, Span<const FedNode> feeds) : draft_(draft), feeds_(feeds) {}
+  /// A Tensor is only another name for the node that it holds, so feeding it feeds that node too.
+  [[gnu::cold]] Demand(Draft& draft, Span<const FedNode> feeds) : draft_(draft) {
+    for (const FedNode& feed : feeds) {
+      const Node* node = feed.node;
+      for (; node->op->role == Role::erasure; node = node->inputs[0].get()) add_feed(*node, feed);
+      add_feed(*node, feed);
+    }
+  }
 
   /// A recipe is good for any node of its type, so those of all erased types go into one index. The first one wins.
   [[gnu::cold, gnu::noinline]] void learn(const Recipes& recipes) {
@@ -92,18 +99,15 @@ class Demand {
     }
   }
 
-  /// Placeholders go by name, and every other node by identity.
   [[gnu::cold, gnu::noinline]] const FedNode* feed_for(const Node& node) const {
-    const FedNode* found = nullptr;
-    for (const FedNode& feed : feeds_) {
-      if (node.op->feed_name.empty() ? feed.node != &node : feed.node->op->feed_name != node.op->feed_name) continue;
-      if (found != nullptr) fail_at(node.origin, {"it is fed twice in one run"});
-      if (const std::string fed = describe(*feed.node->type->layout); fed != describe(*node.type->layout)) {
-        fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", fed});
-      }
-      found = &feed;
+    const Digest key = feed_key(node);
+    const FedNode* const feed = feeds_.find(key);
+    if (feed == nullptr) return nullptr;
+    if (second_feeds_.find(key) != nullptr) fail_at(node.origin, {"it is fed twice in one run"});
+    if (const std::string fed = describe(*feed->node->type->layout); fed != describe(*node.type->layout)) {
+      fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", fed});
     }
-    return found;
+    return feed;
   }
 
   /// Passed on to the tasks that are required next.
@@ -122,7 +126,8 @@ class Demand {
       } else if (feed_for(input) == nullptr) {
         walk_region(input, *expected.operands[i], region, next);
       } else {
-        fail_at(input.origin, {"it cannot be fed, since it was fused into a Tensor's kernel; make it a Tensor itself"});
+        fail_at(input.origin, {"it cannot be fed, since it was fused into a Tensor's kernel; make it a Tensor itself, "
+                               "and use only that"});
       }
     }
   }
@@ -133,8 +138,19 @@ class Demand {
     fail_at(node.origin, {"two different operations have this C++ name; give each its own, with external linkage"});
   }
 
+  /// Placeholders go by name, and every other node by identity.
+  [[gnu::noinline]] static Digest feed_key(const Node& node) {
+    return node.op->feed_name.empty() ? Digest{0, node.serial} : digest_of(node.op->feed_name);
+  }
+
+  [[gnu::cold]] void add_feed(const Node& node, const FedNode& feed) {
+    const Digest key = feed_key(node);
+    (feeds_.find(key) == nullptr ? feeds_ : second_feeds_).set(key, &feed);
+  }
+
   Draft& draft_;
-  Span<const FedNode> feeds_;
+  Index<const FedNode> feeds_;
+  Index<const FedNode> second_feeds_;
   Index<const Recipe> recipes_;
   Index<const Recipes> learned_;
   Task* pending_ = nullptr;

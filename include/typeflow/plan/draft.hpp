@@ -9,6 +9,7 @@
 #include <typeflow/graph/node.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/plan/index.hpp>
+#include <typeflow/plan/packing.hpp>
 #include <typeflow/plan/plan.hpp>
 #include <typeflow/plan/pool.hpp>
 #include <typeflow/plan/recipe.hpp>
@@ -19,17 +20,16 @@ namespace typeflow::detail {
 
 struct DraftStep;
 struct Task;
-
-/// `offset` bytes past the address that `cell` will hold when the plan is linked.
-struct Address {
-  void* const* cell;
-  std::size_t offset;
-};
+struct VariableUse;
 
 /// Memory for one tensor. It has no address until the arena is laid out, unless it lies outside the arena.
 struct Buffer {
   std::size_t bytes = 0;
-  Address address{};
+  /// It lies `block.offset` bytes past the address that `cell` will hold when the plan is linked.
+  void* const* cell = nullptr;
+  Block block{};
+  /// Set if it is a variable's memory.
+  VariableUse* variable = nullptr;
   /// Set if the caller provides it.
   Port* port = nullptr;
   /// The scope in which it is written.
@@ -41,16 +41,22 @@ struct Buffer {
   Buffer* borrowers = nullptr;
   /// For a variable: the serial number of the last node so far that writes it.
   std::uint64_t last_written = 0;
+  /// For plan/precomputation.hpp: it is the same from run to run, unless one of these variables changes.
+  bool is_steady = false;
+  std::uint64_t sources = 0;
   DraftStep* first_use = nullptr;
   DraftStep* last_use = nullptr;
   /// Its neighbour in whichever list a pass has put it in.
   Buffer* next = nullptr;
 
-  bool is_placed() const { return address.cell != nullptr; }
+  bool is_placed() const { return cell != nullptr; }
 
-  Buffer& resolved() {
+  /// Shortens the chain as it follows it, or a long run of steps that work in place would take quadratic time.
+  [[gnu::noinline]] Buffer& resolved() {
     Buffer* buffer = this;
-    while (buffer->merged_into != nullptr) buffer = buffer->merged_into;
+    for (; buffer->merged_into != nullptr; buffer = buffer->merged_into) {
+      if (Buffer* const further = buffer->merged_into->merged_into) buffer->merged_into = further;
+    }
     return *buffer;
   }
 };
@@ -79,8 +85,12 @@ struct DraftStep {
   DraftStep* outer_loop = nullptr;
   /// The variable that it writes, element by element.
   Buffer* overwrites = nullptr;
-  /// Set if it may write its task's value over one of that task's operands.
-  const Task* in_place_for = nullptr;
+  /// Set if it is a task's kernel, whose operands are the task's, then its value, and then scratch memory.
+  const Task* kernel_of = nullptr;
+  /// It may write that value over one of the task's operands.
+  bool may_work_in_place = false;
+  /// It fails unless a variable has a value.
+  bool is_check = false;
   /// The buffers that nothing uses after it.
   Buffer* dying = nullptr;
   std::size_t position = 0;
@@ -127,6 +137,7 @@ class Draft {
   /// A buffer in the arena.
   [[gnu::noinline]] Value temporary(std::size_t bytes, const Scope* scope) {
     auto& buffer = records.make<Buffer>();
+    ++buffer_count;
     buffer.bytes = bytes;
     buffer.scope = scope;
     return {&buffer, 0, bytes};
@@ -136,7 +147,7 @@ class Draft {
   /// Memory outside the arena, whose address is in `cell`.
   [[gnu::noinline]] Value external(void* const* cell, std::size_t bytes) {
     const Value value = temporary(bytes, nullptr);
-    value.buffer->address.cell = cell;
+    value.buffer->cell = cell;
     return value;
   }
 
@@ -210,9 +221,12 @@ class Draft {
   Pool records;
   /// By serial number.
   Index<Task> tasks;
-  /// Set by the first step that borrows a variable, so that a program with no variables does not compile the pass.
-  void (*settle_borrowing)(DraftStep* first) = nullptr;
-  /// Set likewise by the first step that may work in place.
+  std::size_t buffer_count = 0;
+  /// How many steps at the front of the list are precomputed.
+  std::size_t precomputed_count = 0;
+  // Each of these passes is set by the first step that needs it, so that other programs do not compile it.
+  DraftStep* (*precompute)(Draft&, DraftStep* first) = nullptr;
+  void (*settle_variables)(Draft&, DraftStep* first) = nullptr;
   void (*compute_in_place)(DraftStep* first) = nullptr;
   /// Set likewise by the first backward loop, to see each later task before it is planned.
   void (*before_planning)(Draft&, Task&) = nullptr;
@@ -221,8 +235,10 @@ class Draft {
 /// The plan of an operation with a kernel: one step, into a buffer of its own.
 [[gnu::cold]] inline void plan_kernel(Draft& draft, Task& task) {
   task.value = draft.temporary(task);
-  draft.emit_on_operands(task, task.recipe->kernel, 0,
-                         {task.value, draft.temporary(task.recipe->scratch_bytes, task.scope())});
+  draft
+      .emit_on_operands(task, task.recipe->kernel, 0,
+                        {task.value, draft.temporary(task.recipe->scratch_bytes, task.scope())})
+      .kernel_of = &task;
 }
 
 /// The plan of an operation whose value is its first operand's memory.

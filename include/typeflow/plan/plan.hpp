@@ -3,10 +3,12 @@
 #include <cstddef>
 
 #include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/float_mode.hpp>
 #include <typeflow/core/span.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/plan/pool.hpp>
+#include <typeflow/plan/state.hpp>
 
 namespace typeflow::detail {
 
@@ -42,6 +44,13 @@ struct Port {
   const Use* uses;
 };
 
+class Plan;
+
+/// Work that comes before a plan's steps. Only a program that needs one compiles it.
+struct Prologue : Payload {
+  virtual void run(Plan&) = 0;
+};
+
 /// A flat list of steps, and the memory they work in. Running it allocates nothing.
 class Plan : public Payload {
  public:
@@ -52,10 +61,14 @@ class Plan : public Payload {
   Payload* row_counts = nullptr;
 
   void run() {
-    if (has_idle_steps_) [[unlikely]]
-      drop_idle_steps();
-    const Step* const end = end_;
-    for (const Step* step = begin_; step != end;) {
+    const Running running(*this);
+    if (initialization_checks != nullptr) [[unlikely]]
+      initialization_checks->run(*this);
+    if (precomputation != nullptr) precomputation->run(*this);
+    for (NodeState* variable : assigned_variables) variable->begin_write();
+
+    const Step* const end = steps.end();
+    for (const Step* step = steps.begin(); step != end;) {
       if (step->kernel != nullptr) [[likely]] {
         step->kernel(step->arguments);
         ++step;
@@ -65,42 +78,61 @@ class Plan : public Payload {
     }
   }
 
-  void set_steps(Span<Step> steps) {
-    begin_ = steps.data();
-    end_ = steps.data() + steps.size();
+  /// A plan has one set of ports and one arena, so this comes before its ports are pointed anywhere.
+  void check_idle() const {
+    if (is_running_) fail({"a callback started the very run that called it; make that run after this one returns"});
   }
 
-  Span<const Step> steps() const { return {begin_, static_cast<std::size_t>(end_ - begin_)}; }
+  std::size_t working_bytes() const { return arena_bytes + precomputed_bytes; }
 
+  Span<Step> steps;
+  Span<Step> precomputed_steps;
+  Prologue* initialization_checks = nullptr;
+  Prologue* precomputation = nullptr;
+  /// The Session's own variables that the steps use, and those of them that they assign.
+  Span<NodeState*> variables;
+  Span<NodeState*> assigned_variables;
+  FloatModeSwitch float_mode;
   Pool records;
   AlignedBytes arena;
   std::size_t arena_bytes = 0;
+  std::size_t precomputed_bytes = 0;
 
  private:
-  /// A variable never becomes uninitialized again, so once all are initialized their checks can go for good.
-  [[gnu::cold, gnu::noinline]] void drop_idle_steps() {
-    for (const Step* step = begin_; step != end_; ++step) {
-      if (step->idle_after != nullptr && !*step->idle_after) return;
-    }
-    has_idle_steps_ = false;
+  class Running {
+   public:
+    explicit Running(Plan& plan) : plan_(plan), mode_(plan.float_mode) { plan.is_running_ = true; }
+    Running(const Running&) = delete;
+    Running& operator=(const Running&) = delete;
+    ~Running() { plan_.is_running_ = false; }
 
-    Step* kept = begin_;
-    for (Step* step = begin_; step != end_; ++step) {
-      step->moves_to = kept;
-      if (step->idle_after == nullptr) ++kept;
-    }
-    for (Step* step = begin_; step != end_; ++step) {
-      if (step->kernel == nullptr) step->target = step->target == end_ ? kept : step->target->moves_to;
-    }
-    for (const Step* step = begin_; step != end_; ++step) {
-      if (step->idle_after == nullptr) *step->moves_to = *step;
-    }
-    end_ = kept;
+   private:
+    Plan& plan_;
+    InKernelMode mode_;
+  };
+
+  bool is_running_ = false;
+};
+
+/// While it lives, a run has stopped to call the user's code. That code has its own floating-point mode back, and may
+/// run other plans, but may not change a variable under this one.
+class Interruption {
+ public:
+  [[gnu::noinline]] explicit Interruption(Plan& plan) : plan_(plan) {
+    plan.float_mode.leave();
+    for (NodeState* variable : plan.variables) ++variable->interrupted_runs;
+  }
+  Interruption(const Interruption&) = delete;
+  Interruption& operator=(const Interruption&) = delete;
+  [[gnu::noinline]] ~Interruption() {
+    for (NodeState* variable : plan_.variables) --variable->interrupted_runs;
+    // Another plan may have precomputed from these just now, and the rest of this run may assign them.
+    for (NodeState* variable : plan_.assigned_variables) ++variable->version;
+    plan_.float_mode.enter();
   }
 
-  Step* begin_ = nullptr;
-  Step* end_ = nullptr;
-  bool has_idle_steps_ = true;
+ private:
+  Plan& plan_;
 };
 
 }  // namespace typeflow::detail

@@ -23,6 +23,8 @@ struct Request {
   const Recipes* recipes;
   /// A pass for feeds with an `upto` axis, which a program without them does not compile.
   void (*count_rows)(Draft&, const Demand&, const Request&) = nullptr;
+  /// The pass of plan/precomputation.hpp, for a plan that should have it even if it uses no variable.
+  DraftStep* (*precompute)(Draft&, DraftStep* first) = nullptr;
 };
 
 [[noreturn, gnu::cold]] inline void fail_uncounted(const Node& node) {
@@ -31,7 +33,7 @@ struct Request {
 }
 
 /// Writes the scheduled steps, less the labels, into the plan.
-[[gnu::cold]] inline void link_steps(Plan& plan, DraftStep* first) {
+[[gnu::cold]] inline void link_steps(Plan& plan, DraftStep* first, std::size_t precomputed_count) {
   std::size_t count = 0;
   for (DraftStep* draft = first; draft != nullptr; draft = draft->next) {
     draft->position = count;
@@ -47,13 +49,14 @@ struct Request {
     for (const Value& operand : draft->operands) {
       const Buffer& buffer = operand.buffer->resolved();
       if (buffer.port == nullptr) {
-        *slot++ = static_cast<std::byte*>(*buffer.address.cell) + buffer.address.offset + operand.offset;
+        *slot++ = static_cast<std::byte*>(*buffer.cell) + buffer.block.offset + operand.offset;
       } else {
         buffer.port->uses = &(plan.records.make<Port::Use>() = {slot++, operand.offset, buffer.port->uses});
       }
     }
   }
-  plan.set_steps(steps);
+  plan.precomputed_steps = {steps.data(), precomputed_count};
+  plan.steps = steps.from(precomputed_count);
 }
 
 /// Finds what `request` needs, and has each needed node add its steps.
@@ -102,13 +105,16 @@ struct Request {
 /// after it for cold too.
 [[gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
   Draft draft(plan, state);
+  draft.precompute = request.precompute;
+  plan.float_mode = FloatModeSwitch(state.keeps_subnormals);
   draft_steps(draft, request);
-  DraftStep* const first = Schedule::of(draft);
+  DraftStep* first = Schedule::of(draft);
+  if (draft.precompute != nullptr) first = draft.precompute(draft, first);
   find_lifetimes(first);
-  if (draft.settle_borrowing != nullptr) draft.settle_borrowing(first);
+  if (draft.settle_variables != nullptr) draft.settle_variables(draft, first);
   if (draft.compute_in_place != nullptr) draft.compute_in_place(first);
-  lay_out_arena(plan, first);
-  link_steps(plan, first);
+  lay_out_arena(draft, first);
+  link_steps(plan, first, draft.precomputed_count);
 }
 
 }  // namespace typeflow::detail

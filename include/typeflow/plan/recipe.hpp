@@ -32,6 +32,7 @@ struct Recipe {
   void (*demand)(Demand&, Task&);
   void (*plan)(Draft&, Task&);
   bool is_divisible;
+  const Packing* packing = nullptr;
 };
 
 /// The recipes for one set of fetches, or for one erased type.

@@ -26,27 +26,27 @@ class Schedule {
   }
 
  private:
-  /// A scope that the list is inside of, and the label that ends this stay in it.
-  struct Stay {
+  /// A scope that the latest step is in, and the label that a failed test jumps to, which goes after its last step.
+  struct OpenScope {
     const Scope* scope = nullptr;
     DraftStep* exit = nullptr;
-    Stay* outer = nullptr;
+    OpenScope* outer = nullptr;
   };
 
   explicit Schedule(Draft& draft) : draft_(draft) {}
 
-  const Scope* current() const { return stay_ == nullptr ? nullptr : stay_->scope; }
+  const Scope* current() const { return innermost_ == nullptr ? nullptr : innermost_->scope; }
 
   [[gnu::cold, gnu::noinline]] void move_to(const Scope* scope) {
-    for (; !encloses(current(), scope); stay_ = stay_->outer) append(*stay_->exit);
+    for (; !encloses(current(), scope); innermost_ = innermost_->outer) append(*innermost_->exit);
     if (scope == current()) return;
     move_to(scope->parent.get());
-    stay_ = &(draft_.records.make<Stay>() = {scope, &draft_.make_step(nullptr, {}), stay_});
+    innermost_ = &(draft_.records.make<OpenScope>() = {scope, &draft_.make_step(nullptr, {}), innermost_});
     if (!scope->guard) return;
     DraftStep& test = draft_.make_step(nullptr, {draft_.task_of(*scope->guard)->value});
     test.kind = DraftStep::Kind::test;
     test.step.when = scope->when;
-    test.target = stay_->exit;
+    test.target = innermost_->exit;
     append(test);
   }
 
@@ -61,7 +61,7 @@ class Schedule {
   DraftStep* first_ = nullptr;
   DraftStep** end_ = &first_;
   std::size_t count_ = 0;
-  Stay* stay_ = nullptr;
+  OpenScope* innermost_ = nullptr;
 };
 
 }  // namespace typeflow::detail

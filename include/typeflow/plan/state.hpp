@@ -17,10 +17,20 @@ struct NodeState : Payload {
   /// A variable's value.
   AlignedBytes value;
   bool initialized = false;
+  /// It goes up whenever the value may change, which tells plans that what they computed from it is stale.
+  std::uint64_t version = 0;
+  /// How many runs that use the variable have stopped for a callback.
+  std::uint32_t interrupted_runs = 0;
   /// How often a Print's condition has held, or a random node has drawn.
   std::uint64_t count = 0;
   /// For a variable that another session lends: the state there, which stands in for this one.
   NodeState* lent = nullptr;
+
+  void begin_write() {
+    if (interrupted_runs != 0)
+      fail({"a callback tried to change a variable that the run which called it uses; change it after that run"});
+    ++version;
+  }
 };
 
 struct PrintJob;
@@ -51,10 +61,18 @@ class State {
     return state.lent == nullptr ? state : *state.lent;
   }
 
-  /// As `of`, for a variable that is about to be given a value.
+  /// As `of`, for a variable that is about to be given a value from outside any plan.
   NodeState& to_write(Node& variable) {
+    check_writable(variable);
     NodeState& state = own(variable, variable.type->layout->bytes);
-    if (state.lent == nullptr) return state;
+    state.begin_write();
+    return state;
+  }
+
+  bool is_lent(Node& variable) { return own(variable, variable.type->layout->bytes).lent != nullptr; }
+
+  void check_writable(Node& variable) {
+    if (!is_lent(variable)) return;
     fail_at(variable.origin, {"this Session shares it and can only read it; set it in the Session that shared it, "
                               "and initialize the others here with tf::variables_initializer"});
   }
@@ -63,6 +81,7 @@ class State {
   /// borrowers do.
   void branch_from(const std::shared_ptr<State>& lender) {
     lender_ = lender;
+    keeps_subnormals = lender->keeps_subnormals;
     random_stream = Digest{lender->random_stream, 0}.then(++lender->borrowers_).low;
   }
 
@@ -75,6 +94,7 @@ class State {
   std::shared_ptr<PrintSink> print_sink;
   /// False for a `tf::function`, which has no Session to keep values in.
   bool holds_variables = true;
+  bool keeps_subnormals = false;
   SerialSource serial_source;
   /// Mixed into the key of every random node.
   std::uint64_t random_stream = 0;
@@ -88,11 +108,12 @@ class State {
 
  private:
   [[gnu::noinline]] NodeState& own(Node& node, std::size_t bytes) {
-    const Digest key{0, node.serial};
+    const Digest key{0, node.identity};
     if (Payload* known = nodes_.find(key)) return static_cast<NodeState&>(*known);
     auto* const made = new NodeState;
     std::unique_ptr<Payload> owned(made);
     made->value = AlignedBytes(bytes);
+    made->value.zeroed(bytes);
     const NodePtr owner = node.shared_from_this();
     nodes_.keep(key, {&owner, 1}, std::move(owned), sizeof(NodeState) + bytes);
     return *made;

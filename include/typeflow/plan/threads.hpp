@@ -5,6 +5,7 @@
 
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/core/error.hpp>
+#include <typeflow/core/float_mode.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/plan/draft.hpp>
 
@@ -49,13 +50,17 @@ class Team {
 
   static void run(const Arguments& arguments) {
     const Team& team = *static_cast<const Team*>(arguments.context);
+    const FloatMode callers_mode = FloatMode::current();
 #pragma omp parallel num_threads(team.size)
     {
+      const FloatMode own_mode = FloatMode::current();
+      callers_mode.apply();
       // OpenMP may grant fewer threads than were asked for.
       Arguments own = arguments;
       own.share = {static_cast<std::uint32_t>(omp_get_thread_num()), static_cast<std::uint32_t>(omp_get_num_threads()),
                    &barrier};
       team.kernel(own);
+      own_mode.apply();
     }
   }
 };

@@ -1,8 +1,8 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <iterator>
 #include <memory>
 #include <tuple>
@@ -11,8 +11,10 @@
 
 #include <typeflow/building/inference.hpp>
 #include <typeflow/plan/planner.hpp>
+#include <typeflow/plan/precomputation.hpp>
 #include <typeflow/session/feed.hpp>
 #include <typeflow/session/fetch.hpp>
+#include <typeflow/session/result_slots.hpp>
 #include <typeflow/session/row_counts.hpp>
 
 namespace typeflow {
@@ -29,6 +31,12 @@ struct Preparation {
   std::vector<NodePtr> fetches;
   std::vector<NodePtr> inputs;
   const Recipes* recipes;
+
+  /// Touches all of the plan's memory too, so that the first call has no page to wait for.
+  [[gnu::noinline]] void make(Plan& plan, decltype(Request::count_rows) count_rows) const {
+    make_plan(plan, *state, {fetches, inputs, recipes, count_rows, &Precomputation::hoist});
+    plan.arena.zeroed(plan.arena_bytes);
+  }
 };
 
 template <class... Inputs, class... Given>
@@ -54,6 +62,39 @@ bool lies_in(const void* data, const R& result) {
   return false;
 }
 
+/// What a call is given for an input of type `In`: a number, flat memory, or another container.
+template <class In>
+struct CallArgument {
+  using T = typename In::dtype;
+
+  template <class Given>
+    requires(!refusal<decltype(feed_verdict<Input<0>, SpecOf<In>, Given>())>)
+  [[gnu::always_inline]] CallArgument(const Given& value) {
+    if constexpr (number<Given>) {
+      scalar = convert_number<T>(value);
+    } else if constexpr (std::contiguous_iterator<decltype(std::begin(value))>) {
+      kind = Kind::flat;
+      size = std::size(value);
+      source = std::to_address(std::begin(value));
+    } else {
+      kind = Kind::container;
+      size = std::size(value);
+      source = std::addressof(value);
+      copy_container = [](const void* container, T* next) {
+        for (const T element : *static_cast<const Given*>(container)) *next++ = element;
+      };
+    }
+  }
+
+  enum class Kind : std::uint8_t { scalar, flat, container };
+
+  Kind kind = Kind::scalar;
+  T scalar{};
+  std::size_t size = 1;
+  const void* source = nullptr;
+  void (*copy_container)(const void* container, T* target) = nullptr;
+};
+
 }  // namespace detail
 
 template <class Signature>
@@ -71,87 +112,129 @@ class Callable<Result(Inputs...)> {
   static constexpr bool has_upto = detail::any_upto(detail::TypeList<Inputs...>{});
 
  public:
-  explicit Callable(detail::Preparation preparation) : prepared_(std::make_unique<Prepared>(std::move(preparation))) {}
-  Callable(const Callable& other) : Callable(other.prepared_->preparation) {}
+  explicit Callable(detail::Preparation preparation) : prepared_(new Prepared(std::move(preparation))) {}
+  Callable(const Callable& other) : Callable(other.prepared().preparation) {}
   Callable(Callable&&) noexcept = default;
   Callable& operator=(Callable other) noexcept {
-    prepared_ = std::move(other.prepared_);
+    prepared_.swap(other.prepared_);
     return *this;
   }
-  ~Callable() = default;
-
-  /// Reads the inputs in place and allocates nothing. The result is valid until the next call.
-  template <class... Given>
-    requires(!detail::refusal<Verdict<Given...>>)
-  const Result& operator()(const Given&... values) const {
-    Prepared& prepared = *prepared_;
-    [&]<std::size_t... I>(std::index_sequence<I...>) {
-      (prepared.template feed<I>(values), ...);
-    }(std::index_sequence_for<Given...>{});
-    if constexpr (has_upto) {
-      detail::RowCounts& counts = detail::RowCounts::of(prepared.plan);
-      counts.settle();
-      counts.size_results(prepared.results);
+  ~Callable() {
+    for (Slot* slot = prepared_ ? &prepared_->first_slot : nullptr; slot != nullptr; slot = slot->next.get()) {
+      if (slot->is_taken) slot->orphaned_owner = prepared_;
     }
-    prepared.plan.run();
-    return prepared.results;
+  }
+
+  /// Reads the inputs in place and allocates nothing. The result is valid until the end of the expression, whatever
+  /// other calls that holds, and after it until the next call.
+  [[gnu::always_inline]] const Result& operator()(const detail::CallArgument<Inputs>&... values,
+                                                  detail::SlotLease&& lease = {}) const {
+    Prepared& call = prepared();
+    Slot& slot = call.free_slot();
+    lease.take(slot);
+    call.feed(std::index_sequence_for<Inputs...>{}, values...);
+    if constexpr (has_upto) {
+      detail::RowCounts& counts = detail::RowCounts::of(call.plan);
+      counts.settle();
+      counts.size_results(slot.results);
+    }
+    call.plan.run();
+    return slot.results;
   }
   template <class... Given>
   auto operator()(const Given&...) const -> typename Verdict<Given...>::message;
 
+  /// The memory that it needs beside its inputs, its results and the Session's variables.
+  std::size_t working_bytes() const { return prepared().plan.working_bytes(); }
+
  private:
+  struct Slot : detail::ResultSlot {
+    std::unique_ptr<Slot> next;
+    alignas(detail::buffer_alignment) Result results{};
+  };
+
   struct Prepared {
+    /// An expression with more calls than this allocates more slots, the first time it runs.
+    static constexpr int slots_at_first = 3;
+
     explicit Prepared(detail::Preparation from) : preparation(std::move(from)) {
-      detail::Request request{preparation.fetches, preparation.inputs, preparation.recipes};
-      if constexpr (has_upto) request.count_rows = &detail::RowCounts::add_to;
-      detail::make_plan(plan, *preparation.state, request);
-      detail::point_outputs_at(plan, results);
+      if constexpr (has_upto) {
+        preparation.make(plan, &detail::RowCounts::add_to);
+      } else {
+        preparation.make(plan, nullptr);
+      }
+      Slot* last = &first_slot;
+      for (int i = 1; i < slots_at_first; ++i) last = &slot_after(*last);
+      choose_slot();
     }
 
-    /// Input `I` is read where it is, unless it is not flat memory or the run would overwrite it. Fewer rows than the
+    static Slot& slot_after(Slot& slot) {
+      if (!slot.next) slot.next = std::make_unique<Slot>();
+      return *slot.next;
+    }
+
+    Slot& free_slot() { return current == &first_slot && !first_slot.is_taken ? first_slot : choose_slot(); }
+
+    [[gnu::noinline]] Slot& choose_slot() {
+      plan.check_idle();
+      Slot* slot = &first_slot;
+      while (slot->is_taken) slot = &slot_after(*slot);
+      detail::point_outputs_at(plan, slot->results);
+      // An input that was safe to read in place may lie in this slot, so each is looked at anew.
+      for (detail::Port& port : plan.feeds) port.address = nullptr;
+      return *(current = slot);
+    }
+
+    template <std::size_t... Index>
+    [[gnu::always_inline]] void feed(std::index_sequence<Index...>, const detail::CallArgument<Inputs>&... values) {
+      (feed(Index, values, std::get<Index>(copies)), ...);
+    }
+
+    /// An input is read where it is, unless it is not flat memory or the run would overwrite it. Fewer rows than the
     /// bound are copied too, so that every step may take its operands to have the bound's size.
-    template <std::size_t I, class Given>
-    [[gnu::always_inline]] void feed(const Given& value) {
-      auto& copy = std::get<I>(copies);
-      using In = std::remove_reference_t<decltype(copy)>;
-      detail::Port& port = plan.feeds[I];
-      if constexpr (detail::number<Given>) {
-        copy[0] = detail::convert_number<typename In::dtype>(value);
-      } else {
-        if constexpr (In::shape::has_upto) {
-          detail::RowCounts::of(plan).feed<typename In::shape>(I, std::size(value));
-          if (std::size(value) != In::shape::size) {
-            std::copy_n(std::begin(value), std::size(value), copy.data());
-            return port.point_at(copy.data());
-          }
-        } else if (std::size(value) != In::size()) {
-          detail::fail_feed_length(*preparation.inputs[I], std::size(value));
-        }
-        if constexpr (std::contiguous_iterator<decltype(std::begin(value))>) {
-          const void* const data = std::to_address(std::begin(value));
-          if (data == port.address) [[likely]]
-            return;
-          bool is_a_result = false;
-          detail::for_each_leaf(results, [&](const auto& result) { is_a_result |= detail::lies_in<In>(data, result); });
-          if (!is_a_result) return port.point_at(data);
-        }
-        copy_elements(value, copy.data());
+    template <class In>
+    [[gnu::always_inline]] void feed(std::size_t index, const detail::CallArgument<In>& value, In& copy) {
+      using Kind = typename detail::CallArgument<In>::Kind;
+      detail::Port& port = plan.feeds[index];
+      if constexpr (In::shape::has_upto) {
+        detail::RowCounts::of(plan).feed<typename In::shape>(index, value.size);
+      } else if (value.size != In::size()) {
+        detail::fail_feed_length(*preparation.inputs[index], value.size);
       }
+      if (value.kind == Kind::flat && value.size == In::shape::size) {
+        if (value.source != port.address) [[unlikely]]
+          read_from(value.source, port, copy);
+        return;
+      }
+      if (value.kind == Kind::flat && value.size != 0)
+        std::memcpy(copy.data(), value.source, value.size * sizeof copy[0]);
+      if (value.kind == Kind::scalar) copy[0] = value.scalar;
+      if (value.kind == Kind::container) value.copy_container(value.source, copy.data());
       port.point_at(copy.data());
     }
 
-    template <class T>
-    [[gnu::noinline]] static void copy_elements(const auto& range, T* next) {
-      for (const T element : range) *next++ = element;
+    template <class In>
+    void read_from(const void* data, detail::Port& port, In& copy) {
+      bool is_a_result = false;
+      detail::for_each_leaf(current->results,
+                            [&](const auto& part) { is_a_result |= detail::lies_in<In>(data, part); });
+      port.point_at(is_a_result ? std::memcpy(copy.data(), data, detail::SpecOf<In>::layout.bytes) : data);
     }
 
+    Slot first_slot;
+    Slot* current = nullptr;
     detail::Preparation preparation;
     detail::Plan plan;
-    alignas(detail::buffer_alignment) Result results = detail::blank_results<Result>();
-    std::tuple<Inputs...> copies = detail::blank_results<std::tuple<Inputs...>>();
+    std::tuple<Inputs...> copies{};
   };
 
-  std::unique_ptr<Prepared> prepared_;
+  Prepared& prepared() const {
+    if (!prepared_) detail::fail({"a Callable that was moved from was used; assign a callable to it first"});
+    return *prepared_;
+  }
+
+  /// Shared only with the calls that are under way when this dies.
+  std::shared_ptr<Prepared> prepared_;
 };
 
 }  // namespace typeflow

@@ -57,13 +57,15 @@ struct CallResult : After {
   static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1, .tracing = Tracing::ends};
 };
 
-/// Calls `body`, gathering the effects that it builds. Each result runs them all.
+/// Calls `body`, gathering the effects that it builds. Each result runs them all, and so does a function around it.
 auto trace(auto&& body) {
   std::vector<NodePtr> effects;
   Context context;
+  std::vector<NodePtr>* const callers_effects = context.effects;
   context.effects = &effects;
   return build_after<CallResult>(Site{}, body, [&] {
     auto all = build<Group>(Site{});
+    if (callers_effects != nullptr) callers_effects->insert(callers_effects->end(), effects.begin(), effects.end());
     all.node_->inputs = std::move(effects);
     return all;
   });
@@ -93,6 +95,7 @@ struct Signature<Body, std::index_sequence<I...>, Specs...> {
   static void prepare(Trace& made, State& state, Body& body) {
     Context outermost;
     outermost.scope = nullptr;
+    outermost.effects = nullptr;
     const std::tuple arguments{build<Argument<I, Specs>>(Site{})...};
     const auto results = trace([&] { return body(std::get<I>(arguments)...); });
     const auto nodes = fetched_nodes(results);
@@ -161,6 +164,7 @@ class Function {
       traces_ = std::move(made);
       found = traces_.get();
     }
+    found->plan.check_idle();
     // Inside another function the result is needed now, but the prints belong to each call of that function.
     state_.print_sink.reset();
     if (is_tracing()) [[unlikely]] {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include <typeflow/lowering/recipes.hpp>
+#include <typeflow/ops/control/argument_order.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
 #include <typeflow/plan/node_cache.hpp>
@@ -23,8 +24,11 @@
 namespace typeflow {
 namespace detail {
 
+/// Stands for an argument that was not given.
+struct NoArgument {};
+
 template <class X>
-concept run_argument = is_feed<X> || operands<X>;
+concept run_argument = is_feed<X> || operands<X> || std::same_as<X, NoArgument>;
 
 template <class X>
 struct RunArgument {
@@ -38,6 +42,12 @@ struct RunArgument<Feed<E, Values>> {
   using fetched = TypeList<>;
   using fed = TypeList<E>;
 };
+template <>
+struct RunArgument<NoArgument> {
+  using results = TypeList<>;
+  using fetched = TypeList<>;
+  using fed = TypeList<>;
+};
 
 template <class... Arguments>
 using FetchedBy = decltype((TypeList<>{} + ... + typename RunArgument<Arguments>::fetched{}));
@@ -46,6 +56,10 @@ using FedBy = decltype((TypeList<>{} + ... + typename RunArgument<Arguments>::fe
 
 template <run_argument... Arguments>
 using RunVerdict = FeedsVerdict<FetchedBy<Arguments...>, FedBy<Arguments...>>;
+
+/// Arguments that can be run, and of which several may have been built in the call.
+template <class... Arguments>
+concept needs_ordering = temporaries_among<Arguments...> > 1 && !refusal<RunVerdict<std::remove_cvref_t<Arguments>...>>;
 
 template <operands Fetches, node_like... Inputs>
 using CallableVerdict = FeedsVerdict<FetchedTypes<Fetches>, TypeList<OwnNodeOf<Inputs>...>>;
@@ -66,12 +80,12 @@ class SortedArguments {
   void add(const X& argument) {
     if constexpr (is_feed<X>) {
       values_[feed_count_] = argument.values.data();
-      nodes_[Fetches + feed_count_++] = argument.node;
+      nodes_[Fetches + feed_count_++] = checked(argument.node);
     } else if constexpr (tuple<X>) {
       for_each_leaf(argument, [this](const auto& fetch) { this->add(fetch); });
     } else if constexpr (expression<X>) {
       nodes_[fetch_count_++] = checked(argument.node_);
-    } else {
+    } else if constexpr (!std::same_as<X, NoArgument>) {
       add(fetched_node(argument));
     }
   }
@@ -121,6 +135,8 @@ struct SessionOptions {
   /// How many threads share each large product, convolution or elementwise loop. More than one needs OpenMP. The
   /// results are the same for any number.
   int threads = 1;
+  /// Otherwise a run takes numbers below the smallest normal one (1e-38 for float) for zero, which is much faster.
+  bool keep_subnormals = false;
 };
 
 /// Runs graphs, and holds what lasts between runs: the values of variables, `first_n` counts and plans.
@@ -132,6 +148,7 @@ class Session {
     if (options.threads < 1)
       detail::fail({"a Session needs at least 1 thread, not ", detail::Decimal(options.threads)});
     if (options.threads > 1) detail::use_threads(*state(), options.threads);
+    if (options.keep_subnormals) state()->keeps_subnormals = true;
   }
   Session(Session&&) noexcept = default;
   Session& operator=(Session&&) noexcept = default;
@@ -146,9 +163,11 @@ class Session {
     using Fed = detail::FedBy<Arguments...>;
     detail::SortedArguments<Fetched::size, Fed::size> sorted;
     (sorted.add(arguments), ...);
+    const std::shared_ptr<detail::State> kept = state();  // A callback may replace this Session.
     detail::Request request = sorted.request(detail::recipes_to_run<Fetched, Fed>());
     if constexpr (detail::any_upto(Fed{})) request.count_rows = &detail::RowCounts::add_to;
     detail::Plan& plan = plan_for(request);
+    plan.check_idle();
     sorted.feed(plan);
     if constexpr (detail::any_upto(Fed{})) {
       return detail::run_on_live_rows<detail::RunResult<Arguments...>>(plan, arguments...);
@@ -158,6 +177,17 @@ class Session {
   }
   template <class... Arguments>
   auto run(const Arguments&...) -> typename detail::RunVerdict<Arguments...>::message;
+
+  /// Nodes that are built among the arguments run from left to right.
+  template <TYPEFLOW_ORDERED_TYPES(detail::NoArgument)>
+    requires detail::needs_ordering<TYPEFLOW_ORDERED(X)>
+  TYPEFLOW_PER_TARGET auto run(TYPEFLOW_ORDERED_PARAMETERS) {
+    order.left_to_right(TYPEFLOW_ORDERED(x));
+    return [this](const auto&... arguments) { return this->run(arguments...); }(TYPEFLOW_ORDERED(x));
+  }
+  template <class... Arguments>
+    requires detail::too_many_to_order<Arguments...>
+  auto run(Arguments&&...) -> detail::over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
 
   /// Plans `fetches` once, as a function of `inputs`: placeholders, or any other nodes.
   template <detail::operands Fetches, detail::node_like... Inputs>
@@ -188,6 +218,9 @@ class Session {
   /// to its stream: one call for each, with no log prefix.
   template <std::invocable<std::string_view> Callback>
   void redirect_prints(Callback callback) {
+    if constexpr (requires { callback = nullptr; }) {
+      if (!callback) return redirect_prints(nullptr);
+    }
     state()->print_sink = std::make_shared<detail::CallbackSink<Callback>>(std::move(callback));
   }
 
@@ -207,15 +240,15 @@ class Session {
 
   [[gnu::noinline]] detail::Plan& plan_for(const detail::Request& request) {
     detail::Digest key{request.fetches.size(), request.feeds.size()};
-    for (const detail::NodePtr& fetch : request.fetches) key = key.then(fetch->serial);
+    for (const detail::NodePtr& fetch : request.fetches) key = key.then(fetch->identity);
     for (const detail::NodePtr& fed : request.feeds)
-      key = key.then(fed->type->digest).then(fed->op->feed_name.empty() ? fed->serial : 0);
-    if (detail::Payload* const cached = state()->plans.find(key)) return static_cast<detail::Plan&>(*cached);
+      key = key.then(fed->type->digest).then(fed->op->feed_name.empty() ? fed->identity : 0);
+    if (detail::Payload* const cached = state_->plans.find(key)) return static_cast<detail::Plan&>(*cached);
 
     auto* const plan = new detail::Plan;
     std::unique_ptr<detail::Payload> owned(plan);
     detail::make_plan(*plan, *state_, request);
-    state_->plans.keep(key, request.fetches, std::move(owned), plan->records.bytes() + plan->arena_bytes);
+    state_->plans.keep(key, request.fetches, std::move(owned), plan->records.bytes() + plan->working_bytes());
     return *plan;
   }
 

@@ -12,6 +12,7 @@
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/building/view.hpp>
 #include <typeflow/core/structure.hpp>
+#include <typeflow/ops/control/argument_order.hpp>
 #include <typeflow/plan/draft.hpp>
 
 // Effects run in the order they were built, so a dependency has only to make sure that a node runs at all.
@@ -57,6 +58,17 @@ template <detail::operands... Inputs>
 auto group(const Inputs&... inputs) {
   return detail::build_group({}, std::tie(inputs...));
 }
+
+/// Nodes that are built among the arguments run from left to right.
+template <TYPEFLOW_ORDERED_TYPES(std::tuple<>)>
+  requires(detail::temporaries_among<TYPEFLOW_ORDERED(X)> > 1 && detail::operands<std::tuple<TYPEFLOW_ORDERED(X)>>)
+auto group(TYPEFLOW_ORDERED_PARAMETERS) {
+  order.left_to_right(TYPEFLOW_ORDERED(x));
+  return detail::build_group({}, std::tie(TYPEFLOW_ORDERED(x)));
+}
+template <class... Inputs>
+  requires detail::too_many_to_order<Inputs...>
+auto group(Inputs&&...) -> detail::over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
 
 inline auto no_op(detail::Site site = detail::Site::current()) { return detail::build<detail::Group>(site); }
 

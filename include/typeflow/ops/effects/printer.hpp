@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -88,6 +89,7 @@ class Printer {
   [[gnu::cold]] static void plan(Draft& draft, Task& task, std::size_t first_item) {
     auto& printer = draft.plan.records.make<Printer>();
     printer.format_ = &task.node->as<Format>();
+    printer.plan_ = &draft.plan;
     printer.state_ = &draft.state;
     printer.occasions_ = &draft.state.of(*task.node).count;
     printer.items_ = draft.plan.records.zeroed<PrintItem>(task.node->type->arity - first_item);
@@ -119,7 +121,9 @@ class Printer {
     if (occasion % every_n != 0 || printer.format_->is_silent_after(occasion / every_n)) return;
 
     for (std::size_t i = 0; i < printer.items_.size(); ++i) printer.items_[i].data = arguments.get<const void>(i);
-    printer.job_.deliver(printer.line_, printer.state_->print_sink.get());
+    const Interruption interruption(*printer.plan_);
+    const std::shared_ptr<PrintSink> sink = printer.state_->print_sink;  // A callback may replace itself.
+    printer.job_.deliver(printer.line_, sink.get());
   }
 
   static void finish(const PrintJob& job, std::string& line, PrintSink* sink) {
@@ -131,6 +135,7 @@ class Printer {
   }
 
   const Format* format_ = nullptr;
+  Plan* plan_ = nullptr;
   const State* state_ = nullptr;
   std::uint64_t* occasions_ = nullptr;
   Span<PrintItem> items_;

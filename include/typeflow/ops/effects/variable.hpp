@@ -15,6 +15,8 @@
 #include <typeflow/plan/borrowing.hpp>
 #include <typeflow/plan/demand.hpp>
 #include <typeflow/plan/draft.hpp>
+#include <typeflow/plan/precomputation.hpp>
+#include <typeflow/plan/variables.hpp>
 
 namespace typeflow {
 
@@ -62,41 +64,29 @@ struct VariableRecord : Payload {
     if (!draft.state.holds_variables) {
       refuse_in_function(task.node->origin);
     }
-    task.value = draft.external(state_of(draft, task).value.cell(), task.layout().bytes);
-  }
-
-  static NodeState& state_of(Draft& draft, const Task& variable) {
-    return draft.state.of(*variable.node, variable.layout().bytes);
+    task.value = InitializationChecks::of(draft).add(draft, *task.node);
+    draft.precompute = &Precomputation::hoist;
+    draft.settle_variables = [](Draft& scheduled, DraftStep* first) {
+      InitializationChecks::of(scheduled).settle(scheduled.plan, first);
+      settle_borrowing(first);
+    };
   }
 
   /// Has `task` fail here unless `variable` is initialized.
   [[gnu::cold]] static void emit_check(Draft& draft, Task& task, const Task& variable) {
-    constexpr Kernel check = [](const Arguments& arguments) {
-      if (*static_cast<const bool*>(arguments.context)) return;
-      fail_at(*arguments.origin, {"Attempting to use uninitialized value ", arguments.origin->name,
-                                  "; run tf::global_variables_initializer() in this Session first"});
-    };
-    emit_on_flag(draft, task, variable, check);
+    if (variable.feed == nullptr) InitializationChecks::emit_check(draft, task, *variable.value.buffer->variable);
   }
 
   /// Records that `write`, the last step of `task`, gives `variable` a whole new value.
   [[gnu::cold]] static void finish_write(Draft& draft, Task& task, const Task& variable, DraftStep& write) {
     if (variable.feed != nullptr)
       fail_at(variable.node->origin, {"it is both fed and assigned in one run; do one or the other"});
-    draft.state.to_write(*variable.node);
-    write.overwrites = variable.value.buffer;
-    variable.value.buffer->last_written = task.node->serial;
-    emit_on_flag(draft, task, variable,
-                 [](const Arguments& arguments) { *static_cast<bool*>(arguments.context) = true; });
-  }
-
- private:
-  static void emit_on_flag(Draft& draft, Task& task, const Task& variable, Kernel kernel) {
-    bool& initialized = state_of(draft, variable).initialized;
-    Step& step = draft.emit(task, kernel).step;
-    step.arguments.context = &initialized;
-    step.arguments.origin = &variable.node->origin;
-    step.idle_after = &initialized;
+    draft.state.check_writable(*variable.node);
+    Buffer& memory = *variable.value.buffer;
+    write.overwrites = &memory;
+    memory.last_written = task.node->serial;
+    memory.variable->is_assigned = true;
+    InitializationChecks::emit_mark(draft, task, *memory.variable);
   }
 };
 
@@ -133,7 +123,7 @@ struct Read : Operation {
                      .emit(task, &copy_current_or_initial,
                            {variable.value, draft.task_of(initial_value(task))->value, task.value})
                      .step;
-    step.arguments.context = &VariableRecord::state_of(draft, variable).initialized;
+    step.arguments.context = &variable.value.buffer->variable->state->initialized;
     step.arguments.bytes = task.value.bytes;
   }
 
@@ -227,5 +217,18 @@ template <class T, std::size_t... Extents>
 Variable(const Variable<T, Extents...>&, VariableOptions) -> Variable<T, Extents...>;
 template <detail::number N>
 Variable(N, VariableOptions = {}) -> Variable<detail::NaturalDtype<N>>;
+
+// `tf::Variable(w)` reads as a new variable, yet C++ would take it for a copy, which is `w` itself. A guide cannot
+// refuse, so it leads to a Variable of an impossible shape, whose constructor does.
+template <class T, std::size_t... Extents>
+explicit Variable(const Variable<T, Extents...>&) -> Variable<T, SIZE_MAX, Extents...>;
+
+template <dtype T, std::size_t... Extents>
+class Variable<T, SIZE_MAX, Extents...> : public Variable<T, Extents...> {
+ public:
+  __attribute__((
+      unavailable("tf::Variable(w) would be w itself; for a new variable that starts as w, write tf::Variable(w, "
+                  "{})"))) explicit Variable(const Variable<T, Extents...>&);
+};
 
 }  // namespace typeflow

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include <typeflow/core/target.hpp>
+
+// Arithmetic on subnormal numbers is up to a hundred times slower than on others, and a decaying state gets stuck among
+// them. So kernels run with the processor set to treat them as zero, as TensorFlow's do.
+namespace typeflow::detail {
+
+/// The register that says how this thread rounds, traps and treats subnormal numbers.
+struct FloatMode {
+#ifdef __aarch64__
+  static constexpr std::uint64_t flush_bits = 1U << 24U;
+  std::uint64_t bits = 0;
+
+  static FloatMode current() {
+    FloatMode mode;
+    asm volatile("mrs %0, fpcr" : "=r"(mode.bits));
+    return mode;
+  }
+  void apply() const { asm volatile("msr fpcr, %0" : : "r"(bits) : "memory"); }
+
+  static bool still_flushes() { return (current().bits & flush_bits) != 0; }
+#else
+  /// One bit for results, and one for operands.
+  static constexpr std::uint32_t flush_bits = 0x8040;
+  std::uint32_t bits = 0;
+
+  static FloatMode current() {
+    FloatMode mode;
+    asm volatile("stmxcsr %0" : "=m"(mode.bits));
+    return mode;
+  }
+  void apply() const { asm volatile("ldmxcsr %0" : : "m"(bits) : "memory"); }
+
+  /// Reading the register takes 6 ns on some processors. Seeing whether a subnormal number equals zero takes none.
+  static bool still_flushes() {
+    float tiny = std::numeric_limits<float>::denorm_min();
+    float zero = 0;
+    asm volatile("" : "+x"(tiny), "+x"(zero));
+    return !(tiny > zero);
+  }
+#endif
+};
+
+/// Moves a thread from its own mode to the one that kernels run in, and back.
+class FloatModeSwitch {
+ public:
+  FloatModeSwitch() = default;
+  explicit FloatModeSwitch(bool keep_subnormals) : wanted_bits_(keep_subnormals ? 0 : FloatMode::flush_bits) {}
+
+  void enter() {
+    if (caller_flushes_ && FloatMode::still_flushes()) return;
+    callers_ = FloatMode::current();
+    const FloatMode wanted{(callers_.bits & ~FloatMode::flush_bits) | wanted_bits_};
+    differs_ = wanted.bits != callers_.bits;
+    caller_flushes_ = !differs_ && wanted_bits_ != 0;
+    if (differs_) wanted.apply();
+  }
+
+  void leave() const {
+    if (differs_) callers_.apply();
+  }
+
+ private:
+  decltype(FloatMode::bits) wanted_bits_ = FloatMode::flush_bits;
+  FloatMode callers_;
+  bool differs_ = false;
+  /// As the register was when it was last read. An audio host sets it so for good.
+  bool caller_flushes_ = false;
+};
+
+/// While it lives, the thread is in the kernels' mode.
+class InKernelMode {
+ public:
+  explicit InKernelMode(FloatModeSwitch& mode) : mode_(mode) { mode.enter(); }
+  InKernelMode(const InKernelMode&) = delete;
+  InKernelMode& operator=(const InKernelMode&) = delete;
+  ~InKernelMode() { mode_.leave(); }
+
+ private:
+  FloatModeSwitch& mode_;
+};
+
+}  // namespace typeflow::detail

@@ -1,0 +1,178 @@
+// What C++ leaves open around a run: the order of arguments, shared results, callbacks, moves and the processor's mode.
+#include <limits>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <tuple>
+#include <typeflow/typeflow.hpp>
+#include <utility>
+#include <vector>
+
+#include "support/catch.hpp"
+#include "support/printing_session.hpp"
+
+namespace tf = typeflow;
+using support::marked;
+
+namespace {
+
+using Large = tf::Array<float, 200>;
+
+TEST_CASE("nodes that are built among the arguments of group and run go from left to right") {
+  const auto v = tf::Variable(1);
+  const auto seen = tf::Variable(0);
+  const auto named = v * 10;
+  support::PrintingSession sess;
+  sess.run(tf::variables_initializer(std::tuple{v, seen}));
+
+  sess.run(tf::group(tf::assign(v, 2), tf::assign(seen, v * 10), tf::assign(v, 3)));
+  CHECK(sess.run(v, seen) == std::tuple{3, 20});
+  // A node that was built before the call keeps its place.
+  sess.run(tf::group(tf::assign(v, 4), tf::assign(seen, named)));
+  CHECK(sess.run(v, seen) == std::tuple{4, 30});
+  CHECK(sess.run(v * 10, tf::assign(v, 5), named, v * 10) == std::tuple{40, 5, 40, 50});
+
+  const auto one = tf::constant(1);
+  sess.run(tf::group(marked(one, "a"), marked(one, "b")), tf::group(marked(one, "c"), marked(one, "d")));
+  CHECK(sess.printed() == "a\nb\nc\nd\n");
+
+  // An argument may make a variable, set it, and share it with another argument.
+  std::optional<tf::Variable<int>> lazy;
+  const auto get = [&] {
+    if (!lazy) sess.run(tf::variables_initializer(lazy.emplace(7)));
+    return *lazy;
+  };
+  CHECK(sess.run(get() * 10, tf::assign(get(), 8), get() * 10) == std::tuple{70, 8, 80});
+}
+
+TEST_CASE("each call in an expression has its own result") {
+  const auto x = tf::placeholder<"x", float>();
+  tf::Session sess;
+  const auto f = sess.make_callable(x * x, x);
+  CHECK(f(3) - f(2) == 5.f);
+  const auto sum = [](const auto&... results) { return (results[0] + ...); };
+  CHECK(sum(f(1), f(2), f(3), f(4), f(5)) == 55);
+
+  const auto large = sess.make_callable(tf::fill<200>(x), x);
+  CHECK(sum(large(1), large(2), large(4), large(8)) == 15);
+  const float* const data = large(6).data();
+  CHECK(data[199] == 6);
+  const Large& kept = large(7);
+  CHECK(kept.data() == data);
+
+  std::optional dying = large;
+  CHECK([&](const Large& result) { return dying.reset(), result[0]; }((*dying)(9)) == 9);
+}
+
+TEST_CASE("a callback may replace itself and make other runs, but not disturb its own") {
+  const auto v = tf::Variable(1);
+  const auto other = tf::Variable(1);
+  const auto y = marked(v * 10, "y");
+  tf::Session sess;
+  sess.run(tf::variables_initializer(std::tuple{v, other}));
+  const auto call = sess.make_callable(y);
+
+  sess.redirect_prints([&](std::string_view) { sess.run(y); });
+  CHECK_THROWS_WITH(sess.run(y), contains("the very run"));
+  sess.redirect_prints([&](std::string_view) { call(); });
+  CHECK_THROWS_WITH(call(), contains("the very run"));
+  sess.redirect_prints([&](std::string_view) { sess.run(tf::assign(v, 2)); });
+  CHECK_THROWS_WITH(call(), contains("change it after"));
+
+  const auto alive = std::make_shared<int>();
+  long holders = 0;
+  sess.redirect_prints([&, alive](std::string_view) {
+    sess.redirect_prints(nullptr);
+    holders = alive.use_count();
+    sess.run(tf::assign(other, v * 10));
+  });
+  CHECK(call() == 10);
+  CHECK(holders == 2);
+  CHECK(sess.run(other) == 10);
+}
+
+TEST_CASE("what was moved from throws until it is assigned") {
+  const auto x = tf::placeholder<"x", float>();
+  tf::Session sess;
+  // NOLINTBEGIN(bugprone-use-after-move)
+  auto f = sess.make_callable(x * x, x);
+  const auto g = std::move(f);
+  CHECK_THROWS_WITH(f(1), contains("moved from"));
+  CHECK((f = g)(2) == 4.f);
+
+  Large array;
+  const Large taken = std::move(array);
+  CHECK_THROWS_WITH(array[0], contains("moved from"));
+  CHECK((array = taken) == Large{});
+
+  auto feed = tf::feed(x, 1);
+  const auto fed = std::move(feed);
+  CHECK_THROWS_WITH(sess.run(x * x, feed), contains("moved from"));
+  // NOLINTEND(bugprone-use-after-move)
+}
+
+TEST_CASE("feeding a Tensor feeds the node that it holds") {
+  const auto input = tf::placeholder_with_default<"scale">(1);
+  const tf::Tensor<int> first = input;
+  const tf::Tensor<int> second = input;
+  tf::Session sess;
+  CHECK(sess.run(input * 10, second, tf::feed(first, 5)) == std::tuple{50, 5});
+  CHECK(sess.run(first, second, tf::feed(first, 5), tf::feed(second, 6)) == std::tuple{5, 6});
+}
+
+TEST_CASE("a run that fails for an uninitialized variable changes nothing") {
+  const auto count = tf::Variable(0);
+  const auto unset = tf::Variable(0, {.name = "unset"});
+  const auto wanted = tf::placeholder<"wanted", bool>();
+  const auto counted = tf::assign(count, count + 1);
+  const auto always = unset * 10;
+  const auto sometimes = tf::cond(wanted, [&] { return unset * 10; }, [&] { return 0; });
+  tf::Session sess;
+  sess.run(tf::variables_initializer(count));
+  const auto step = sess.make_callable(std::tuple{counted, sometimes}, wanted);
+
+  CHECK_THROWS_WITH(sess.run(counted, always), contains("uninitialized value unset"));
+  CHECK(step(false) == std::tuple{1, 0});
+  CHECK_THROWS_WITH(step(true), contains("uninitialized value unset"));
+  sess.run(tf::assign(unset, 2));
+  CHECK(step(true) == std::tuple{2, 20});
+}
+
+TEST_CASE("kernels flush subnormal numbers, and the caller keeps its own mode") {
+  constexpr float smallest = std::numeric_limits<float>::min();
+  const auto caller_flushes = [] {
+    volatile float number = smallest;
+    number = number / 2;
+    return number == 0;
+  };
+  const auto x = tf::placeholder<"x", float>();
+  const auto half = marked(x, "halving") * 0.5f;
+  tf::Session flushing;
+  tf::Session keeping({.keep_subnormals = true});
+  std::vector<bool> seen;
+  flushing.redirect_prints([&](std::string_view) { seen.push_back(caller_flushes()); });
+  keeping.redirect_prints([](std::string_view) {});
+  const auto flush = flushing.make_callable(half, x);
+  const auto keep = keeping.make_callable(half, x);
+
+  float kept = 0;
+  {
+    tf::detail::FloatModeSwitch mode;
+    const tf::detail::InKernelMode as_an_audio_host(mode);
+    flush(1);
+    flush(1);
+    kept = keep(smallest);
+    CHECK(caller_flushes());
+  }
+  CHECK(kept == smallest / 2);
+  CHECK(flush(smallest) == 0.f);
+  CHECK(seen == std::vector{true, true, false});
+  CHECK(tf::Array<float>(smallest) * 0.5f == 0.f);
+  CHECK(tf::function([](auto number) { return number * 0.5f; })(smallest) == 0.f);
+
+  flushing.redirect_prints([](std::string_view) { throw tf::Error("stop"); });
+  CHECK_THROWS(flush(1));
+  CHECK_FALSE(caller_flushes());
+}
+
+}  // namespace
