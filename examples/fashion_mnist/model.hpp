@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <typeflow/layers.hpp>
@@ -24,24 +25,17 @@ struct Model {
 };
 // [/model]
 
-template <std::size_t Batch>
-auto classifier(tf::Session& sess, const Model& model) {
-  const auto images = tf::placeholder<"images", std::uint8_t, Batch, pixels>();
-  return sess.make_callable(tf::argmax<1>(model(images)), images);
-}
-
-/// The class of every picture. The short last batch has a graph of its own, with the same weights.
+/// The class of every picture.
 template <std::size_t Count>
 std::vector<std::size_t> classify(tf::Session& sess, const Model& model, const Dataset<Count>& data) {
-  constexpr std::size_t rest = Count % batch_size;
+  const auto images = tf::placeholder<"images", std::uint8_t, tf::upto<batch_size>, pixels>();
+  const auto choose = sess.make_callable(tf::argmax<1>(model(images)), images);
+
   std::vector<std::size_t> classes;
-  const auto take = [&](const auto& call, std::size_t count) {
-    for (const std::int64_t chosen : call(data.pictures(classes.size(), count)))
+  for (std::size_t first = 0; first < Count; first += batch_size) {
+    for (const std::int64_t chosen : choose(data.pictures(first, std::min(batch_size, Count - first))))
       classes.push_back(static_cast<std::size_t>(chosen));
-  };
-  const auto whole = classifier<batch_size>(sess, model);
-  while (classes.size() != Count - rest) take(whole, batch_size);
-  take(classifier<rest>(sess, model), rest);
+  }
   return classes;
 }
 

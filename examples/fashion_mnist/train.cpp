@@ -8,6 +8,7 @@
 #include <exception>
 #include <numeric>
 #include <random>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <tuple>
@@ -23,21 +24,24 @@ namespace {
 
 constexpr int epochs = 10;
 
-/// A function that takes one training step on the `Batch` pictures whose numbers it is given.
-template <std::size_t Batch>
+/// A function that takes one training step on the pictures whose numbers it is given: a batch, or the short last one.
 auto trainer(tf::Session& sess, const fashion::Model& model, const auto& optimizer,
              const tf::Variable<float>& loss_sum) {
   // [step]
-  const auto images = tf::placeholder<"images", std::uint8_t, Batch, fashion::pixels>();
-  const auto labels = tf::placeholder<"labels", std::int32_t, Batch>();
-  const auto loss = tf::reduce_mean(tf::nn::sparse_softmax_cross_entropy_with_logits(labels, model(images)));
-  const auto step = tf::group(optimizer.minimize(loss, model), tf::assign_add(loss_sum, loss * Batch));
+  const auto images = tf::placeholder<"images", std::uint8_t, tf::upto<fashion::batch_size>, fashion::pixels>();
+  const auto labels = tf::placeholder<"labels", std::int32_t, tf::upto<fashion::batch_size>>();
+  const auto losses = tf::nn::sparse_softmax_cross_entropy_with_logits(labels, model(images));
+  const auto learn = optimizer.minimize(tf::reduce_mean(losses), model);
+  const auto step = tf::group(learn, tf::assign_add(loss_sum, tf::reduce_sum(losses)));
   // [/step]
-  return [call = sess.make_callable(step, images, labels), pictures = tf::Array<std::uint8_t, Batch, fashion::pixels>(),
-          classes = tf::Array<std::int32_t, Batch>()](const auto& data, const std::size_t* numbers) mutable {
-    for (std::size_t i = 0; i < Batch; ++i) {
-      std::ranges::copy(data.pictures(numbers[i], 1), &pictures(i, 0));
-      classes(i) = data.labels[numbers[i]];
+  return [call = sess.make_callable(step, images, labels), pictures = std::vector<std::uint8_t>(),
+          classes = std::vector<std::int32_t>()](const auto& data, std::span<const std::size_t> numbers) mutable {
+    pictures.clear();
+    classes.clear();
+    for (const std::size_t number : numbers) {
+      const auto picture = data.pictures(number, 1);
+      pictures.insert(pictures.end(), picture.begin(), picture.end());
+      classes.push_back(data.labels[number]);
     }
     call(pictures, classes);
   };
@@ -46,7 +50,6 @@ auto trainer(tf::Session& sess, const fashion::Model& model, const auto& optimiz
 void train(const std::string& checkpoint, const std::string& folder, unsigned seed) {
   const auto data = fashion::training_set(folder);
   const auto test = fashion::test_set(folder);
-  constexpr std::size_t rest = decltype(data)::size % fashion::batch_size;
 
   tf::set_random_seed(seed);
   const fashion::Model model;
@@ -56,8 +59,7 @@ void train(const std::string& checkpoint, const std::string& folder, unsigned se
   const auto restart_sum = tf::assign(loss_sum, 0);
 
   tf::Session sess;
-  auto whole_step = trainer<fashion::batch_size>(sess, model, adam, loss_sum);
-  auto last_step = trainer<rest>(sess, model, adam, loss_sum);
+  auto step = trainer(sess, model, adam, loss_sum);
   sess.run(tf::global_variables_initializer());
 
   std::vector<std::size_t> order(data.size);
@@ -67,13 +69,12 @@ void train(const std::string& checkpoint, const std::string& folder, unsigned se
   for (int epoch = 1; epoch <= epochs; ++epoch) {
     std::ranges::shuffle(order, shuffler);
     std::printf("epoch %2d/%d ", epoch, epochs);
-    for (std::size_t done = 0; done != data.size - rest; done += fashion::batch_size) {
-      whole_step(data, &order[done]);
+    for (std::size_t done = 0; done < data.size; done += fashion::batch_size) {
+      step(data, std::span(order).subspan(done, std::min(fashion::batch_size, data.size - done)));
       if (done % (50 * fashion::batch_size) != 0) continue;
       std::putchar('.');
       std::fflush(stdout);
     }
-    last_step(data, &order[data.size - rest]);
     sess.run(log_loss, restart_sum);
   }
   std::printf("trained in %.2f s of CPU time\n", static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC);

@@ -6,6 +6,7 @@
 #include <limits>
 #include <span>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
 #include <vector>
@@ -114,9 +115,21 @@ TEST_CASE("reshapes, slices, joins, branches and loops keep the live rows") {
         tf::scan([](auto sum, auto row) { return sum * row + 1; }, chosen, weights<4>(), {.reverse = true});
     const auto [count, halved] = tf::while_loop(
         [](auto i, auto) { return i < 2; }, [](auto i, auto h) { return std::tuple{i + 1, h * h}; }, std::tuple{0, x});
-    const auto slopes = tf::gradients(std::tuple{sums, turned * turned, halved}, x);
+    const auto last = tf::gather(x, tf::gather(tf::shape(x), 0) - 1);
+    const auto slopes = tf::gradients(std::tuple{sums, turned * turned, halved, last}, x);
     return std::tuple{
         pairs, turned, sums, halved, slopes, tf::ones_like(pairs), tf::gather<1>(x, tf::constant({3, 0}))};
+  });
+}
+
+TEST_CASE("convolutions, pools and their gradients take live rows as their batch") {
+  check_against_fixed<3, 2, 2, 2, 1>([](const auto& x) {
+    namespace nn = tf::nn;
+    const auto filter = weights<2, 2, 1, 1>();
+    const auto y = nn::max_pool<nn::window{2, 2}, nn::strides{2, 2}, nn::valid>(
+        nn::relu(nn::conv2d<nn::strides{1, 1}, nn::same>(x, filter)));
+    const auto [for_x, for_filter] = tf::gradients(y, std::tuple{x, filter});
+    return std::tuple{y, for_x, for_filter};
   });
 }
 
@@ -144,5 +157,6 @@ TEST_CASE("feeds that do not fit are refused before anything runs, and unrelated
   CHECK(gap() == 1);
   CHECK(std::ranges::equal(copy, one));
   CHECK_THROWS_WITH(sess.run(tf::reshape<-1, 4>(a), tf::feed(a, one)), contains("\"a\"") && contains("multiple of 2"));
+  CHECK_THROWS_WITH(sess.run(tf::gather(a, 1), tf::feed(a, one)), contains("1 is not among the 1 live rows"));
   CHECK_THROWS_WITH(sess.run(tf::shape(a)), contains("no feed says"));
 }

@@ -2,7 +2,9 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstring>
 
+#include <typeflow/core/upto.hpp>
 #include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/strided_copy.hpp>
 
@@ -27,7 +29,11 @@ struct RowTable {
   [[gnu::flatten]] static void scatter(const Arguments& arguments) {
     const T* const picked = arguments.get<const T>(0);
     T* const table = arguments.get<T>(2);
-    fill_elements<simd::Pack<T>, Outer * Rows * Width>(table, T{});
+    if constexpr (Region::shape::has_upto) {
+      std::memset(table, 0, live_size<typename Region::shape>(arguments) * sizeof(T));
+    } else {
+      fill_elements<simd::Pack<T>, Outer * Rows * Width>(table, T{});
+    }
     for_each_pick<Region>(arguments, [=](std::size_t row, std::size_t pick) {
       for_each_vector<Width, simd::Pack<T>::lanes>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
         const auto sum = simd::load<Count>(table + row + column) + simd::load<Count>(picked + pick + column);
@@ -46,7 +52,7 @@ struct RowTable {
     std::size_t picks = live_size<typename Positions::shape>(arguments);
     if constexpr (is_batched) picks = Positions::shape::size / Batches;
     std::size_t outers = Outer;
-    if constexpr (S::has_upto && (is_batched || !Positions::shape::has_upto))
+    if constexpr (S::has_upto && Outer >= upto_bound<S> && (is_batched || !Positions::shape::has_upto))
       outers = Outer / S::extents[0] * live_rows<S>(arguments);
     for (std::size_t outer = 0; outer != outers; ++outer) {
       const auto* positions = Positions::data(arguments);

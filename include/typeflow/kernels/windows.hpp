@@ -45,6 +45,7 @@ struct Windows {
   constexpr std::size_t count() const { return rows() * x.output; }
   /// Whether threads take whole images, and not rows of each.
   constexpr bool divides_batch() const { return batch >= 8 || batch >= y.output; }
+  constexpr Windows with_batch(std::size_t images) const { return {images, y, x, channels}; }
   constexpr Dims input_dims() const { return {batch, y.input, x.input, channels}; }
   constexpr Dims output_dims(std::size_t depth) const { return {batch, y.output, x.output, depth}; }
 };

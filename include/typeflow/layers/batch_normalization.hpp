@@ -3,6 +3,7 @@
 #include <boost/hana/define_struct.hpp>
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 #include <tuple>
 
@@ -14,6 +15,7 @@
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/nn/normalization.hpp>
 #include <typeflow/ops/values/fill.hpp>
+#include <typeflow/ops/values/row_count.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -80,7 +82,9 @@ struct BatchNormalization {
   auto operator()(const X& x, const Flag& is_training, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
     const auto batch = detail::to_node(x);
-    const auto learns = logical_and(detail::to_node(is_training), gamma.trainable());
+    // An empty batch has no moments, and would turn the averages into NaN for good.
+    const auto can_learn = detail::row_count<std::int64_t>(batch) > 0 && gamma.trainable();
+    const auto learns = logical_and(detail::to_node(is_training), can_learn);
     const auto [batch_mean, batch_variance] =
         detail::Moments::reduce<detail::every_axis(X::shape::rank - 1), Shape<Features>>(batch);
     const auto mean = where(learns, batch_mean, moving_mean);

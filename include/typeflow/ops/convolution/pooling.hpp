@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -32,7 +33,9 @@ struct PickAtMaximum;
 /// The gradient of a max pool. It changes with the images only by jumps.
 template <Windows W>
 struct SpreadToMaximum : PoolingTo<W.input_dims()> {
-  static constexpr Traits traits{.name = "max_pool_grad"};
+  static constexpr Traits traits{.name = "max_pool_grad", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = SpreadToMaximum<W.with_batch(Rows)>;
   template <class Region>
   static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::spread_to_maximum};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
@@ -42,7 +45,9 @@ struct SpreadToMaximum : PoolingTo<W.input_dims()> {
 
 template <Windows W>
 struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "max_pool_grad_grad"};
+  static constexpr Traits traits{.name = "max_pool_grad_grad", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = PickAtMaximum<W.with_batch(Rows)>;
   template <class Region>
   static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::pick_at_maximum};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
@@ -52,7 +57,9 @@ struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
 
 template <Windows W>
 struct MaxPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "max_pool"};
+  static constexpr Traits traits{.name = "max_pool", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = MaxPool<W.with_batch(Rows)>;
   template <class Region>
   static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::maximum};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images) {
@@ -66,7 +73,9 @@ struct AvgPool;
 /// The gradient of an average pool.
 template <Windows W, bool CountsPadding>
 struct SpreadEvenly : PoolingTo<W.input_dims()> {
-  static constexpr Traits traits{.name = "avg_pool_grad"};
+  static constexpr Traits traits{.name = "avg_pool_grad", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = SpreadEvenly<W.with_batch(Rows), CountsPadding>;
   template <class Region>
   static constexpr KernelInfo kernel{
       &Pooling<simd::Pack<typename Region::dtype>, W>::template spread_evenly<CountsPadding>};
@@ -77,7 +86,9 @@ struct SpreadEvenly : PoolingTo<W.input_dims()> {
 
 template <Windows W, bool CountsPadding>
 struct AvgPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "avg_pool"};
+  static constexpr Traits traits{.name = "avg_pool", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = AvgPool<W.with_batch(Rows), CountsPadding>;
   template <class Region>
   static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::template average<CountsPadding>};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*images*/) {

@@ -28,6 +28,8 @@ struct ConvolutionShapes {
 template <Windows W, class Filter, std::size_t Filters, std::size_t Groups>
 struct AcrossChannels : ConvolutionShapes<W, Filter, Filters> {
   static constexpr std::string_view name = "conv2d";
+  template <std::size_t Rows>
+  using with_rows = AcrossChannels<W.with_batch(Rows), Filter, Filters, Groups>;
   template <class P>
   struct Forward : ConvolutionForward<P, W, Filters, Groups> {};
   template <class P>
@@ -39,6 +41,8 @@ struct AcrossChannels : ConvolutionShapes<W, Filter, Filters> {
 template <Windows W, class Filter>
 struct WithinChannels : ConvolutionShapes<W, Filter, W.channels> {
   static constexpr std::string_view name = "depthwise_conv2d";
+  template <std::size_t Rows>
+  using with_rows = WithinChannels<W.with_batch(Rows), Filter>;
   template <class P>
   struct Forward : DepthwiseForward<P, W> {};
   template <class P>
@@ -103,7 +107,9 @@ struct FilterGradient;
 /// Images, filter -> output.
 template <class Kind>
 struct Convolve : Product {
-  static constexpr Traits traits{.name = Kind::name};
+  static constexpr Traits traits{.name = Kind::name, .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = Convolve<typename Kind::template with_rows<Rows>>;
 
   template <class Images>
   static constexpr auto infer(Images, auto /*filter*/) {
@@ -121,7 +127,9 @@ struct Convolve : Product {
 /// The output's gradient, filter -> the images' gradient.
 template <class Kind>
 struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind::images>())> {
-  static constexpr Traits traits{.name = "convolution_backprop_input"};
+  static constexpr Traits traits{.name = "convolution_backprop_input", .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = ImagesGradient<typename Kind::template with_rows<Rows>>;
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& slopes, const auto& filter) {
     return std::tuple{make<Convolve<Kind>>(Site{}, grad, filter), make<FilterGradient<Kind>>(Site{}, grad, slopes)};
   }
@@ -130,7 +138,9 @@ struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind
 /// Images, the output's gradient -> the filter's gradient.
 template <class Kind>
 struct FilterGradient : Bilinear<Kind::template ToFilter, decltype(to_shape<Kind::filter>())> {
-  static constexpr Traits traits{.name = "convolution_backprop_filter"};
+  static constexpr Traits traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
+  template <std::size_t Rows>
+  using with_rows = FilterGradient<typename Kind::template with_rows<Rows>>;
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& slopes) {
     return std::tuple{make<ImagesGradient<Kind>>(Site{}, slopes, grad), make<Convolve<Kind>>(Site{}, images, grad)};
   }

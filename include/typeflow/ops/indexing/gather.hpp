@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/building/pullback.hpp>
@@ -28,15 +29,11 @@ struct scatter_nd_needs_updates_of_first_shape_not_second;
 template <bool Gathers, class Table, class To>
 struct MoveRows : Computed {
   static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::counted};
-  /// What is gathered has the `upto` rows of the table or of the positions. A table's shape is given as it is.
-  template <class X, class Positions>
-  static constexpr auto infer(X, Positions) {
-    if constexpr (Gathers) {
-      return Spec<typename X::dtype, WithRowsOf<typename X::shape, WithRowsOf<typename Positions::shape, To>>>{};
-    } else {
-      return Spec<typename X::dtype, To>{};
-    }
+  template <class X>
+  static constexpr Spec<typename X::dtype, To> infer(X, auto /*positions*/) {
+    return {};
   }
+
   template <class Region>
   static constexpr KernelInfo kernel{[] {
     if constexpr (Gathers) {
@@ -47,8 +44,9 @@ struct MoveRows : Computed {
   }()};
 
   template <class X>
-  static auto pullback(const auto& grad, const auto& /*out*/, const X&, const auto& positions) {
-    return std::tuple{make<MoveRows<!Gathers, Table, typename X::shape>>(Site{}, grad, positions), NoGradient{}};
+  static auto pullback(const auto& grad, const auto& /*out*/, const X& x, const auto& positions) {
+    return std::tuple{with_rows_like(make<MoveRows<!Gathers, Table, typename X::shape>>(Site{}, grad, positions), x),
+                      NoGradient{}};
   }
 };
 
@@ -70,7 +68,9 @@ template <std::size_t First, std::size_t Last, std::size_t BatchDims = 0, class 
 auto gather_unchecked(const X& x, const Positions& positions) {
   using S = typename X::shape;
   using To = decltype(to_shape<gathered(dims_of<S>, First, Last, dims_of<typename Positions::shape>, BatchDims)>());
-  return make<MoveRows<true, typename TableOver<S, First, Last, BatchDims>::type, To>>(Site{}, x, positions);
+  using Leading = std::conditional_t<First == 0, typename Positions::shape, S>;
+  return make<MoveRows<true, typename TableOver<S, First, Last, BatchDims>::type, WithRowsOf<Leading, To>>>(Site{}, x,
+                                                                                                            positions);
 }
 
 struct IndexedBy : Composite {
@@ -87,7 +87,7 @@ struct GatherWords {
 
 template <int Axis, std::size_t BatchDims = 0>
 struct Gather : IndexedBy {
-  static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
+  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
 
   template <class T, class S, class Index, class Picks>
   static constexpr auto infer(Spec<T, S>, Spec<Index, Picks>) {
@@ -107,9 +107,13 @@ struct Gather : IndexedBy {
   static auto compose(const X& params, const Indices& indices) {
     using S = typename X::shape;
     constexpr std::size_t axis = axis_index(Axis, S::rank);
-    const auto positions =
-        make<Locate<GatherWords, Shape<S::extents[axis]>, 1, typename Indices::shape>>(Site{}, indices);
-    return gather_unchecked<axis, axis + 1, BatchDims>(params, positions);
+    using Check =
+        Locate<GatherWords, Shape<axis == 0 ? S::first_extent : S::extents[axis]>, 1, typename Indices::shape>;
+    if constexpr (axis == 0 && S::has_upto) {
+      return gather_unchecked<0, 1>(params, with_rows_like(make<Check>(Site{}, to_node(indices)), params));
+    } else {
+      return gather_unchecked<axis, axis + 1, BatchDims>(params, make<Check>(Site{}, indices));
+    }
   }
 };
 
@@ -131,7 +135,7 @@ struct IndexTuples {
   static constexpr bool fit = S::rank != 0 && depth <= Into::rank;
 
   using Tuples = decltype(to_shape<only_axes(dims_of<S>, ~one_axis<S, -1>)>());
-  using Picked = decltype(to_shape<spliced(dims_of<Into>, 0, fit ? depth : 0, dims_of<Tuples>)>());
+  using Picked = WithRowsOf<S, decltype(to_shape<spliced(dims_of<Into>, 0, fit ? depth : 0, dims_of<Tuples>)>())>;
   using Table = typename TableOver<Into, 0, depth>::type;
   using Check = decltype(first_refusal(Integers<typename Indices::dtype>{},
                                        Require<fit, last_axis_of_indices_must_not_exceed_the_rank<S, Into>>{}));

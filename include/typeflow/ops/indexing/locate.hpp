@@ -33,7 +33,8 @@ template <class S>
 }
 
 /// Turns tuples of indices into the first `Depth` axes of `Into` to flat positions among those axes. `To` has an
-/// element for each tuple. `User` names the operation, and has the words for an index that is out of range.
+/// element for each tuple. `User` names the operation, and has the words for an index that is out of range. An
+/// `Into` with an `upto` axis has only that one.
 template <class User, class Into, std::size_t Depth, class To>
 struct Locate : Computed {
   static constexpr Traits traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
@@ -55,6 +56,12 @@ struct Locate : Computed {
         const auto index = indices[tuple * Depth + axis];
         if (std::cmp_less(index, 0) || std::cmp_greater_equal(index, dims_of<Into>[axis])) [[unlikely]] {
           fail_at(*arguments.origin, {User::template complaint<Into, To>(indices, tuple, Depth)});
+        }
+        if constexpr (Into::has_upto) {
+          if (std::cmp_greater_equal(index, *arguments.rows)) [[unlikely]] {
+            fail_at(*arguments.origin, {index_name<To>(tuple), " = ", Decimal(index), " is not among the ",
+                                        Decimal(*arguments.rows), " live rows"});
+          }
         }
         position = position * dims_of<Into>[axis] + static_cast<std::size_t>(index);
       }
