@@ -1,4 +1,6 @@
-// The code in docs/execution.md and docs/printing.md.
+// The code in docs/execution.md, docs/upto.md and docs/printing.md.
+#include <span>
+#include <sstream>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -57,6 +59,22 @@ TEST_CASE("docs: redirecting prints") {
   sess.run(tf::print("x:", tf::constant({1, 2})));
   // [/redirect]
   CHECK(log == "x: [1 2]\n");
+}
+
+TEST_CASE("docs: upto") {
+  tf::Session sess;
+  // [upto]
+  const auto x = tf::placeholder<"x", float, tf::upto<64>, 2>();
+  const auto centre = sess.make_callable(x - tf::reduce_mean<0>(x), x);
+
+  const std::vector<float> points{1, 10, 2, 20, 6, 30};
+  const auto& three = centre(points);  // three.rows() == 3, three.size() == 6, three(2, 0) == 3
+  const float mean = sess.run(tf::reduce_mean(x), tf::feed(x, std::span(points).first(2)));  // 5.5
+  // [/upto]
+  std::ostringstream text;
+  text << three;
+  CHECK(text.str() == "[[-2 -10]\n [-1 0]\n [3 10]]");
+  CHECK(mean == 5.5f);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
+#include <span>
 #include <sstream>
 #include <string_view>
 #include <tuple>
@@ -125,6 +126,14 @@ TEST_CASE("an arena that cannot be allocated is an error, after which the Sessio
   CHECK_THROWS_WITH(sess.run(tf::group(petabytes)), contains("out of memory: cannot allocate"));
   CHECK_THROWS_WITH(sess.run(tf::group(exabytes() + exabytes())), contains("more bytes than can be addressed"));
   CHECK(sess.run(tf::constant(1)) == 1);
+}
+
+TEST_CASE("a call allocates on no number of rows") {
+  const auto x = tf::placeholder<"x", float, tf::upto<2>, 1000>();
+  const auto step = tf::Session().make_callable(-x, x);
+  const std::vector<float> input(2000, 1);
+  for (std::size_t rows = 0; rows <= 2; ++rows)
+    CHECK(allocations_in([&] { step(step(std::span(input).first(rows * 1000))); }) == 0);
 }
 
 }  // namespace

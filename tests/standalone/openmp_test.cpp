@@ -1,5 +1,6 @@
 // A Session's threads change no result. Three of them leave uneven shares, and 37 leave some with none.
 #include <cstddef>
+#include <span>
 #include <tuple>
 
 #include <typeflow/typeflow.hpp>
@@ -44,6 +45,19 @@ TEST_CASE("threads share an elementwise loop, along it or across its rows") {
   const auto x = noise<1001, 257>();
   check_any_number_of_threads(tf::tanh(x));
   check_any_number_of_threads(tf::tanh(x + noise<257>()));
+}
+
+TEST_CASE("threads share the chunks of live rows") {
+  const auto x = tf::placeholder<"x", float, tf::upto<259>, 130>();
+  const auto y = tf::matmul(x, noise<130, 131>());
+  const auto graph = std::tuple{y, tf::matmul<tf::transpose_a>(x, y)};
+  const auto values = tf::Session().run(noise<259, 130>());
+  for (const std::size_t rows : {1U, 207U, 259U}) {
+    CAPTURE(rows);
+    const auto fed = tf::feed(x, std::span(values.data(), rows * 130));
+    const bool is_same = tf::Session({.threads = 3}).run(graph, fed) == tf::Session().run(graph, fed);
+    CHECK(is_same);
+  }
 }
 
 TEST_CASE("a Session needs a thread") {
