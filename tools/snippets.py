@@ -3,7 +3,8 @@
 
 A comment before a fenced block names its source: `<!-- examples/x.cpp#marker -->` for the lines between
 `// [marker]` and `// [/marker]`, or `<!-- examples/x.cpp -->` for a whole file. Every cpp block needs one.
-A block of output may name an `.expected` file in the same way.
+A Python block may name a script whose recordings the tests read, and a block of output
+may name an `.expected` file in the same way.
 """
 
 import argparse
@@ -14,8 +15,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TESTED_SOURCES = ("examples/*.cpp", "examples/*/*.?pp", "examples/*.expected", "tests/docs/*_test.cpp",
-                  "tests/debug/*_test.cpp")
-MARKER = re.compile(r"\s*// \[/?[\w-]+\]")
+                  "tests/docs/*.py", "tests/debug/*_test.cpp")
+MARKER = re.compile(r"\s*(?://|#) \[/?[\w-]+\]")
 BLOCK = re.compile(
     r"(?:^ *<!-- (?P<path>[\w./-]+\.\w+)(?:#(?P<marker>[\w-]+))? -->\n+)?"
     r"^(?P<indent> *)```(?P<language>[^\n]*)\n(?P<body>.*?)^ *```$",
@@ -33,7 +34,8 @@ def snippet(path: str, marker: str | None) -> str:
     lines = (ROOT / path).read_text(encoding="utf-8").splitlines()
     if marker:
         stripped = [line.strip() for line in lines]
-        opening, closing = f"// [{marker}]", f"// [/{marker}]"
+        comment = "#" if path.endswith(".py") else "//"
+        opening, closing = f"{comment} [{marker}]", f"{comment} [/{marker}]"
         if stripped.count(opening) != 1 or closing not in stripped[stripped.index(opening):]:
             raise SnippetError(f"{path} needs one `{opening}` line, and `{closing}` after it")
         lines = lines[stripped.index(opening):stripped.index(closing)]
