@@ -1,4 +1,5 @@
 // Each layer, with Keras's weights, gives Keras's outputs.
+#include <span>
 #include <tuple>
 
 #include "keras_case.hpp"
@@ -103,7 +104,11 @@ TEST_CASE("MultiHeadAttention") {
   check_close(sess.run(attention(x, x, layers::causal_mask<3>())), keras.tensor<float, 2, 3, 4>("causal"));
   check_close(sess.run(attention(x, memory, keras.tensor<bool, 2, 1, 5>("mask"))),
               keras.tensor<float, 2, 3, 4>("masked"));
-  check_close(sess.run(attention(x, memory, -memory)), keras.tensor<float, 2, 3, 4>("keyed"));
+  const auto some_x = tf::placeholder<"x", float, tf::upto<3>, 3, 4>();
+  const auto some_memory = tf::placeholder<"memory", float, tf::upto<3>, 5, 4>();
+  const auto keyed = sess.make_callable(attention(some_x, some_memory, -some_memory), some_x, some_memory);
+  check_close(tf::Array<float, 2, 3, 4>(keyed(std::span(x.data(), x.size()), std::span(memory.data(), memory.size()))),
+              keras.tensor<float, 2, 3, 4>("keyed"));
 
   // A query that may see nothing takes nothing from the values, which leaves the last bias.
   const auto blind = sess.run(attention(x, memory, -memory, tf::Array<bool, 2, 1, 5>{}));

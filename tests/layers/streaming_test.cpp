@@ -75,7 +75,6 @@ struct Chain {
                            (layers::DelayLine<float, 3, 3>, line));
 
   auto block(const auto& x) const { return line(sums.process({}, memory.process(gru, past.process(conv, x)))); }
-  auto frame(const auto& x) const { return line(sums.step({}, memory.step(gru, past.step(conv, x)))); }
 
   auto whole(const Signal& x) const {
     const auto hidden = tf::scan(gru, tf::squeeze<0>(conv(tf::expand_dims<0>(x))), gru.zero_state());
@@ -83,7 +82,7 @@ struct Chain {
   }
 };
 
-TEST_CASE("blocks and single frames go on from each other, in channels that share only their weights") {
+TEST_CASE("any cutting of a signal gives the same output, in channels that share only their weights") {
   const Chain chain;
   tf::Session sess;
   sess.run(tf::variables_initializer(chain));
@@ -92,27 +91,22 @@ TEST_CASE("blocks and single frames go on from each other, in channels that shar
   Signal expected{};
   for (std::size_t i = 9; i != expected.size(); ++i) expected[i] = undelayed[i - 9];
 
-  const auto block = tf::placeholder<"block", float, 5, 3>();
-  const auto frame = tf::placeholder<"frame", float, 3>();
+  const auto block = tf::placeholder<"block", float, tf::upto<length>, 3>();
   const auto from_block = chain.block(block);
   tf::Session left = layers::new_channel(sess, chain);
-  const auto by_block = left.make_callable(from_block, block);
-  const auto by_frame = left.make_callable(chain.frame(frame), frame);
+  const auto process = left.make_callable(from_block, block);
   const auto reset = left.make_callable(layers::reset_streams(chain));
   const auto right = layers::new_channel(sess, chain).make_callable(from_block, block);
 
-  for (const auto& cuts : {std::array<std::size_t, 6>{5, 1, 5, 1, 1, 1}, {1, 1, 1, 1, 5, 5}}) {
+  using Cuts = std::array<std::size_t, 5>;
+  for (const Cuts& cuts : {Cuts{5, 0, 1, 6, 2}, Cuts{1, 1, 1, 1, 10}, Cuts{length}}) {
     Signal output;
     const long before = allocations;
     std::size_t done = 0;
     for (const std::size_t frames : cuts) {
       const std::span input(signal.data() + done, frames * 3);
-      if (frames == 1) {
-        for (const float value : by_frame(input)) output[done++] = value;
-      } else {
-        right(input);
-        for (const float value : by_block(input)) output[done++] = value;
-      }
+      right(input);
+      for (const float value : process(input)) output[done++] = value;
     }
     reset();
     const long allocated = allocations - before;
@@ -120,6 +114,25 @@ TEST_CASE("blocks and single frames go on from each other, in channels that shar
     check_close(output, expected);
   }
   CHECK_THROWS_WITH(layers::reset_streams(chain.conv), contains("found no stream"));
+}
+
+TEST_CASE("streams take single frames") {
+  const layers::Grouped<3, Conv> conv;
+  const std::tuple<layers::StreamState<decltype(conv)>, layers::StreamState<Fibonacci>, layers::DelayLine<float, 1, 3>>
+      all;
+  const auto& [past, sums, line] = all;
+  tf::Session sess;
+  sess.run(tf::assign(conv.kernel, tf::Array<float, 3, 1, 3>{0, 0, 100, 0, 10, 0, 1, 1, 1}),
+           tf::assign(conv.bias, tf::zeros<float, 3>()), layers::reset_streams(all));
+  const auto ones = tf::ones<float, 3>();
+  const auto step = sess.make_callable(std::tuple{line(past.step(conv, ones)), sums.step({}, ones)});
+  using Frame = tf::Array<float, 3>;
+  CHECK(step() == std::tuple{Frame{0, 0, 0}, Frame{1, 1, 1}});
+  CHECK(step() == std::tuple{Frame{1, 1, 1}, Frame{1.5, 1.5, 1.5}});
+  step();
+  CHECK(step() == std::tuple{Frame{1, 11, 1}, Frame{1.75, 1.75, 1.75}});
+  step();
+  CHECK(std::get<0>(step()) == Frame{1, 11, 101});
 }
 
 TEST_CASE("streams take a batch, and give Keras's outputs") {

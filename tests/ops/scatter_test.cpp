@@ -2,6 +2,7 @@
 #include <cstdint>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
+#include <vector>
 
 #include "support/catch.hpp"
 
@@ -36,6 +37,11 @@ TEST_CASE_METHOD(WithTable, "a scatter changes its rows in the order of the indi
   CHECK_THROWS_WITH(update(Pair{0, 4}), contains("scatter_update") && contains("indices[1] = 4 is not in [0, 4)"));
   CHECK_THROWS_WITH(update(Pair{0, -1}), contains("indices[1] = -1"));
   CHECK(sess.run(table) == before);
+
+  const auto some = tf::placeholder<"some", int, tf::upto<3>>();
+  const auto twice = sess.make_callable(tf::scatter_add(table, some, tf::gather(table, some)), some);
+  twice(std::vector{1, 2, 3});
+  CHECK(twice(std::vector{0}) == Table{18, 122, 0, 2, 8, 16, 60, 80});
 
   CHECK_THROWS_WITH(tf::Session().make_callable(tf::scatter_update(table, at, rows), at)(Pair{0, 1}),
                     contains("uninitialized"));

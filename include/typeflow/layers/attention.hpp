@@ -41,6 +41,9 @@ struct TakesSequences : ShapeRule {
     return dims.rank < 2 ? dims : spliced(dims, dims.rank - 2, dims.rank, {});
   }
 
+  /// An `upto` axis may be a batch, but not a sequence.
+  static constexpr bool mixes_rows(const Dims& dims) { return dims.rank == 2; }
+
   template <class Queries, class Values>
   static constexpr auto infer(Queries queries, Values values) {
     using Q = typename Queries::shape;
@@ -92,10 +95,9 @@ struct Projection<T, Shape<Inputs...>, Shape<Outputs...>> {
                site),
         bias(zeros<T, Outputs...>(), part_of(options, "attention", join({role, "/bias"})), site) {}
 
-  /// A matrix, with a row for each position in `x`.
+  /// The inputs lie flat along the last axis of `x`, and the outputs along that of the result.
   auto operator()(const auto& x) const {
-    constexpr std::size_t depth = Shape<Inputs...>::size;
-    return matmul(reshape<-1, depth>(x), reshape<depth, -1>(kernel)) + reshape<-1>(bias);
+    return matmul(x, reshape<Shape<Inputs...>::size, -1>(kernel)) + reshape<-1>(bias);
   }
 };
 
@@ -138,7 +140,7 @@ struct MultiHeadAttention {
                   detail::Site site = detail::Site::current()) const {
     if constexpr (detail::looks_like_keys<Third, Features>) {
       const detail::OnBehalfOf caller(site);
-      return attend<typename Queries::shape>(nn::softmax(scores(queries, keys_or_mask)), values);
+      return attend(nn::softmax(scores(queries, keys_or_mask)), values);
     } else {
       return (*this)(queries, values, values, keys_or_mask, site);
     }
@@ -155,21 +157,29 @@ struct MultiHeadAttention {
     const auto visible = for_each_head(mask);
     const auto weights = nn::softmax(where(visible, scores(queries, keys), std::numeric_limits<T>::lowest()));
     // Softmax spreads a query that may see nothing evenly over the values, so those weights are taken away again.
-    return attend<typename Queries::shape>(where(visible, weights, T{0}), values);
+    return attend(where(visible, weights, T{0}), values);
   }
   template <class Queries, class Values, class Keys, detail::tensor_like Mask>
   auto operator()(const Queries&, const Values&, const Keys&, const Mask&) const
       -> detail::Mistake<Rule, Queries, Values, Keys, Mask>;
 
  private:
+  /// Exchanges the `Outer` and `Inner` axes of (Batch..., Outer, Inner, KeySize), of which `x` need only have the batch
+  /// and the size. The result has the shape (Batch..., Last...).
+  template <detail::Dims Batch, std::size_t Outer, std::size_t Inner, std::size_t... Last>
+  static auto exchanged(const auto& x) {
+    // The first axis stays whole, since it may be an `upto`.
+    const auto apart = detail::reshape_to<Shape<Batch.size(0, 1), Batch.size(1), Outer, Inner, KeySize>>(x);
+    using Result = decltype(detail::to_shape<detail::spliced(Batch, Batch.rank, Batch.rank, {Last...})>());
+    return detail::reshape_to<Result>(transpose<0, 1, 3, 2, 4>(apart));
+  }
+
   /// (..., Length, Features) -> (..., Heads, Length, KeySize)
   template <class X>
   static auto split_heads(const ToHeads& projection, const X& x) {
     constexpr detail::Dims dims = detail::dims_of<typename X::shape>;
     constexpr std::size_t length = dims[dims.rank - 2];
-    using ByHead =
-        decltype(detail::to_shape<detail::spliced(dims, dims.rank - 2, dims.rank, {Heads, length, KeySize})>());
-    return detail::reshape_to<ByHead>(transpose<0, 2, 1, 3>(reshape<-1, length, Heads, KeySize>(projection(x))));
+    return exchanged<Rule::batch_of(dims), length, Heads, Heads, length, KeySize>(projection(x));
   }
 
   template <class Mask>
@@ -187,12 +197,14 @@ struct MultiHeadAttention {
     return matmul<transpose_b>(asked, split_heads(key, keys)) * (1 / std::sqrt(double{KeySize}));
   }
 
-  template <class Result>
-  auto attend(const auto& weights, const auto& values) const {
-    constexpr std::size_t length = Result::extents[Result::rank - 2];
+  /// (..., Heads, Q, V), (..., V, Features) -> (..., Q, Features)
+  template <class Weights>
+  auto attend(const Weights& weights, const auto& values) const {
+    constexpr detail::Dims dims = detail::dims_of<typename Weights::shape>;
+    constexpr detail::Dims batch = detail::spliced(dims, dims.rank - 3, dims.rank, {});
+    constexpr std::size_t length = dims[dims.rank - 2];
     const auto mixed = matmul(weights, split_heads(value, values));
-    return detail::reshape_to<Result>(
-        attention_output(transpose<0, 2, 1, 3>(reshape<-1, Heads, length, KeySize>(mixed))));
+    return attention_output(exchanged<batch, Heads, length, length, Heads * KeySize>(mixed));
   }
 };
 

@@ -15,11 +15,11 @@ namespace typeflow::layers {
 /// Carries the frames that a causal convolution still needs from one run to the next, so that a signal can be given in
 /// blocks. `Batch` is the axes between time and the channels. Copies share their state.
 template <std::size_t Channels, std::size_t Filters, std::size_t Window, nn::padding Padding, std::size_t Stride,
-          std::size_t Dilation, std::floating_point T, bool UseBias, std::size_t... Batch>
-class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias>, Batch...> {
+          std::size_t Dilation, std::floating_point T, bool UseBias, std::size_t Groups, std::size_t... Batch>
+class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias, Groups>, Batch...> {
   static_assert(Padding == nn::causal && Stride == 1 && Window * Dilation != 0,
                 "only a Conv1D with nn::causal padding and a stride of 1 can stream");
-  using Conv = Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias>;
+  using Conv = Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias, Groups>;
   using Frame = detail::Spec<T, Shape<Batch..., Channels>>;
 
  public:
@@ -32,10 +32,7 @@ class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T
     requires detail::accepts<detail::TakesBlock<Frame>, X>
   auto process(const Conv& conv, const X& block, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    // With each frame's taps side by side, the convolution is one product, the same at every dilation.
-    const auto taps = history_.template pass<detail::Taps<Window>>(block);
-    return detail::plus_bias(matmul(taps, detail::reshape_to<Shape<Window * Channels, Filters>>(conv.kernel)),
-                             conv.bias);
+    return detail::plus_bias(weigh(history_.template pass<detail::Taps<Window>>(block), conv.kernel), conv.bias);
   }
   template <class X>
   auto process(const Conv&, const X&) const -> detail::Mistake<detail::TakesBlock<Frame>, X>;
@@ -54,6 +51,20 @@ class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T
   auto reset(detail::Site site = detail::Site::current()) const { return history_.reset(site); }
 
  private:
+  /// With each frame's taps side by side, dilation is gone, and what is left is one product for each group.
+  template <class Taps>
+  static auto weigh(const Taps& taps, const auto& kernel) {
+    if constexpr (Groups == 1) {
+      return matmul(taps, detail::reshape_to<Shape<Window * Channels, Filters>>(kernel));
+    } else {
+      // Each frame is an image, with a row for each signal.
+      constexpr std::size_t frames = Taps::shape::extents[0];
+      const auto images = detail::reshape_to<Shape<frames, Shape<Batch...>::size, Window, Channels>>(taps);
+      return detail::reshape_to<Shape<frames, Batch..., Filters>>(
+          nn::conv2d<nn::strides{1, 1}, nn::valid>(images, expand_dims<0>(kernel)));
+    }
+  }
+
   detail::History<T, (Window - 1) * Dilation, Batch..., Channels> history_;
 };
 

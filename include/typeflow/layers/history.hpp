@@ -25,13 +25,14 @@ struct ThroughRing : Computed {
 
 /// (T, Frame...) -> (T, Frame...), as many frames later as the ring holds.
 struct Delay : ThroughRing {
-  static constexpr Traits traits{.name = "DelayLine", .is_effect = true};
+  static constexpr Traits traits{.name = "DelayLine", .is_effect = true, .rows = RowRule::counted};
   static constexpr auto infer(auto /*ring*/, auto /*oldest*/, auto block) { return block; }
 
   template <class Block>
   static void run(const Arguments& arguments) {
     constexpr Dims dims = dims_of<typename Block::shape>;
-    delay_frames<simd::Pack<Moved<typename Block::dtype>>, dims.size(1)>(arguments, dims[0]);
+    delay_frames<simd::Pack<Moved<typename Block::dtype>>, dims.size(1)>(arguments,
+                                                                         live_rows<typename Block::shape>(arguments));
   }
   template <class Region>
   static constexpr KernelInfo kernel{&run<RegionOperand<Region, 2>>};
@@ -40,18 +41,18 @@ struct Delay : ThroughRing {
 /// (T, Batch..., C) -> (T, Batch..., Count * C): what a causal convolution's `Count` taps meet at each frame.
 template <std::size_t Count>
 struct Taps : ThroughRing {
-  static constexpr Traits traits{.name = "StreamState", .is_effect = true};
+  static constexpr Traits traits{.name = "StreamState", .is_effect = true, .rows = RowRule::counted};
 
   template <class T, class S>
   static constexpr auto infer(auto /*ring*/, auto /*oldest*/, Spec<T, S>) {
-    return Spec<T, decltype(with_features<S, Count * S::extents.back()>())>{};
+    return Spec<T, WithRowsOf<S, decltype(with_features<S, Count * S::extents.back()>())>>{};
   }
 
   template <class Block>
   static void run(const Arguments& arguments) {
     constexpr Dims dims = dims_of<typename Block::shape>;
-    tap_frames<simd::Pack<typename Block::dtype>, dims.size(1, dims.rank - 1), dims[dims.rank - 1], Count>(arguments,
-                                                                                                           dims[0]);
+    tap_frames<simd::Pack<typename Block::dtype>, dims.size(1, dims.rank - 1), dims[dims.rank - 1], Count>(
+        arguments, live_rows<typename Block::shape>(arguments));
   }
   template <class Region>
   static constexpr KernelInfo kernel{&run<RegionOperand<Region, 2>>};

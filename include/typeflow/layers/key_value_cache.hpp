@@ -19,11 +19,12 @@ struct cache_needs_a_scalar_position_not;
 /// The shape rule of a cache: (Batch..., Length, Features), and a position.
 template <class T, std::size_t Features, class Batch>
 struct TakesSequenceAt : ShapeRule {
-  static constexpr Traits traits{.own_dtype = {1}};
+  static constexpr Traits traits{.own_dtype = {1}, .rows = RowRule::counted};
 
   template <class X, class Index, class Position, class S = typename X::shape>
   static constexpr auto infer(X x, Spec<Index, Position>) {
-    constexpr bool fits = S::rank >= 2 && TakesSequences<T, Features>::batch_of(dims_of<S>) == dims_of<Batch>;
+    constexpr bool fits = S::rank >= 2 && (S::rank == 2 || !S::has_upto) &&
+                          TakesSequences<T, Features>::batch_of(dims_of<S>) == dims_of<Batch>;
     return first_refusal(TakesFeatures<T, Features>::infer(x),
                          Require<fits, cache_needs_a_sequence_with_the_batch_axes<Batch, S>>{}, Integers<Index>{},
                          Require < Position::rank == 0, cache_needs_a_scalar_position_not < Position >> {}, x);
@@ -31,9 +32,9 @@ struct TakesSequenceAt : ShapeRule {
 };
 
 /// Its operands are the cached keys and values, each (Sequences, Heads, Capacity, Size); new queries, keys and values,
-/// each (Sequences * Length, Heads * Size); and the position of the first of those. The result is like the queries.
+/// each (Batch..., Length, Heads * Size); and the position of the first of those. The result is like the queries.
 struct AttendWithCache : Computed {
-  static constexpr Traits traits{.name = "KeyValueCache", .is_effect = true};
+  static constexpr Traits traits{.name = "KeyValueCache", .is_effect = true, .rows = RowRule::counted};
   static constexpr Derivative derivative{
       .excuse = "keeps keys from earlier runs, which no gradient can reach; train with layers::causal_mask instead"};
   static constexpr auto infer(auto /*keys*/, auto /*values*/, auto queries, auto... /*rest*/) { return queries; }
@@ -42,7 +43,7 @@ struct AttendWithCache : Computed {
   static void run(const Arguments& arguments) {
     constexpr Dims dims = dims_of<typename Cache::shape>;
     constexpr std::size_t sequences = dims[0], heads = dims[1], capacity = dims[2], size = dims[3];
-    const std::size_t length = dims_of<typename Queries::shape>[0] / sequences;
+    const std::size_t length = live_size<typename Queries::shape>(arguments) / (sequences * heads * size);
     const std::size_t first = checked_position(*Position::data(arguments), length, capacity, *arguments.origin);
 
     for (std::size_t head = 0; head != sequences * heads; ++head) {
@@ -108,7 +109,7 @@ class KeyValueCache {
     const auto mixed =
         detail::build<detail::AttendWithCache>(site, memory_of(keys_), memory_of(values_), attention.query(x),
                                                attention.key(x), attention.value(x), detail::to_node(position));
-    return detail::reshape_to<typename X::shape>(attention.attention_output(mixed));
+    return attention.attention_output(mixed);
   }
   template <class X, class Position>
   auto process(const Attention&, const X&, const Position&) const -> detail::Mistake<Rule, X, Position>;

@@ -29,8 +29,11 @@ struct ScatterWords : std::conditional_t<TakesTuples, TupleWords<false>, GatherW
 /// A variable's memory, the checked positions of rows of `Width` elements, and a row for each or one scalar for all.
 template <class Whole, bool TakesTuples, std::size_t Width>
 struct AssignRows : Computed {
-  static constexpr Traits traits{
-      .name = ScatterWords<Whole, TakesTuples>::name, .role = Role::update, .is_effect = true, .is_action = true};
+  static constexpr Traits traits{.name = ScatterWords<Whole, TakesTuples>::name,
+                                 .role = Role::update,
+                                 .is_effect = true,
+                                 .is_action = true,
+                                 .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto variable, auto /*positions*/, auto /*updates*/) { return variable; }
 
@@ -39,7 +42,8 @@ struct AssignRows : Computed {
     T* const table = arguments.get<T>(0);
     const auto* const positions = Positions::data(arguments);
     const T* const updates = arguments.get<const T>(2);
-    for (std::size_t pick = 0; pick != Positions::shape::size; ++pick) {
+    const std::size_t picks = live_size<typename Positions::shape>(arguments);
+    for (std::size_t pick = 0; pick != picks; ++pick) {
       T* const row = table + static_cast<std::size_t>(positions[pick]) * Width;
       for_each_vector<Width, simd::Pack<T>::lanes, true>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
         const auto update =
@@ -60,7 +64,7 @@ struct AssignRows : Computed {
 /// Each index picks a row along the first axis of the variable or, if it `TakesTuples`, along the first few.
 template <class Whole, bool TakesTuples>
 struct Scatter : ShapeRule {
-  static constexpr Traits traits{.own_dtype = {1}};
+  static constexpr Traits traits{.own_dtype = {1}, .rows = RowRule::counted};
 
   /// A plain index is a tuple of one.
   template <class Index, std::size_t... Extents>
@@ -72,8 +76,10 @@ struct Scatter : ShapeRule {
 
   template <class T, class S, class Indices, class U, class Given>
   static constexpr auto infer(Spec<T, S> variable, Indices, Spec<U, Given>) {
-    using Needed = typename Picks<Indices, S>::Picked;
+    using Needed = WithRowsOf<typename Indices::shape, typename Picks<Indices, S>::Picked>;
+    constexpr bool has_whole_tuples = !(TakesTuples && Indices::shape::has_upto && Indices::shape::rank == 1);
     return first_refusal(Whole::infer(variable, Spec<U, S>{}), typename Picks<Indices, S>::Check{},
+                         Require<has_whole_tuples, this_operation_cannot_take_upto_rows<Scatter>>{},
                          Require<(Given::rank == 0 || std::same_as<Given, Needed>),
                                  scatter_needs_a_scalar_or_updates_of_first_shape_not_second<Needed, Given>>{},
                          variable);
