@@ -93,7 +93,8 @@ struct Elementwise : Computed {
   static constexpr KernelInfo kernel{.run = KernelFor<Region>::kernel,
                                      .scratch_bytes = KernelFor<Region>::scratch_bytes,
                                      .is_divisible = KernelFor<Region>::is_divisible,
-                                     .works_in_place = gains_in_place<Region>};
+                                     .works_in_place = gains_in_place<Region>,
+                                     .packing = packing_of<typename Region::product>};
 };
 
 /// A comparison, or any other operation that gives bools.

@@ -19,7 +19,8 @@ struct Product : Computed {
   template <class Region>
   static constexpr KernelInfo kernel{.run = sized_for<Region, &product_kernel<Region>>(),
                                      .scratch_bytes = MethodOf<Region>::scratch_bytes,
-                                     .is_divisible = product_is_divisible<Region>};
+                                     .is_divisible = product_is_divisible<Region>,
+                                     .packing = packing_of<Region>};
 };
 
 }  // namespace typeflow::detail

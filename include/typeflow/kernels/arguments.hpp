@@ -75,6 +75,7 @@ struct KernelInfo {
   bool is_divisible = false;
   /// It may write its output over an operand of the same size, and is large enough to gain by it.
   bool works_in_place = false;
+  const Packing* packing = nullptr;
 };
 
 inline void copy_kernel(const Arguments& arguments) {

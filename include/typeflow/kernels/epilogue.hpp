@@ -17,6 +17,16 @@ namespace typeflow::detail {
 template <class Product>
 using MethodOf = typename Product::op::template Method<Product>;
 
+/// A Method that rearranges its weights on each run also has a kernel `pack`, `packed_operand` and `packed_bytes`.
+template <class Method>
+inline constexpr Packing packing_by{&Method::pack, Method::packed_operand, Method::packed_bytes};
+
+template <class Product>
+inline constexpr const Packing* packing_of = nullptr;
+template <class Product>
+  requires(MethodOf<Product>::packed_bytes != 0)
+inline constexpr const Packing* packing_of<Product> = &packing_by<MethodOf<Product>>;
+
 template <class Product, std::size_t Slot>
 [[gnu::always_inline]] inline auto* scratch_for([[maybe_unused]] const Arguments& arguments) {
   using T = typename Product::dtype;

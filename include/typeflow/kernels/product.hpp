@@ -72,17 +72,31 @@ class MatrixProduct {
     }
   }();
 
+  /// The elements that `pack_all` makes of `b`, or zero if `run` reads `b` where it lies.
+  static constexpr std::size_t packed_size = [] {
+    if constexpr (method == ProductMethod::along_columns) {
+      return ProductByTiles<P, S>::packed_size;
+    } else {
+      return method == ProductMethod::along_depth ? scratch_size : 0;
+    }
+  }();
+
+  static void pack_all(const T* b, T* packed) {
+    std::conditional_t<method == ProductMethod::along_columns, ProductByTiles<P, S>, ProductByDots<P, S>>::pack_all(
+        b, packed);
+  }
+
   static constexpr bool finishes_in_registers =
       method == ProductMethod::along_columns || method == ProductMethod::across_rows;
 
   template <class Epilogue = NoEpilogue, class Part = Alone>
     requires finishes_in_registers || std::is_same_v<Epilogue, NoEpilogue>
   [[gnu::always_inline]] static void run(const T* a, const T* b, T* result, T* scratch, Epilogue epilogue = {},
-                                         Part share = {}) {
+                                         Part share = {}, [[maybe_unused]] bool b_is_packed = false) {
     if constexpr (method == ProductMethod::along_columns) {
-      ProductByTiles<P, S>::run(a, b, result, scratch, epilogue, share);
+      ProductByTiles<P, S>::run(a, b, result, scratch, epilogue, share, b_is_packed);
     } else if constexpr (method == ProductMethod::along_depth) {
-      ProductByDots<P, S>::run(a, b, result, scratch, share);
+      ProductByDots<P, S>::run(a, b, result, scratch, share, b_is_packed);
     } else if constexpr (method == ProductMethod::across_rows) {
       ProductByRuns<P, S>::run(a, b, result, epilogue, share);
     } else if constexpr (method == ProductMethod::nothing_to_sum) {

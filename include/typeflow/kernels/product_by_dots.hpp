@@ -44,10 +44,14 @@ class ProductByDots {
  public:
   static constexpr std::size_t scratch_size = S.b_lies_along_depth() ? 0 : S.depth * S.columns;
 
-  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch, auto share) {
+  static void pack_all(const T* b, T* packed) {
+    transpose_matrix<P, S.depth, S.columns>(b, S.columns, packed, S.depth);
+  }
+
+  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch, auto share,
+                  [[maybe_unused]] bool b_is_packed = false) {
     if constexpr (scratch_size != 0) {
-      transpose_matrix<P, S.depth, S.columns>(b, S.columns, scratch, S.depth);
-      b = scratch;
+      if (!b_is_packed) pack_all(std::exchange(b, scratch), scratch);
     }
     constexpr bool divides_rows = S.rows >= S.columns;
     for_each_vector<S.columns, tile_columns>(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <type_traits>
+#include <utility>
 
 #include <typeflow/kernels/elementwise.hpp>
 #include <typeflow/kernels/matrix_transpose.hpp>
@@ -72,19 +73,43 @@ class ProductByTiles {
  public:
   static constexpr std::size_t scratch_size = packed_b_size + (packs_a ? block_depth * tile.rows : 0);
 
-  template <class Epilogue>
-  static void run(const T* a, const T* b, T* result, T* scratch, Epilogue epilogue, auto share) {
-    for_each_vector<S.columns, block_panels * tile.columns>([&]<std::size_t Width>(std::size_t column, Lanes<Width>) {
-      for_each_vector<S.depth, block_depth>([&]<std::size_t Depth>(std::size_t k, Lanes<Depth>) {
-        const T* const block = b + k * S.b_step() + column * S.b_column();
-        if constexpr (packs_b) pack<Depth, Width>(block, scratch, share_if<!divides_rows>(share));
-        add_block<Depth, Width>(a + k * S.a_step(), packs_b ? scratch : block, result, scratch, k, column, epilogue,
-                                share);
-      });
+  /// The elements of all the packed blocks of the right operand, one after another.
+  static constexpr std::size_t packed_size = packs_b ? panels * tile.columns * S.depth : 0;
+
+  static void pack_all(const T* b, T* packed) {
+    for_each_block([&]<std::size_t Depth, std::size_t Width>(std::size_t k, std::size_t column, Lanes<Depth>,
+                                                             Lanes<Width>) {
+      pack<Depth, Width>(b + k * S.b_step() + column * S.b_column(), packed + packed_place<Width>(k, column), Alone{});
     });
   }
 
+  template <class Epilogue>
+  static void run(const T* a, const T* b, T* result, T* scratch, Epilogue epilogue, auto share,
+                  bool b_is_packed = false) {
+    for_each_block(
+        [&]<std::size_t Depth, std::size_t Width>(std::size_t k, std::size_t column, Lanes<Depth>, Lanes<Width>) {
+          const T* block =
+              b + (packs_b && b_is_packed ? packed_place<Width>(k, column) : k * S.b_step() + column * S.b_column());
+          if constexpr (packs_b) {
+            if (!b_is_packed)
+              pack<Depth, Width>(std::exchange(block, scratch), scratch, share_if<!divides_rows>(share));
+          }
+          add_block<Depth, Width>(a + k * S.a_step(), block, result, scratch, k, column, epilogue, share);
+        });
+  }
+
  private:
+  [[gnu::always_inline]] static void for_each_block(const auto& visit) {
+    for_each_vector<S.columns, block_panels * tile.columns>([&](std::size_t column, auto width) {
+      for_each_vector<S.depth, block_depth>([&](std::size_t k, auto depth) { visit(k, column, depth, width); });
+    });
+  }
+
+  template <std::size_t Width>
+  static std::size_t packed_place(std::size_t k, std::size_t column) {
+    return column * S.depth + k * pieces_of(Width, tile.columns) * tile.columns;
+  }
+
   template <std::size_t Depth, std::size_t Width>
   static void pack(const T* block, T* packed, auto share) {
     for_each_vector<Width, tile.columns>(share, [=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {

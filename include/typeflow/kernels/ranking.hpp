@@ -69,15 +69,20 @@ class Ranking {
   std::int32_t* heap_;
 };
 
-/// (..., N) -> (..., K)
-template <class Region, class Input = RegionOperand<Region>>
+/// (..., N) -> the values and the indices, both (..., K). Either may be unwanted, and so null.
+template <std::size_t K, class Input>
 void ranking_kernel([[maybe_unused]] const Arguments& arguments) {
-  if constexpr (Region::shape::size != 0) {
-    constexpr std::size_t k = Region::shape::extents.back();
+  if constexpr (K != 0 && Input::shape::size != 0) {
+    using T = typename Input::dtype;
     constexpr std::size_t length = Input::shape::extents.back();
-    for (std::size_t row = 0; row != Region::shape::size / k; ++row) {
-      Ranking<simd::Pack<typename Input::dtype>, k>::rank(Input::data(arguments) + row * length, length,
-                                                          arguments.get<std::int32_t>(1) + row * k);
+    T* const values = arguments.get<T>(1);
+    auto* const indices = arguments.get<std::int32_t>(2);
+    const std::size_t rows = live_size<typename Input::shape>(arguments) / length;
+    for (std::size_t row = 0; row != rows; ++row) {
+      const T* const elements = Input::data(arguments) + row * length;
+      std::int32_t* const best = indices == nullptr ? arguments.get<std::int32_t>(3) : indices + row * K;
+      Ranking<simd::Pack<T>, K>::rank(elements, length, best);
+      for (std::size_t i = 0; values != nullptr && i != K; ++i) values[row * K + i] = elements[best[i]];
     }
   }
 }

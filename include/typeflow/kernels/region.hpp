@@ -89,6 +89,7 @@ struct Leaf {
   using shape = typename S::shape;
   using product = void;
 
+  static constexpr std::size_t index = Index;
   static constexpr std::size_t leaves = 1;
   static constexpr std::size_t cost = 0;
   static constexpr std::size_t widest = sizeof(dtype);

@@ -39,6 +39,7 @@ consteval Recipe recipe_for() {
     recipe.kernel = kernel.run;
     recipe.scratch_bytes = kernel.scratch_bytes;
     recipe.is_divisible = kernel.is_divisible;
+    recipe.packing = kernel.packing;
     if constexpr (kernel.works_in_place) recipe.plan = &plan_in_place;
   }
   if constexpr (D::type.op->chooses_inputs) recipe.demand = Op::demand;

@@ -70,6 +70,12 @@ class Demand {
     walk_region(node, *task.recipe->type, region, next);
   }
 
+  /// Makes input number `index` the task's one operand.
+  void require_only_operand(Task& task, std::size_t index) {
+    task.operands = draft_.records.zeroed<Task*>(1);
+    task.operands[0] = &require(*task.node->inputs[index]);
+  }
+
   /// Follows every requirement, without recursion.
   [[gnu::cold]] void complete() {
     while (pending_ != nullptr) {

@@ -33,7 +33,7 @@ struct Block {
 class Packer {
  public:
   /// `events` names each block twice, in the order of their births and deaths. Returns the bytes that they span.
-  [[gnu::cold]] static std::size_t pack(Span<Block*> events, std::size_t most_live) {
+  [[gnu::cold]] static std::size_t pack(Span<Block* const> events, std::size_t most_live) {
     // Starting large blocks on a page is worth an eighth more room, and no more.
     for (std::size_t room = most_live; room - most_live < most_live / 8; room = grown(room)) {
       if (fits(events, room, page_bytes)) return room;
@@ -56,11 +56,12 @@ class Packer {
 
   static std::size_t grown(std::size_t room) { return room + round_up(room / 32 + 1, buffer_alignment); }
 
-  [[gnu::cold, gnu::noinline]] static bool fits(Span<Block*> events, std::size_t room, std::size_t large_alignment) {
+  [[gnu::cold, gnu::noinline]] static bool fits(Span<Block* const> events, std::size_t room,
+                                                std::size_t large_alignment) {
     return Packer(room, large_alignment, false).play(events) || Packer(room, large_alignment, true).play(events);
   }
 
-  [[gnu::cold, gnu::noinline]] bool play(Span<Block*> events) {
+  [[gnu::cold, gnu::noinline]] bool play(Span<Block* const> events) {
     for (Block* block : events) {
       block->above = nullptr;
       block->is_listed = false;

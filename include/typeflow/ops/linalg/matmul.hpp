@@ -58,14 +58,19 @@ class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
   static constexpr std::size_t instructions = pieces_of(S::shape::size * a.columns, simd::Pack<T>::lanes);
   static constexpr bool finishes_in_registers = Each::finishes_in_registers;
 
+  static constexpr std::size_t packed_bytes = b.batch.size() == 1 ? Each::packed_size * sizeof(T) : 0;
+  static void pack(const Arguments& arguments) { Each::pack_all(arguments.get<const T>(0), arguments.get<T>(1)); }
+  static constexpr std::size_t packed_operand = Oriented<B>::leaf::index;
+
   [[gnu::always_inline]] static void run(const Arguments& arguments, T* output, T* scratch, auto epilogue, auto share) {
     constexpr bool divides_batch = products >= 8 || !is_worth_threads(instructions / products);
-    for_each_vector<products, 1>(share_if<divides_batch>(share), [&](std::size_t i,
-                                                                     auto) __attribute__((always_inline)) {
-      Each::run(Oriented<A>::leaf::data(arguments) + matrix_for<typename A::shape, typename S::shape>(i),
-                Oriented<B>::leaf::data(arguments) + matrix_for<typename B::shape, typename S::shape>(i),
-                output + i * rows * b.columns, scratch, from_row(i * rows, epilogue), share_if<!divides_batch>(share));
-    });
+    for_each_vector<products, 1>(
+        share_if<divides_batch>(share), [&](std::size_t i, auto) __attribute__((always_inline)) {
+          Each::run(Oriented<A>::leaf::data(arguments) + matrix_for<typename A::shape, typename S::shape>(i),
+                    Oriented<B>::leaf::data(arguments) + matrix_for<typename B::shape, typename S::shape>(i),
+                    output + i * rows * b.columns, scratch, from_row(i * rows, epilogue),
+                    share_if<!divides_batch>(share), arguments.is_packed);
+        });
   }
 };
 

@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include <typeflow/building/make.hpp>
+#include <typeflow/building/several_results.hpp>
 #include <typeflow/kernels/ranking.hpp>
 #include <typeflow/ops/indexing/gather.hpp>
 
@@ -15,32 +16,30 @@ template <std::size_t K, class Given>
 struct top_k_needs_a_last_axis_of_at_least;
 
 template <std::size_t K>
-struct TopPositions : Computed {
-  static constexpr Traits traits{.name = "top_k", .rows = RowRule::independent};
-  static constexpr Derivative derivative = passes_no_gradient;
-  static constexpr bool mixes_rows(const Dims& dims) { return dims.rank == 1; }
+struct TopK {
+  static constexpr Traits traits{.name = "top_k", .rows = RowRule::counted};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
     constexpr std::size_t length = only_axes(dims_of<S>, one_axis<S, -1>).size();
+    using Top = WithRowsOf<S, decltype(to_shape<with_extent(dims_of<S>, one_axis<S, -1>, K)>())>;
     return first_refusal(
         Numbers<T>{},
         Require<(S::rank != 0 && K <= length && length <= INT32_MAX), top_k_needs_a_last_axis_of_at_least<K, S>>{},
-        to_spec<std::int32_t, with_extent(dims_of<S>, one_axis<S, -1>, K)>());
+        Require < !S::has_upto || (S::rank > 1),
+        upto_rows_must_stay_the_whole_first_axis_and_meet_only_their_like < S >> {},
+        TypeList<Spec<T, Top>, Spec<std::int32_t, Top>>{});
   }
+
   template <class Region>
-  static constexpr KernelInfo kernel{&ranking_kernel<Region>};
-};
+  static constexpr KernelInfo kernel{.run = &ranking_kernel<K, RegionOperand<Region>>,
+                                     .scratch_bytes = K * sizeof(std::int32_t)};
 
-template <std::size_t K>
-struct TopK : Composite {
-  static constexpr auto infer(auto x) { return TopPositions<K>::infer(x); }
-
-  template <class X>
-  static auto compose(const X& x) {
-    constexpr std::size_t last = X::shape::rank - 1;
-    const auto positions = make<TopPositions<K>>(Site{}, x);
-    return std::tuple{gather_unchecked<last, last + 1, last>(x, positions), positions};
+  template <std::size_t Values, class X>
+  static auto pullback(const auto& grad, const auto& results, const X&) {
+    using S = typename X::shape;
+    using Table = typename TableOver<S, S::rank - 1, S::rank, S::rank - 1>::type;
+    return make<MoveRows<false, Table, S>>(Site{}, grad, std::get<1>(results));
   }
 };
 
@@ -51,12 +50,12 @@ namespace nn {
 /// (..., N) -> a std::tuple of the `K` greatest of each row, greatest first, and of their int32 indices. The first of a
 /// tie comes first, and NaN comes before any number.
 template <std::size_t K = 1, class X>
-  requires detail::accepts<detail::TopK<K>, X>
+  requires detail::accepts<detail::SeveralResults<detail::TopK<K>>, X>
 auto top_k(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::TopK<K>>(site, x);
+  return detail::make<detail::SeveralResults<detail::TopK<K>>>(site, x);
 }
 template <std::size_t K = 1, class X>
-auto top_k(const X&) -> detail::Mistake<detail::TopK<K>, X>;
+auto top_k(const X&) -> detail::Mistake<detail::SeveralResults<detail::TopK<K>>, X>;
 
 }  // namespace nn
 }  // namespace typeflow
