@@ -7,6 +7,7 @@
 #include <typeflow/autodiff/custom_gradient.hpp>
 #include <typeflow/autodiff/gradients.hpp>
 #include <typeflow/autodiff/jacobian.hpp>
+#include <typeflow/autodiff/jvp.hpp>
 #include <typeflow/building/tensor.hpp>
 #include <typeflow/core/array.hpp>
 #include <typeflow/core/upto_array.hpp>
@@ -15,6 +16,7 @@
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/control/repeat.hpp>
 #include <typeflow/ops/control/scan.hpp>
+#include <typeflow/ops/control/sequential.hpp>
 #include <typeflow/ops/control/while_loop.hpp>
 #include <typeflow/ops/convolution/convolution.hpp>
 #include <typeflow/ops/convolution/pooling.hpp>

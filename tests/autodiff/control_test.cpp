@@ -62,7 +62,10 @@ TEST_CASE_METHOD(Inputs, "a loop is differentiated through as many iterations as
   CHECK(at(dx, 2, 0) == 1);
   CHECK(at(dx, 1, 1000) == 1001);
 
-  CHECK_THROWS_WITH((void)tf::gradients(tf::gradients(power, x), x), contains("again") && contains("tf::repeat"));
+  const auto curvature = tf::gradients(tf::gradients(power, x), x);
+  CHECK(at(curvature, 2, 3) == 48);
+  CHECK(at(curvature, 2, 0) == 0);
+  CHECK(at(tf::gradients(curvature, x), 2, 3) == 48);
 }
 
 TEST_CASE_METHOD(Inputs, "the way back sees the values that a variable had, and assigns nothing") {
@@ -74,6 +77,32 @@ TEST_CASE_METHOD(Inputs, "the way back sees the values that a variable had, and 
   });
   CHECK(at(tf::gradients(y, x), 1, 3) == (1 * 2) * (2 * 3) * (3 * 4));
   CHECK(at(factor, 0) == 4);
+}
+
+TEST_CASE_METHOD(Inputs, "the way back sees a read as it was, wherever the variable is assigned afterwards") {
+  const auto w = tf::Variable(tf::constant({2.}), {.trainable = false});
+  const Number reset = tf::squeeze(tf::assign(w, tf::constant({2.})));
+  const auto raise = [&] { return tf::assign(w, tf::constant({10.})); };
+
+  const auto before = w.read_value();
+  const auto raised = raise();
+  const auto outside = iterate(n, x, [&](auto, auto h) { return h * tf::squeeze(before); });
+  at(reset, 0);
+  CHECK(at(tf::control_dependencies(raised, [&] { return tf::gradients(outside, x); }), 1, 2) == 4);
+
+  const auto raising = tf::custom_gradient([=](auto h) {
+    return std::pair{h, [=](auto dy) { return tf::control_dependencies(raise(), [&] { return dy; }); }};
+  });
+  at(reset, 0);
+  CHECK(at(tf::gradients(iterate(n, x, [&](auto, auto h) { return raising(h) * tf::squeeze(w); }), x), 1, 2) == 4);
+}
+
+TEST_CASE_METHOD(Inputs, "a gradient function in a loop sees what it captured in that iteration") {
+  const auto cube = tf::custom_gradient([](auto h) {
+    const auto square = h * h;
+    return std::pair{square * h, [=](auto dy) { return dy * (square * 3); }};
+  });
+  CHECK(at(tf::gradients(iterate(n, x, [&](auto, auto h) { return cube(h + 0); }), x), 2, 2) == 9 * 256);
 }
 
 TEST_CASE_METHOD(Inputs, "a gradient may be asked for inside a later branch or loop") {
@@ -88,6 +117,11 @@ TEST_CASE_METHOD(Inputs, "a gradient may be asked for inside a later branch or l
   CHECK(at(tf::cond(n > 0, [&] { return tf::gradients(power, x); }, [] { return 0.; }), 2, 3) == 32);
   CHECK_THROWS_WITH((void)iterate(n, x, [&](auto, auto sum) { return sum + tf::gradients(power, x); }),
                     contains("differentiated inside a later loop"));
+
+  const auto sometimes = tf::cond(x > 0, [&] { return tf::gradients(power, x); }, [] { return 0.; });
+  const Number curvature = tf::gradients(sometimes, x);
+  CHECK(at(curvature, 2, 3) == 48);
+  CHECK(at(curvature, -2, 3) == 0);
 
   // A loop that the gradient has no need to enter is no obstacle, and neither is a loop's gradient.
   CHECK(at(iterate(n, x, [&](auto, auto sum) { return sum + tf::gradients(power * sum, sum); }), 2, 3) == 50);
@@ -107,6 +141,13 @@ TEST_CASE("finite differences: loops and branches, nested") {
     return std::get<1>(tf::scan(step, xs, std::tuple{w, 1.}, {.reverse = true}));
   };
   CHECK(matches_differences(two_states_backwards, rows, weight));
+  const auto slopes_of = [](auto function) {
+    return [=](auto xs, auto w) {
+      const auto [d_xs, d_w] = tf::gradients(tf::square(function(xs, w)), std::tuple{xs, w});
+      return d_xs * d_w;
+    };
+  };
+  CHECK(matches_differences(slopes_of(two_states_backwards), rows, weight));
 
   const auto loop_in_branch_in_scan = [](auto xs, auto w) {
     const auto step = [&](auto state, auto row) {
@@ -116,6 +157,7 @@ TEST_CASE("finite differences: loops and branches, nested") {
     return tf::scan(step, xs);
   };
   CHECK(matches_differences(loop_in_branch_in_scan, rows, weight));
+  CHECK(matches_differences(slopes_of(loop_in_branch_in_scan), rows, weight));
 
   const auto scan_in_loops_of_varying_length = [](auto xs, auto w) {
     const auto smooth = [&](auto, auto h) { return tf::scan([&](auto sum, auto row) { return sum * w + row; }, h, w); };

@@ -81,6 +81,9 @@ TEST_CASE_METHOD(Weights, "a gradient is taken with respect to any node") {
   // Placeholders of one name are one input.
   const auto input = [] { return tf::placeholder<"x", double>(); };
   CHECK(run(tf::gradients(input() * input(), input()), tf::feed(input(), 4.)) == 8);
+  const auto optional = tf::placeholder_with_default<"x">(1.);
+  const Number both = tf::gradients(optional * tf::placeholder_with_default<"x">(v) * input(), optional);
+  CHECK(run(both, tf::feed(input(), 4.)) == 48);
 }
 
 TEST_CASE_METHOD(Weights, "several targets add up, each with its weight") {
@@ -171,7 +174,25 @@ TEST_CASE_METHOD(Weights, "a path that cannot be differentiated is an error, eve
   check_refused([&] { return tf::gradients(custom, w); }, "custom_gradient", "NoGradient");
   const auto dv = tf::gradients(custom * w, v);
   CHECK(value(dv) == 25);
-  check_refused([&] { return tf::gradients(dv, w); }, "custom_gradient", "cannot be differentiated again");
+  CHECK(value(tf::gradients(dv, w)) == 10);
+
+  const auto capturing =
+      tf::custom_gradient([k = w * 1](auto x) { return std::pair{x * k, [=](auto dy) { return dy * k; }}; })(v);
+  check_refused([&] { return tf::gradients(capturing + w, w); }, "custom_gradient", "pass that as an argument");
+  CHECK(value(tf::gradients(capturing, v)) == 5);
+}
+
+TEST_CASE_METHOD(Weights, "what was tied to a result runs with any gradient through it") {
+  const auto tied = tf::control_dependencies(marked(v, "tied"), [&] { return v * w; });
+  CHECK(value(tf::gradients(tied, w)) == 3);
+  CHECK(printed() == "tied\n");
+  CHECK_THROWS_WITH(value(tf::gradients(tf::check_numerics(w + tf::log(-v), "loss"), w)), contains("loss"));
+}
+
+TEST_CASE_METHOD(Weights, "jvp gives the slope along a direction") {
+  const auto [product, sum] = tf::jvp(std::tuple{v * w, v + w}, std::tuple{v, w}, std::tuple{1., 10.});
+  CHECK(value(product) == 35);
+  CHECK(value(sum) == 11);
 }
 
 }  // namespace

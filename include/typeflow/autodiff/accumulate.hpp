@@ -15,7 +15,7 @@ namespace typeflow::detail {
 
 /// Carries a gradient into the scope where it applies. It takes no step.
 struct Gate : PassThrough {
-  static constexpr Traits traits{.name = "gradient", .role = Role::scaffolding, .cost = 0};
+  static constexpr Traits traits{.name = "identity", .role = Role::scaffolding, .cost = 0};
 };
 
 inline void zero_kernel(const Arguments& arguments) { std::memset(arguments.get<void>(0), 0, arguments.bytes); }
@@ -27,13 +27,13 @@ class Accumulation {
   [[gnu::cold]] static void plan(Draft& draft, Task& task, Kernel add) {
     Accumulation sum(draft, task, add);
     for (Task* term : task.operands) {
-      if (const Scope* const loop = sum.outermost_loop(*term)) sum.add_in_loop(*term, *loop);
+      if (const Scope* const loop = outermost_loop(term->scope(), task.scope())) sum.add_in_loop(*term, *loop);
     }
     for (const Task* term : task.operands) {
       if (sum.always_counts(*term)) sum.add_always(*term);
     }
     for (const Task* term : task.operands) {
-      if (!sum.always_counts(*term) && sum.outermost_loop(*term) == nullptr) sum.add_in_branch(*term);
+      if (!sum.always_counts(*term) && outermost_loop(term->scope(), task.scope()) == nullptr) sum.add_in_branch(*term);
     }
     if (task.value.buffer == nullptr) sum.start_from_zero(draft.emit(task, &zero_kernel, {sum.total_}));
   }
@@ -44,14 +44,6 @@ class Accumulation {
 
   bool always_counts(const Task& term) const { return encloses(term.scope(), task_.scope()); }
 
-  const Scope* outermost_loop(const Task& term) const {
-    const Scope* loop = nullptr;
-    for (const Scope* scope = term.scope(); !encloses(scope, task_.scope()); scope = scope->parent.get()) {
-      if (scope->repeats) loop = scope;
-    }
-    return loop;
-  }
-
   void start_from_zero(DraftStep& zero) {
     zero.step.arguments.bytes = total_.bytes;
     zero.scope = task_.scope();
@@ -61,7 +53,7 @@ class Accumulation {
   /// Terms come in the order they were built, so the first is in the earliest loop.
   void add_in_loop(Task& term, const Scope& loop) {
     if (task_.value.buffer == nullptr) {
-      start_from_zero(draft_.emit_first(*draft_.task_of(*LoopParts::of(loop).entry()), &zero_kernel, {total_}));
+      start_from_zero(draft_.emit_first(entry_of(draft_, loop), &zero_kernel, {total_}));
     }
     draft_.emit(term, add_, {total_, term.value, total_});
   }

@@ -1,206 +1,214 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <utility>
 #include <vector>
 
 #include <typeflow/autodiff/gradient_names.hpp>
+#include <typeflow/autodiff/mirror.hpp>
 #include <typeflow/autodiff/reach.hpp>
-#include <typeflow/autodiff/replay.hpp>
-#include <typeflow/core/span.hpp>
-#include <typeflow/graph/context.hpp>
-#include <typeflow/graph/make_node.hpp>
+#include <typeflow/autodiff/rule.hpp>
+#include <typeflow/ops/control/cond.hpp>
 #include <typeflow/ops/control/loop.hpp>
 
 namespace typeflow::detail {
 
-class Backprop;
-
-/// The types that carry the gradient of one loop variable through a backward loop.
-struct CarriedTypes {
-  const NodeType* variable;
-  const NodeType* into_body;
-  const NodeType* result;
-};
-
-/// Builds the gradients for a node's inputs.
-struct Pullback {
-  /// Null if there are none.
-  void (*run)(Backprop&, Node&, const NodePtr& gradient, const NodeType* const* terms);
-  /// Their types.
-  const NodeType* const* terms;
-};
-
-/// How to differentiate any node of one type. It is worked out at compile time.
-struct Rule {
-  const NodeType* forward;
-  /// The type that sums its gradient. Null where each use's gradient is pulled back by itself, which lets it fuse.
-  const NodeType* sum;
-  Pullback pullback;
-  const CarriedTypes* carried;
-};
-
-/// Builds the backward nodes, from the newest forward node to the oldest. Nothing here is a template.
-///
-/// A node's gradient is built in that node's scope, so the gradient of a branch runs only if the branch did. A loop
-/// gets a backward loop, whose scopes retrace the forward ones.
+/// Builds the backward nodes, from the newest forward node to the oldest, so each has all the terms of its gradient
+/// when its turn comes. Nothing here is a template: the Rules say which types to give the nodes.
 class Backprop {
  public:
-  [[gnu::noinline]] Backprop(Span<const Rule> rules, const NodePtr& target)
-      : base_(Context::current() == nullptr ? nullptr : Context::current()->scope),
-        target_(target),
-        reach_(*target, base_.get()) {
+  [[gnu::noinline]] Backprop(Span<const Rule> rules, NodePtr target)
+      : mirror_(Context::current() == nullptr ? nullptr : Context::current()->scope),
+        target_(std::move(target)),
+        reach_(*target_, mirror_.base()) {
     for (const Rule& rule : rules) rules_.set(rule.forward->digest, &rule);
   }
 
   void add_source(Node& source, bool may_be_unconnected) {
-    check_visible(source, base_.get());
+    if (source.op->feed_name.empty()) check_visible(source, mirror_.base());
     reach_.check(source, may_be_unconnected);
   }
 
   [[gnu::noinline]] void run() {
-    reach_.for_each_open([this](Reached& reached) {
-      Node& node = *reached.node;
-      if (&node == target_.get()) return pull_back(node, nullptr);
-      if (node.type->layout->dtype == Dtype::none)
-        return node.inputs.empty() ? close_loop() : open_loop(LoopParts(node));
-      if (!reached.unsummed_terms.empty()) label_terms(node, reached.unsummed_terms, scope_for(node.scope));
-      if (reached.terms.empty() || is_carried(node)) return;
-      reached.gradient = sum_terms(reached, scope_for(node.scope));
-      pull_back(node, reached.gradient);
-    });
+    Context context;
+    context.importer = &mirror_;
+    reach_.for_each_open([this](Reached& reached) { visit(reached); });
   }
 
   /// A node of type `sum` that holds the gradient for `source`, which is zero if none came.
   [[gnu::noinline]] NodePtr gradient_of(Node& source, const NodeType& sum) {
     reach_.check(source, true);  // A pullback may have blocked a path since.
     const NodePtr& gradient = reach_[source].gradient;
-    return gradient ? gradient : make_node(sum, *sum.op, source.origin.site, {});
+    return gradient ? gradient : with_rows_of(source, make_node(sum, source.origin.site, {}));
   }
 
-  /// A scope does not own its loop's end, so the gradients must.
-  const std::vector<NodePtr>& loop_ends() const { return loop_ends_; }
+  /// The same for all placeholders of the name of `source`, which are one input.
+  [[gnu::noinline]] NodePtr gradient_of_namesakes(Node& source, const NodeType& sum) {
+    reach_.check(source, true);
+    NodePtr total = with_rows_of(source, make_node(sum, source.origin.site, {}));
+    for (const Reached* namesake : reach_.namesakes(source)) {
+      if (namesake->gradient) add_term(*total, namesake->gradient);
+    }
+    return total;
+  }
 
   /// Records `term` as the gradient of one use of `node`.
   [[gnu::noinline]] void contribute(Node& node, const NodePtr& term) {
-    const Rule* const rule = rules_.find(node.type->digest);
+    const Rule* const rule = rule_of(node);
     if (rule == nullptr) return;
+    if (term->op->role == Role::loop_result && term->inputs.size() == 1) open_->results.push_back(term);
     if (rule->sum != nullptr) return reach_[node].terms.push_back(term);
     if (!node.origin.name.empty()) reach_[node].unsummed_terms.push_back(term);
-    pull_back(node, term);
+    pull_back(node, *rule, term);
   }
 
   /// In place of `contribute`, where the pullback of `user` has no gradient for `input`.
   void withhold(const Node& user, Node& input) { reach_.block(user, input); }
 
-  /// Hands `gradient` on to `input`, if the scope `used_in` runs.
-  [[gnu::noinline]] void relay(Node& input, const ScopePtr& used_in, const NodeType& gate, const NodePtr& gradient) {
-    if (!reach_[input].visited[Reached::open]) return;  // It is in a loop that no gradient enters.
-    Context context;
-    context.scope = innermost(scope_for(used_in), gradient);
-    contribute(input, make_node(gate, *gate.op, Site{}, {&gradient}));
-  }
-
  private:
-  /// The backward scope that retraces a forward one.
-  struct Retraced {
-    ScopePtr scope;
-  };
-
-  /// A backward loop that is being built, and the forward variables whose gradients it carries.
+  /// A backward loop that is being built.
   struct OpenLoop {
     LoopParts forward;
     LoopBuilder backward;
+    /// The forward variables that a gradient reaches, and the backward variables that carry their gradients.
     std::vector<NodePtr> variables{};
     std::vector<NodePtr> gradients{};
+    /// Terms that are complete only when the loop has ended: the rows that it stacks.
+    std::vector<NodePtr> results{};
+    /// Nodes that were built during the forward loop but lie outside it. Their turn comes after it.
+    std::vector<Reached*> outsiders{};
     OpenLoop* outer = nullptr;
   };
 
-  bool is_carried(const Node& node) const {
-    return node.op->role == Role::loop_variable && reach_.is_differentiated_loop(*node.scope);
-  }
-  const Rule& rule_of(const Node& node) const { return *rules_.find(node.type->digest); }
+  const Rule* rule_of(const Node& node) const { return rules_.find(node.type->digest); }
 
-  static ScopePtr innermost(const ScopePtr& scope, const NodePtr& gradient) {
-    if (!gradient) return scope;
-    const Scope* const forward = scope && scope->retraces ? scope->retraces.get() : scope.get();
-    const bool is_inside = encloses(scope.get(), gradient->scope.get()) || retracing(forward, gradient->scope.get());
-    return is_inside ? gradient->scope : scope;
-  }
+  [[gnu::noinline]] void visit(Reached& reached) {
+    Node& node = *reached.node;
+    if (&node == target_.get()) return pull_back(node, *rule_of(node), nullptr);
+    if (open_ != nullptr && &node == open_->forward.entry().get()) return close_loop();
+    if (open_ != nullptr && !encloses(open_->forward.head(), node.scope.get()))
+      return open_->outsiders.push_back(&reached);
+    if (node.op->role == Role::loop_end) return open_loop(LoopParts(node));
 
-  [[gnu::noinline]] void pull_back(Node& node, const NodePtr& gradient) {
-    const Rule* const rule = rules_.find(node.type->digest);
-    if (rule == nullptr || rule->pullback.run == nullptr) return;
-    InGradientOf context(node);
-    context.scope = innermost(scope_for(node.scope), gradient);
-    rule->pullback.run(*this, node, gradient, rule->pullback.terms);
+    for (const WaitingTerm& term : reached.waiting) {
+      InGradientOf context(node);
+      if (!term.from) pass_on(node, *term.type, term.gradient, term.used_in);
+      if (term.from)
+        contribute(node, Mirror::cross(*term.type, term.gradient, term.from, mirror_.scope_for(term.used_in)));
+    }
+    if (!reached.unsummed_terms.empty()) label_terms(node, reached.unsummed_terms, mirror_.scope_for(node.scope));
+    if (reached.terms.empty()) return;
+    if (node.op->role == Role::loop_variable && reach_.is_differentiated_loop(*node.scope)) return;
+
+    // The gradient of the rows that a loop stacks comes whole from outside it, and stays there.
+    const ScopePtr own = mirror_.scope_for(node.scope);
+    const ScopePtr& first = reached.terms.front()->scope;
+    const bool stays_outside = reached.terms.size() == 1 && outermost_loop(own.get(), first.get()) != nullptr &&
+                               encloses(first.get(), own.get()) && open_ != nullptr;
+    reached.gradient = sum_terms(reached, stays_outside ? ScopePtr(first) : own);
+    pull_back(node, *rule_of(node), reached.gradient);
   }
 
   [[gnu::noinline]] NodePtr sum_terms(Reached& reached, const ScopePtr& scope) const {
-    NodePtr sum = make_gradient_node(*reached.node, *rule_of(*reached.node).sum, scope);
-    sum->inputs = std::exchange(reached.terms, {});
+    NodePtr sum = with_rows_of(*reached.node, make_gradient_node(*reached.node, *rule_of(*reached.node)->sum, scope));
+    for (const NodePtr& term : std::exchange(reached.terms, {})) add_term(*sum, term);
     return sum;
   }
 
-  static Digest key_of(const ScopePtr& scope) { return {0, reinterpret_cast<std::uintptr_t>(scope.get())}; }
-
-  void retrace(const ScopePtr& forward, const ScopePtr& backward) {
-    backward->retraces = forward;
-    retraced_.set(key_of(forward), &(records_.make<Retraced>() = {backward}));
+  /// A sum of no terms has nothing else to tell it how many of its rows are live.
+  static NodePtr with_rows_of(Node& forward, NodePtr sum) {
+    if (forward.type->layout->has_upto) sum->rows_like = forward.shared_from_this();
+    return sum;
   }
 
-  /// Where the gradients of the nodes of `forward` are built.
-  [[gnu::noinline]] ScopePtr scope_for(const ScopePtr& forward) {
-    if (encloses(forward.get(), base_.get())) return base_;
-    if (const Retraced* const known = retraced_.find(key_of(forward))) {
-      return forward->repeats ? scope_for(LoopParts::of(*forward).body()) : known->scope;
+  static void add_term(Node& sum, const NodePtr& term) {
+    sum.inputs.push_back(term);
+    if (outermost_loop(term->scope.get(), sum.scope.get()) == nullptr) return;
+    (sum.attributes ? sum.as<KeptLoops>() : attach<KeptLoops>(sum)).keep(term->scope.get(), sum.scope.get());
+  }
+
+  /// Where a node of the forward scope `forward` hands on `gradient`. One that is not summed goes on where it is.
+  ScopePtr scope_for(const ScopePtr& forward, const NodePtr& gradient) {
+    const ScopePtr own = mirror_.scope_for(forward);
+    return !gradient || encloses(gradient->scope.get(), own.get()) ? own : gradient->scope;
+  }
+
+  [[gnu::noinline]] void pull_back(Node& node, const Rule& rule, const NodePtr& gradient) {
+    if (rule.terms == nullptr) return;
+    InGradientOf context(node);
+    context.scope = scope_for(node.scope, gradient);
+    if (rule.pullback == nullptr) return route(node, **rule.terms, gradient);
+
+    std::vector<NodePtr> arguments(1, node.shared_from_this());
+    arguments.insert(arguments.end(), node.inputs.begin(), node.inputs.end());
+    for (std::size_t i = 0; rule.saved != nullptr && rule.saved[i] != nullptr; ++i)
+      arguments[i] = mirror_.saved(arguments[i], *rule.saved[i]);
+    rule.pullback(*this, node, gradient, arguments.data(), rule.terms);
+  }
+
+  /// The pullback of a node that only routes values: its gradient goes the way that they came, as a node of `type`.
+  [[gnu::noinline]] void route(Node& node, const NodeType& type, const NodePtr& gradient) {
+    const Role role = node.op->role;
+    for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+      Node& input = *node.inputs[i];
+      if (!is_float(*input.type)) continue;
+      if (role == Role::link) {
+        link(node, input, type, gradient, input.scope);
+      } else if (role == Role::saved && node.attributes) {
+        reach_[input].waiting.push_back({&type, gradient, node.as<Crossing>().from, gradient->scope});
+      } else if (role == Role::sum && !encloses(input.scope.get(), node.scope.get())) {
+        reach_[input].waiting.push_back({&type, gradient, input.scope, nullptr});
+      } else {
+        pass_on(input, type, gradient, role == Role::choice ? Cond::scope_of_use(node, i) : node.scope);
+      }
     }
-    Context context;
-    context.scope = scope_for(forward->parent);
-    if (context.scope == forward->parent) return forward;
-    // The branch is retraced in a backward loop, or in the later branch or loop that asks for the gradient.
-    const NodeType& taped = DefinitionOf<NodeOf<RetracedGuard>>::type;
-    const NodePtr guard =
-        is_in_differentiated_loop(*forward) ? make_node(taped, *taped.op, Site{}, {&forward->guard}) : forward->guard;
-    retrace(forward, open_scope(guard, forward->when));
-    return scope_for(forward);
   }
 
-  bool is_in_differentiated_loop(const Scope& scope) const {
-    return reach_.is_differentiated_loop(scope) || (scope.parent && is_in_differentiated_loop(*scope.parent));
+  /// Hands `gradient` on to `input`, if the forward scope `used_in` runs.
+  [[gnu::noinline]] void pass_on(Node& input, const NodeType& type, const NodePtr& gradient, const ScopePtr& used_in) {
+    if (!reach_[input].visited[Reached::open]) return;  // It is in a loop that no gradient enters.
+    Context context;
+    context.scope = scope_for(used_in, gradient);
+    contribute(input, make_node(type, Site{}, {&gradient}));
+  }
+
+  /// The same, for a use that no type shows. Only a type that a manifest lists expects such a term.
+  void link(const Node& user, Node& input, const NodeType& type, const NodePtr& gradient, const ScopePtr& used_in) {
+    const Rule* const rule = rule_of(input);
+    if (rule == nullptr || !rule->takes_links) return withhold(user, input);
+    pass_on(input, type, gradient, used_in);
   }
 
   /// The terms that a variable has so far are those of its result, and its backward variable starts from them.
   [[gnu::noinline]] void open_loop(const LoopParts& forward) {
     InGradientOf context(forward.end());
-    context.scope = scope_for(forward.end().scope);
+    context.scope = mirror_.scope_for(forward.end().scope);
     std::vector<NodePtr> variables;
     std::vector<NodePtr> initials;
     for (std::size_t i = 0; i < forward.size(); ++i) {
       Reached& variable = reach_[*forward.variable(i)];
-      if (!variable.visited[Reached::open]) continue;
+      if (!variable.visited[Reached::open] || rule_of(*variable.node) == nullptr) continue;
       variables.push_back(forward.variable(i));
       initials.push_back(sum_terms(variable, context.scope));
     }
 
-    open_ = &records_.make<OpenLoop>(forward, LoopBuilder(*forward.entry()->type, Site{}, SIZE_MAX), variables,
-                                     std::vector<NodePtr>{}, open_);
+    open_ = &records_.make<OpenLoop>(forward, LoopBuilder(*forward.entry()->type, Site{}, forward.head()->iterations),
+                                     variables, std::vector<NodePtr>{}, std::vector<NodePtr>{}, std::vector<Reached*>{},
+                                     open_);
     LoopBuilder& backward = open_->backward;
-    for (std::size_t i = 0; i < variables.size(); ++i) {
-      open_->gradients.push_back(backward.add_variable(*rule_of(*variables[i]).carried->variable, initials[i]));
-    }
-    const NodeType& rewind = DefinitionOf<NodeOf<Rewind>>::type;
-    const NodePtr condition = make_node(rewind, *rewind.op, Site{}, {});
-    condition->inputs.push_back(forward.body()->parent->loop_end.lock());
+    for (std::size_t i = 0; i < variables.size(); ++i)
+      open_->gradients.push_back(backward.add_variable(*rule_of(*variables[i])->carried->variable, initials[i]));
+    const NodePtr condition = make_node(DefinitionOf<NodeOf<IterationLeft>>::type, Site{}, {});
+    condition->inputs.push_back(forward.head()->loop_end.lock());
     condition->scope = backward.head();
     backward.set_condition(condition);
-    retrace(forward.body()->parent, backward.head());
-    retrace(forward.body(), backward.body());
+    mirror_.pair(forward.body()->parent, backward.head());
+    mirror_.pair(forward.body(), backward.body());
 
     for (std::size_t i = 0; i < variables.size(); ++i) {
-      relay(*forward.next(forward.index_of(*variables[i])), forward.body(), *rule_of(*variables[i]).carried->into_body,
-            open_->gradients[i]);
+      const Node& variable = *variables[i];
+      link(variable, *forward.next(forward.index_of(variable)), *rule_of(variable)->carried->link, open_->gradients[i],
+           forward.body());
     }
   }
 
@@ -211,22 +219,27 @@ class Backprop {
     for (const NodePtr& variable : loop.variables)
       loop.backward.add_next(sum_terms(reach_[*variable], loop.backward.body()));
     const NodePtr end = loop.backward.finish(DefinitionOf<BackwardEnd>::type);
+    ends_.push_back(end);
+    for (const NodePtr& result : loop.results) {
+      result->serial = ++last_serial;
+      result->inputs.push_back(end);
+    }
     for (std::size_t i = 0; i < loop.variables.size(); ++i) {
       const Node& variable = *loop.variables[i];
-      contribute(*loop.forward.initial(loop.forward.index_of(variable)),
-                 leave_loop(*rule_of(variable).carried->result, loop.gradients[i], end, end->scope));
+      const CarriedTypes& types = *rule_of(variable)->carried;
+      link(variable, *loop.forward.initial(loop.forward.index_of(variable)), *types.link,
+           leave_loop(*types.result, loop.gradients[i], end, end->scope), loop.forward.end().scope);
     }
-    loop_ends_.push_back(end);
-    loop_ends_.push_back(loop.forward.body()->parent->loop_end.lock());
+    for (Reached* outsider : loop.outsiders) visit(*outsider);
   }
 
-  std::vector<NodePtr> loop_ends_;
-  ScopePtr base_;
+  /// A scope does not own its loop's end, so these are held until the nodes that need them do.
+  std::vector<NodePtr> ends_;
+  Mirror mirror_;
   NodePtr target_;
   Reach reach_;
   Index<const Rule> rules_;
   Pool records_;
-  Index<Retraced> retraced_;
   OpenLoop* open_ = nullptr;
 };
 

@@ -11,7 +11,7 @@
 #include <typeflow/autodiff/gradient_graph.hpp>
 #include <typeflow/autodiff/pullback_call.hpp>
 #include <typeflow/building/pullback.hpp>
-#include <typeflow/ops/control/cond.hpp>
+#include <typeflow/ops/control/link.hpp>
 
 // From a graph's type to the types of its backward graph, and to the Rules with which `Backprop` builds nodes of those
 // types.
@@ -21,62 +21,69 @@ namespace typeflow::detail {
 template <class S>
 struct Carried {
   using Variable = NodeOf<LoopVariable<S, false>>;
-  using IntoBody = NodeOf<Gate, Variable>;
   using Result = NodeOf<LoopResult, Variable, BackwardEnd>;
-  static constexpr CarriedTypes types{&DefinitionOf<Variable>::type, &DefinitionOf<IntoBody>::type,
-                                      &DefinitionOf<Result>::type};
+
+  static constexpr CarriedTypes types{&DefinitionOf<Variable>::type, &DefinitionOf<Result>::type,
+                                      &DefinitionOf<NodeOf<Link<S>>>::type};
 };
 
+/// How a pullback sees a forward node. Types cannot tell which nodes are in a loop, so if any is, all are taken to be.
+template <bool HasLoops, class Forward>
+struct SeenAs : std::type_identity<Forward> {};
+template <class Forward>
+struct SeenAs<true, Forward> : std::type_identity<NodeOf<Saved, Forward>> {};
+
 /// The backward pass through a type `D` whose gradient has the type `Gradient`. `Term<I>` is the type of the gradient
-/// that it gives operand `I`, and `pullback` builds those of the operands in `Wanted`.
-template <class D, class Gradient>
+/// that it gives operand `I`, and `rule` says how to build those of the operands in `Wanted`.
+template <class D, class Gradient, bool HasLoops>
 struct Reversed;
 
-template <class Op, class... Operands, class Gradient>
-struct Reversed<Definition<Op, Operands...>, Gradient> {
-  using Call = PullbackCall<Op, Gradient, typename Definition<Op, Operands...>::Result, Operands...>;
+template <class Op, class... Operands, class Gradient, bool HasLoops>
+struct Reversed<Definition<Op, Operands...>, Gradient, HasLoops> {
+  using Out = typename SeenAs<HasLoops, typename Definition<Op, Operands...>::Result>::type;
+  using Call = PullbackCall<Op, Gradient, Out, typename SeenAs<HasLoops, Operands>::type...>;
 
   template <std::size_t I>
   using Term = typename Call::template Term<I>;
 
   template <std::size_t... Wanted>
-  static constexpr Pullback pullback{&Call::Code::template run<Wanted...>, node_type_array<Term<Wanted>...>};
-};
-
-/// It goes by the node's inputs, since a sum has other ones than its type names.
-inline void relay_to_inputs(Backprop& backprop, Node& node, const NodePtr& gradient, const NodeType* const* gate) {
-  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
-    Node& input = *node.inputs[i];
-    if (!is_float(*input.type)) continue;
-    const bool is_in_inner_scope = node.op->role == Role::sum && !encloses(input.scope.get(), node.scope.get());
-    backprop.relay(input,
-                   node.op->role == Role::choice ? Cond::scope_of_use(node, i)
-                   : is_in_inner_scope           ? input.scope
-                                                 : node.scope,
-                   **gate, gradient);
+  static constexpr Rule rule() {
+    Rule made{.pullback = &Call::Code::template run<Wanted...>, .terms = node_type_array<Term<Wanted>...>};
+    if constexpr (HasLoops) made.saved = node_type_array<Out, typename SeenAs<true, Operands>::type...>;
+    return made;
   }
-}
-
-template <class Op, class... Operands, class Gradient>
-  requires(routes_values(Op::traits.role) && Op::traits.role != Role::loop_end)
-struct Reversed<Definition<Op, Operands...>, Gradient> {
-  template <std::size_t>
-  using Term = NodeOf<Gate, Gradient>;
-
-  template <std::size_t...>
-  static constexpr Pullback pullback{&relay_to_inputs, node_type_array<Term<0>>};
 };
 
-/// `Backprop` builds the backward loop itself. The operands are the entry, the condition, and three equal lists.
-template <class... Operands, class Gradient>
-struct Reversed<Definition<LoopEnd, Operands...>, Gradient> {
-  static constexpr std::size_t variables = (sizeof...(Operands) - 2) / 3;
+/// An operation that routes values gives all its inputs terms of one type.
+template <Role, class Gradient>
+struct RoutedTerm : std::type_identity<NodeOf<Gate, Gradient>> {};
+template <class Gradient>
+struct RoutedTerm<Role::saved, Gradient> : std::type_identity<NodeOf<Saved, Gradient>> {};
+template <class Gradient>
+struct RoutedTerm<Role::link, Gradient> : std::type_identity<NodeOf<Link<SpecOf<Gradient>>>> {};
 
-  template <std::size_t I, class Types = Carried<SpecOf<std::tuple_element_t<I, std::tuple<Operands...>>>>>
-  using Term = std::conditional_t<(I >= 2 + 2 * variables), typename Types::IntoBody, typename Types::Result>;
+template <class Op, class... Operands, class Gradient, bool HasLoops>
+  requires(routes_values(Op::traits.role) && !lists_types(Op::traits.role))
+struct Reversed<Definition<Op, Operands...>, Gradient, HasLoops> {
+  template <std::size_t>
+  using Term = typename RoutedTerm<Op::traits.role, Gradient>::type;
 
   template <std::size_t...>
-  static constexpr Pullback pullback{};
+  static constexpr Rule rule() {
+    return {.terms = node_type_array<Term<0>>};
+  }
+};
+
+template <class Op, class... Operands, class Gradient, bool HasLoops>
+  requires(lists_types(Op::traits.role))
+struct Reversed<Definition<Op, Operands...>, Gradient, HasLoops> {
+  template <std::size_t I>
+  using Term = NodeOf<Link<SpecOf<std::tuple_element_t<I, std::tuple<Operands...>>>>>;
+
+  template <std::size_t...>
+  static constexpr Rule rule() {
+    return {};
+  }
 };
 
 /// The backward graph from a node of type `Target` to nodes of the types `Sources`.
@@ -95,8 +102,8 @@ struct GradientAt;
 
 /// The type of the gradient that comes by way of use number `Use`.
 template <class B, std::size_t Use, std::size_t User = B::graph.uses[Use].place>
-using TermAt = typename Reversed<ForwardAt<B, User>,
-                                 typename GradientAt<B, User>::type>::template Term<B::graph.uses[Use].operand>;
+using TermAt = typename Reversed<ForwardAt<B, User>, typename GradientAt<B, User>::type,
+                                 B::graph.has_loops>::template Term<B::graph.uses[Use].operand>;
 
 template <class B, std::size_t Place, std::size_t... Use>
 auto gradient_type(std::index_sequence<Use...>) {
@@ -126,12 +133,12 @@ constexpr auto wanted_operands(std::index_sequence<I...>) {
           std::conditional_t<is_wanted(I), TypeList<std::integral_constant<std::size_t, I>>, TypeList<>>{});
 }
 
-template <class R, class... Wanted>
-constexpr Pullback pullback_for(TypeList<Wanted...>) {
-  if constexpr (sizeof...(Wanted) == 0) {
+template <class D, class Gradient, bool HasLoops, class... Wanted>
+constexpr Rule rule_for(TypeList<Wanted...>) {
+  if constexpr (sizeof...(Wanted) == 0 && D::type.op->role != Role::link) {
     return {};
   } else {
-    return R::template pullback<Wanted::value...>;
+    return Reversed<D, Gradient, HasLoops>::template rule<Wanted::value...>();
   }
 }
 
@@ -140,8 +147,10 @@ consteval Rule rule_at() {
   using D = ForwardAt<B, Place>;
   using Gradient = typename GradientAt<B, Place>::type;
   using Wanted = decltype(wanted_operands<B, D>(std::make_index_sequence<D::type.arity>{}));
-  Rule rule{&D::type, B::graph.vertices[Place].is_summed ? &DefinitionOf<Gradient>::type : nullptr,
-            pullback_for<Reversed<D, Gradient>>(Wanted{}), nullptr};
+  Rule rule = rule_for<D, Gradient, B::graph.has_loops>(Wanted{});
+  rule.forward = &D::type;
+  rule.takes_links = B::graph.vertices[Place].takes_links;
+  if constexpr (B::graph.vertices[Place].is_summed) rule.sum = &DefinitionOf<Gradient>::type;
   if constexpr (D::type.op->role == Role::loop_variable) rule.carried = &Carried<typename D::spec>::types;
   return rule;
 }

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -11,38 +12,25 @@
 #include <vector>
 
 #include <typeflow/autodiff/reach.hpp>
-#include <typeflow/autodiff/steering.hpp>
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/building/view.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
+#include <typeflow/ops/control/link.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/plan/index.hpp>
 
 // A user's gradient function is a lambda, which cannot be part of a graph's type. So it is always called on one type,
-// `Upstream`, the node keeps it, and the operation's type names what it returns.
+// a Link, the node keeps it, and the operation's type names what it returns.
 namespace typeflow {
 namespace detail {
 
-/// The gradient that a user's function is given. Its node's one input is the real gradient.
-template <class S>
-struct Upstream : Operation {
-  static constexpr Traits traits{.name = "custom_gradient"};
-  static constexpr Derivative derivative{
-      .excuse =
-          "is the dy of a gradient function, and cannot be differentiated again; define an operation with a pullback"};
-  static constexpr S infer() { return {}; }
-  static constexpr auto plan = &plan_alias;
+/// An argument of the user's function. It is a node of its own, so that it can be told from what the function captures.
+struct CustomArgument : Alias {
+  static constexpr Traits traits{.name = "custom_gradient", .role = Role::scaffolding};
+  static constexpr auto infer(auto value) { return value; }
 };
-
-/// What the user's function returned, and then the real gradient, whose type Upstream hides and every later pass needs.
-struct FromUpstream : After {
-  static constexpr Traits traits{.name = "custom_gradient", .first_control_operand = 1};
-  static constexpr Derivative derivative{.operands = {0}, .steers = true};
-};
-
-template <class Gradient, class Returned, class Real>
-NodeOf<Steering, Real> steering_for(Definition<FromUpstream, Returned, Real>);
 
 /// A part of what the user's function returned, as a node unless it is NoGradient.
 template <class X>
@@ -58,26 +46,31 @@ auto gradient_node(const X& gradient) {
 template <class S, class... Gradients>
 struct CustomGradient : Operation {
   static constexpr Traits traits{.name = "custom_gradient"};
-  static constexpr Derivative derivative{.operands = OperandSet::from(1), .is_plain = false};
+  static constexpr Derivative derivative{
+      .operands = OperandSet::from(1),
+      .excuse =
+          "gives gradients only to its arguments, and not to what its function captures; pass that as an argument",
+      .is_plain = false,
+      .has_captures = true};
   static constexpr S infer(auto... /*operands*/) { return {}; }
   static constexpr auto plan = &plan_alias;
 
-  struct Function : Payload {
-    virtual std::tuple<Gradients...> call(const NodeOf<Upstream<S>>& upstream) = 0;
+  struct Function : Captures {
+    virtual std::tuple<Gradients...> call(const NodeOf<Link<S>>& upstream) = 0;
   };
 
-  static auto pullback(const auto& grad, const auto& out, const auto&... /*operands*/) {
-    const auto upstream = build<Upstream<S>>(Site{});
-    add_input(*upstream.node_, grad.node_, upstream.node_->scope.get());
+  template <class Grad>
+  static auto pullback(const Grad& grad, const auto& out, const auto&... /*operands*/) {
+    const auto upstream = link_to(grad);
     const auto with_real = [&]<class X>(const X& gradient) {
       if constexpr (std::same_as<X, NoGradient>) {
         return gradient;
       } else {
-        return build<FromUpstream>(Site{}, gradient, grad);
+        return with_manifest<NodeOf<Manifest, Grad>>(gradient);
       }
     };
     return std::apply([&](const auto&... gradient) { return std::tuple{NoGradient{}, with_real(gradient)...}; },
-                      out.node_->template as<Function>().call(upstream));
+                      attributes_of<Function>(out).call(upstream));
   }
 };
 
@@ -88,7 +81,7 @@ template <class S, class... Gradients, class GradFn>
 struct StoredGradFn<CustomGradient<S, Gradients...>, GradFn> : CustomGradient<S, Gradients...>::Function {
   explicit StoredGradFn(GradFn given) : grad_fn(std::move(given)) {}
 
-  std::tuple<Gradients...> call(const NodeOf<Upstream<S>>& upstream) override {
+  std::tuple<Gradients...> call(const NodeOf<Link<S>>& upstream) override {
     const auto gradients = grad_fn(upstream);
     return hana::unpack(leaves(gradients),
                         [](const auto*... gradient) { return std::tuple<Gradients...>{gradient_node(*gradient)...}; });
@@ -100,23 +93,32 @@ struct StoredGradFn<CustomGradient<S, Gradients...>, GradFn> : CustomGradient<S,
 template <class S, class... Xs>
 CustomGradient<S, decltype(gradient_node(std::declval<const Xs&>()))...> custom_gradient_op(TypeList<Xs...>);
 
-/// A trainable variable that the function read by itself would silently get no gradient through it.
-inline void refuse_hidden_variables(const NodePtr& result, std::uint64_t last_before) {
+/// The nodes that `result` was computed from, other than by way of `arguments`: those older than the call, and
+/// placeholders. A trainable variable among them could never be meant to lose its gradient.
+inline std::vector<NodePtr> find_captured(const NodePtr& result, std::initializer_list<const Node*> arguments,
+                                          std::uint64_t last_before) {
+  std::vector<NodePtr> captured;
   Index<const Node> seen;
+  for (const Node* argument : arguments) seen.set({0, argument->serial}, argument);
   std::vector<NodePtr> pending{result};
   while (!pending.empty()) {
     const NodePtr node = std::move(pending.back());
     pending.pop_back();
-    if (node->serial <= last_before || seen.find({0, node->serial}) != nullptr) continue;
+    if (seen.find({0, node->serial}) != nullptr) continue;
     seen.set({0, node->serial}, node.get());
-    if (node->op->role == Role::read && node->inputs[0]->as<VariableRecord>().trainable) {
-      fail_at(node->inputs[0]->origin,
+    if (node->op->role == Role::variable && node->as<VariableRecord>().trainable)
+      fail_at(node->origin,
               {"it is used inside a tf::custom_gradient, which gives it no gradient; pass it as an argument"});
-    }
+    if (node->serial <= last_before || !node->op->feed_name.empty()) captured.push_back(node);
+    if (node->serial <= last_before) continue;
+    const bool has_captures = info_of(*node->op).derivative.has_captures;
     for (std::size_t i = 0; i < node->inputs.size(); ++i) {
-      if (passes_gradient(*node->op, i)) pending.push_back(node->inputs[i]);
+      const NodeType& input = *node->inputs[i]->type;
+      if ((has_captures || passes_gradient(*node->op, i)) && (is_float(input) || input.op->role == Role::loop_end))
+        pending.push_back(node->inputs[i]);
     }
   }
+  return captured;
 }
 
 template <class Function, class... Xs>
@@ -124,15 +126,15 @@ auto call_with_custom_gradient(Site site, const Function& function, const Xs&...
   const std::uint64_t last_before = last_serial;
   auto [value, grad_fn] = function(inputs...);
   const auto result = to_node(value);
-  refuse_hidden_variables(checked(result.node_), last_before);
 
   using S = SpecAlone<decltype(value)>;
-  using Returned = LeafTypes<std::invoke_result_t<decltype(grad_fn)&, const NodeOf<Upstream<S>>&>>;
+  using Returned = LeafTypes<std::invoke_result_t<decltype(grad_fn)&, const NodeOf<Link<S>>&>>;
   static_assert(Returned::size == sizeof...(Xs),
                 "the function of a tf::custom_gradient must return one gradient for each argument");
   using Op = decltype(custom_gradient_op<S>(Returned{}));
   auto node = build<Op>(site, result, inputs...);
   node.node_->attributes.reset(new StoredGradFn<Op, decltype(grad_fn)>(std::move(grad_fn)));
+  node.node_->template as<Captures>().captured = find_captured(result.node_, {inputs.node_.get()...}, last_before);
   return node;
 }
 
@@ -143,7 +145,8 @@ auto call_with_custom_gradient(Site site, const Function& function, const Xs&...
 template <class Function>
 auto custom_gradient(Function function, detail::Site site = detail::Site::current()) {
   return [function = std::move(function), site](const detail::operand auto&... xs) {
-    return detail::call_with_custom_gradient(site, function, detail::to_node(xs)...);
+    return detail::call_with_custom_gradient(site, function,
+                                             detail::build<detail::CustomArgument>(site, detail::to_node(xs))...);
   };
 }
 

@@ -17,23 +17,25 @@ inline constexpr std::string_view gradients_scope = "gradients/";
 class InGradientOf : public Context {
  public:
   [[gnu::noinline]] explicit InGradientOf(const Node& forward)
-      : path_(join({gradients_scope, forward.origin.name_scope})), title_(title_of(forward.origin)) {
+      : path_(join({gradients_scope, forward.origin.name_scope})),
+        purpose_(join({"in the gradient of ", title_of(forward.origin)})) {
     site = forward.origin.site;
     name_scope = path_;
-    gradient_of = title_;
+    purpose = purpose_;
   }
 
  private:
   std::string path_;
-  std::string title_;
+  std::string purpose_;
 };
 
 /// A node of type `type`, with no inputs yet, that stands for the whole gradient with respect to `forward`.
 [[gnu::noinline]] inline NodePtr make_gradient_node(const Node& forward, const NodeType& type, const ScopePtr& scope) {
   InGradientOf context(forward);
   context.scope = scope;
-  NodePtr gradient = make_node(type, *type.op, Site{}, {});
+  NodePtr gradient = make_node(type, Site{}, {});
   gradient->origin.op = "gradient";
+  gradient->origin.purpose = join({"of ", title_of(forward.origin)});
   gradient->origin.name.assign(forward.origin.name);
   for (const Label* label = Label::first_of(forward); label != nullptr; label = label->following()) {
     if (!label->name.empty()) add_name(*gradient, gradients_scope, label->name);

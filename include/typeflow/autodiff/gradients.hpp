@@ -10,7 +10,7 @@
 #include <utility>
 
 #include <typeflow/autodiff/backward_types.hpp>
-#include <typeflow/autodiff/steering.hpp>
+#include <typeflow/autodiff/gradient_manifest.hpp>
 #include <typeflow/building/inference.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/ops/control/matching.hpp>
@@ -34,7 +34,7 @@ namespace detail {
 /// The root of a backward graph. Its operands are `Count` targets, and then the gradient that each starts with.
 template <std::size_t Count>
 struct Seeds : Operation {
-  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Traits traits{.name = "gradients"};
   static constexpr Derivative derivative{.operands = OperandSet::before(Count)};
   static constexpr auto plan = &plan_nothing;
   static constexpr NoValue infer(auto... /*operands*/) { return {}; }
@@ -46,14 +46,58 @@ struct Seeds : Operation {
   }
 };
 
-template <class B, class Source>
-auto gradient_for(Backprop& backprop, const Source& source) {
-  constexpr std::size_t place = B::graph.place_of(B::forward.number_of(DefinitionOf<Source>::type));
-  using Sum =
-      typename std::conditional_t<place == B::graph.size, std::type_identity<NodeOf<Accumulate<SpecOf<Source>>>>,
-                                  GradientAt<B, place>>::type;
-  return steered<B>(handle_to<Sum>(backprop.gradient_of(*source.node_, DefinitionOf<Sum>::type)), backprop);
-}
+/// One backward pass, from a `Root` of Seeds to any number of nodes of the `Sources` types.
+template <class Root, class Sources>
+class BackwardPass {
+  using B = Backward<Root, Sources>;
+  // Naming the rules' type makes every gradient type in order, before any is asked for out of it.
+  static_assert(rules<B>.size() != 0);
+
+ public:
+  explicit BackwardPass(const Root& seeds) : backprop_(rules<B>, seeds.node_) {}
+
+  void add_source(const NodePtr& source, bool may_be_unconnected) {
+    backprop_.add_source(*checked(source), may_be_unconnected);
+  }
+
+  void run() { backprop_.run(); }
+
+  template <class Source>
+  auto gradient_for(const Source& source) {
+    if constexpr (!has_defaults(DefinitionOf<Source>::type)) {
+      constexpr std::size_t place = B::graph.place_of(B::forward.number_of(DefinitionOf<Source>::type));
+      using Sum =
+          typename std::conditional_t<place == B::graph.size, std::type_identity<NodeOf<Accumulate<SpecOf<Source>>>>,
+                                      GradientAt<B, place>>::type;
+      return with_gradient_manifest<B>(handle_to<Sum>(backprop_.gradient_of(*source.node_, DefinitionOf<Sum>::type)));
+    } else {
+      using Sum = decltype(sum_of<SpecOf<Source>>(namesakes<Source>(std::make_index_sequence<B::graph.size>{})));
+      return with_gradient_manifest<B>(
+          handle_to<Sum>(backprop_.gradient_of_namesakes(*source.node_, DefinitionOf<Sum>::type)));
+    }
+  }
+
+ private:
+  /// Placeholders of one name have one type, unless some have a default.
+  static constexpr bool has_defaults(const NodeType& source) {
+    if (source.op->feed_name.empty()) return false;
+    for (std::size_t place = 0; place < B::forward.size; ++place) {
+      if (are_namesakes(source, *B::forward[place].type) && !B::forward[place].type->op->needs_feed) return true;
+    }
+    return !source.op->needs_feed;
+  }
+
+  template <class Source, std::size_t... Place>
+  static auto namesakes(std::index_sequence<Place...>)
+      -> decltype((TypeList<>{} + ... +
+                   std::conditional_t<are_namesakes(DefinitionOf<Source>::type, ForwardAt<B, Place>::type),
+                                      TypeList<typename GradientAt<B, Place>::type>, TypeList<>>{}));
+
+  template <class S, class... Gradients>
+  static NodeOf<Accumulate<S>, Gradients...> sum_of(TypeList<Gradients...>);
+
+  Backprop backprop_;
+};
 
 template <class... Xs>
 TypeList<OwnNodeOf<Xs>...> own_node_types(TypeList<Xs...>);
@@ -70,15 +114,12 @@ auto build_gradients(Site site, const Targets& targets, const Sources& sources, 
                      GradientOptions options) {
   const OnBehalfOf caller(site);
   const auto seeds = build_seeds(targets, starts);
-  using B = Backward<std::remove_const_t<decltype(seeds)>, decltype(own_node_types(LeafTypes<Sources>{}))>;
-  // Naming the rules' type makes every gradient type in order, before any is asked for out of it.
-  static_assert(rules<B>.size() != 0);
-  Backprop backprop(rules<B>, seeds.node_);
+  BackwardPass<std::remove_const_t<decltype(seeds)>, decltype(own_node_types(LeafTypes<Sources>{}))> pass(seeds);
   for_each_leaf(sources, [&](const auto& source) {
-    backprop.add_source(*checked(own_node(source).node_), options.unconnected_gradients == UnconnectedGradients::ZERO);
+    pass.add_source(own_node(source).node_, options.unconnected_gradients == UnconnectedGradients::ZERO);
   });
-  backprop.run();
-  return map_leaves(sources, [&](const auto& source) { return gradient_for<B>(backprop, own_node(source)); });
+  pass.run();
+  return map_leaves(sources, [&](const auto& source) { return pass.gradient_for(own_node(source)); });
 }
 
 template <class Given>
@@ -104,9 +145,6 @@ constexpr auto all_differentiable(TypeList<Xs...>) {
 
 template <class... Structures>
 using GradientsVerdict = decltype(all_differentiable(LeafTypes<Structures...>{}));
-
-template <class... Xs>
-TypeList<SpecAlone<Xs>...> specs_of(TypeList<Xs...>);
 
 template <operands Targets, class Sources, operands Starts, class Wanted = decltype(specs_of(LeafTypes<Targets>{})),
           class Given = decltype(specs_of(LeafTypes<Starts>{}))>

@@ -21,7 +21,7 @@ namespace typeflow::detail {
 /// Argument number `Index` of a pullback.
 template <class S, std::size_t Index>
 struct StandIn : Operation {
-  static constexpr Traits traits{.name = "gradient"};
+  static constexpr Traits traits{.name = "stand-in"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_nothing;
@@ -85,10 +85,11 @@ class PullbackCode {
   using Term = decltype(term<I>(std::declval<const Terms&>()));
 
   template <std::size_t... Wanted>
-  static void run(Backprop& backprop, Node& node, const NodePtr& gradient, const NodeType* const* types) {
+  static void run(Backprop& backprop, Node& node, const NodePtr& gradient, const NodePtr* arguments,
+                  const NodeType* const* types) {
     const Terms terms = [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Op::pullback(handle_to<Gradient>(gradient), handle_to<Out>(node.shared_from_this()),
-                          handle_to<Operands>(node.inputs[I])...);
+      return Op::pullback(handle_to<Gradient>(gradient), handle_to<Out>(arguments[0]),
+                          handle_to<Operands>(arguments[1 + I])...);
     }(std::index_sequence_for<Operands...>{});
     (hand_on<Wanted>(backprop, node, terms, **types++), ...);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
@@ -19,11 +20,32 @@ constexpr bool is_float(const NodeType& type) {
   return type.layout->dtype == Dtype::float32 || type.layout->dtype == Dtype::float64;
 }
 
+/// Placeholders of one name are one input, whether they have a default or not.
+constexpr bool are_namesakes(const NodeType& a, const NodeType& b) {
+  return !a.op->feed_name.empty() && a.op->feed_name == b.op->feed_name && a.layout->dtype == b.layout->dtype &&
+         std::equal(a.layout->extents, a.layout->extents + a.layout->rank, b.layout->extents,
+                    b.layout->extents + b.layout->rank);
+}
+
 constexpr bool passes_gradient(const OpInfo& op, std::size_t operand) {
   return info_of(op).derivative.operands.contains(operand);
 }
 
 constexpr bool has_derivative(const OpInfo& op) { return info_of(op).has_pullback || routes_values(op.role); }
+
+/// A term that can be built only when the backward pass has got to the scope where it is used.
+struct WaitingTerm {
+  const NodeType* type;
+  NodePtr gradient;
+  ScopePtr used_in;
+  /// For the gradient of a saved value: the scope of the loop that it comes from.
+  ScopePtr from;
+};
+
+/// The attributes of a node whose gradient does not reach all the nodes that its value was computed from.
+struct Captures : Payload {
+  std::vector<NodePtr> captured;
+};
 
 /// A node that lies above the target of a gradient.
 struct Reached {
@@ -37,6 +59,7 @@ struct Reached {
   /// The gradients of its uses so far, and then their sum.
   std::vector<NodePtr> terms{};
   NodePtr gradient{};
+  std::vector<WaitingTerm> waiting{};
   /// For a named node, those that were pulled back one by one instead.
   std::vector<NodePtr> unsummed_terms{};
 };
@@ -58,7 +81,19 @@ class Reach {
     auto& made = records_.make<Reached>();
     made.node = &node;
     index_.set(key, &made);
+    if (!node.op->feed_name.empty()) placeholders_.push_back(&made);
     return made;
+  }
+
+  /// `source` itself or, for a placeholder, all that have its name, dtype and shape.
+  [[gnu::noinline]] std::vector<const Reached*> namesakes(Node& source) {
+    const Reached& own = (*this)[source];
+    if (source.op->feed_name.empty()) return {&own};
+    std::vector<const Reached*> found;
+    for (const Reached* placeholder : placeholders_) {
+      if (are_namesakes(*placeholder->node->type, *source.type)) found.push_back(placeholder);
+    }
+    return found;
   }
 
   /// Newest first, so each node comes after all its users.
@@ -72,19 +107,14 @@ class Reach {
 
   /// Throws where the gradient for `source` would silently lack a part, or be zero.
   [[gnu::noinline]] void check(Node& source, bool may_be_unconnected) {
-    const Reached& reached = (*this)[source];
-    if (const Node* const barrier = reached.barrier[Reached::past_missing_derivative]) {
-      if (const std::string_view obstacle = loop_obstacle(*barrier); !obstacle.empty())
-        fail_at(barrier->origin, {obstacle});
-      fail_at(barrier->origin,
-              {"the gradient for ", describe(source.origin), " would have to pass through this node, which ",
-               info_of(*barrier->op).has_pullback
-                   ? "gives NoGradient for that operand; return its gradient, or zeros_like if that is truly zero"
-                   : info_of(*barrier->op).derivative.excuse,
-               ", or cut the path with tf::stop_gradient"});
+    bool is_connected = false;
+    const Node* stop = nullptr;
+    for (const Reached* reached : namesakes(source)) {
+      if (const Node* const barrier = reached->barrier[Reached::past_missing_derivative]) refuse(source, *barrier);
+      is_connected = is_connected || reached->visited[Reached::open];
+      if (stop == nullptr) stop = reached->barrier[Reached::past_stop];
     }
-    if (reached.visited[Reached::open] || may_be_unconnected) return;
-    const Node* const stop = reached.barrier[Reached::past_stop];
+    if (is_connected || may_be_unconnected) return;
     fail_at(source.origin,
             {"no gradient reaches it: ", stop == nullptr ? "the target does not depend on it" : "it is stopped by ",
              stop == nullptr ? "" : describe(stop->origin),
@@ -98,6 +128,20 @@ class Reach {
     const Node* barrier;
     const Visit* next;
   };
+
+  [[noreturn]] void refuse(const Node& source, const Node& barrier) const {
+    if (const std::string_view obstacle = loop_obstacle(barrier); !obstacle.empty())
+      fail_at(barrier.origin, {obstacle});
+    const OperationInfo& op = info_of(*barrier.op);
+    const std::string_view excuse =
+        routes_values(op.role) ? "lies outside the block of tf::sequential that asks for it; take it after the call"
+        : op.has_pullback && !(op.derivative.has_captures && !barrier.as<Captures>().captured.empty())
+            ? "gives NoGradient for that operand; return its gradient, or zeros_like if that is truly zero"
+            : op.derivative.excuse;
+    fail_at(barrier.origin,
+            {"the gradient for ", describe(source.origin), " would have to pass through this node, which ", excuse,
+             ", or cut the path with tf::stop_gradient"});
+  }
 
   [[gnu::noinline]] void walk(Node& start, Reached::Way way, const Node* barrier) {
     enqueue(start, way, barrier);
@@ -125,6 +169,10 @@ class Reach {
       enqueue(*loop.initial(loop.index_of(node)), way, barrier);
       enqueue(*loop.next(loop.index_of(node)), way, barrier);
     }
+    if (way == Reached::open && info_of(*node.op).derivative.has_captures) {
+      for (const NodePtr& captured : node.as<Captures>().captured)
+        enqueue(*captured, Reached::past_missing_derivative, &node);
+    }
     for (std::size_t i = 0; i < node.inputs.size(); ++i) {
       Node& input = *node.inputs[i];
       if (way != Reached::past_stop && (!passes_gradient(*node.op, i) || !is_float(*input.type))) {
@@ -151,10 +199,6 @@ class Reach {
   std::string_view loop_obstacle(const Node& node) const {
     for (const Scope* loop = node.scope.get(); !encloses(loop, base_); loop = loop->parent.get()) {
       if (!loop->repeats) continue;
-      if (loop->retraces) {
-        return "the gradient of a loop cannot be differentiated again; unroll the loop with tf::repeat, or cut the "
-               "path with tf::stop_gradient";
-      }
       for (const Scope* scope = base_; !encloses(scope, loop); scope = scope->parent.get()) {
         if (!scope->repeats) continue;
         return "its loop runs once, but is differentiated inside a later loop; build it in that loop's body, or take "
@@ -167,6 +211,7 @@ class Reach {
   const Scope* base_;
   Pool records_;
   Index<Reached> index_;
+  std::vector<const Reached*> placeholders_;
   const Visit* pending_ = nullptr;
 };
 

@@ -43,7 +43,7 @@ template <class Op, expression... Operands>
 auto build(Site site, const Operands&... operands) {
   static_assert(has_linkage<Op>, "declare an operation at namespace scope, outside any unnamed namespace");
   using Result = NodeOf<Op, Operands...>;
-  Result result{{{make_node(DefinitionOf<Result>::type, op_info<Op>, site, {&operands.node_...})}}};
+  Result result{{{make_node(DefinitionOf<Result>::type, site, {&operands.node_...})}}};
   if constexpr (Op::traits.is_action) notable_nodes().add(result.node_);
   if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
   return result;
@@ -62,6 +62,12 @@ Attributes& attach(Node& node) {
   auto* const attributes = new Attributes;
   node.attributes.reset(attributes);
   return *attributes;
+}
+
+/// In a pullback: the attributes of the node `out`, which may be seen through a saved value.
+template <class Attributes>
+Attributes& attributes_of(const Handle& out) {
+  return (out.node_->op->role == Role::saved ? out.node_->inputs[0] : out.node_)->as<Attributes>();
 }
 
 /// A typed handle on a node that is known to have the type `E`.

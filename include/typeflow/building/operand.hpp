@@ -71,6 +71,9 @@ constexpr bool any_upto(TypeList<Xs...>) {
   return (upto_tensor<Xs> || ...);
 }
 
+template <class... Xs>
+TypeList<SpecAlone<Xs>...> specs_of(TypeList<Xs...>);
+
 /// The node that `x` is, as a feed or a gradient names it: for a variable its memory, and not a read of it.
 template <node_like X>
 const auto& own_node(const X& x) {

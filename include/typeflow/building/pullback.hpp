@@ -26,8 +26,8 @@ struct Derivative {
   std::string_view excuse{};
   /// The pullback only applies operations to its arguments, so one compiled copy serves all nodes of equal specs.
   bool is_plain = true;
-  /// It is a part of a branch or a loop, which a backward pass needs in order to go the same way.
-  bool steers = false;
+  /// Its value also depends on nodes that its pullback knows nothing of, and its attributes list them.
+  bool has_captures = false;
 };
 
 /// For an operation with no float operand or no float result, and one that stops gradients on purpose.
@@ -35,7 +35,8 @@ inline constexpr Derivative passes_no_gradient{.operands = no_operands};
 
 /// These only route values, and which way is known only on the nodes. The backward pass routes their gradients itself.
 constexpr bool routes_values(Role role) {
-  return role == Role::choice || role == Role::sum || role == Role::loop_end || role == Role::loop_result;
+  return role == Role::choice || role == Role::sum || role == Role::loop_end || role == Role::loop_result ||
+         role == Role::saved || role == Role::link || role == Role::manifest || role == Role::with_manifest;
 }
 
 constexpr bool needs_pullback(const Traits& traits, const Derivative& derivative) {

@@ -21,14 +21,14 @@ struct Erased : Operation {
   static constexpr Traits traits{.name = "Tensor", .role = Role::erasure};
   static constexpr Derivative derivative{.excuse =
                                              "has erased its graph's type; keep the expression as auto, and loop with "
-                                             "tf::repeat, tf::scan or tf::while_loop"};
+                                             "tf::sequential, tf::repeat or tf::scan"};
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
 };
 
 /// It belongs to its input's scope, so naming a value in a branch does not trap it there.
 [[gnu::noinline]] inline NodePtr erase(const NodeType& erased, const NodePtr& input, const Recipes& recipes) {
-  NodePtr node = make_node(erased, *erased.op, Site{}, {&input});
+  NodePtr node = make_node(erased, Site{}, {&input});
   node->scope = input->scope;
   node->recipes = &recipes;
   return node;

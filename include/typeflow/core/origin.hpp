@@ -24,17 +24,17 @@ struct Origin {
   bool has_own_site = true;
   /// The name scopes around it, each followed by a slash.
   std::string name_scope{};
-  /// In a backward pass: the title of the forward node whose derivative it belongs to.
-  std::string gradient_of{};
+  /// For a node that the library derived from the user's: words that say from what, to follow `op`.
+  std::string purpose{};
 };
 
-/// `log "loss/entropy"`, `log in "loss/"` or `multiply in the gradient of log`.
+/// `log "loss/entropy"`, `log in "loss/"`, or the operation and its purpose.
 [[gnu::noinline]] inline std::string title_of(const Origin& origin) {
   std::string text = join({origin.op});
   if (!origin.name.empty()) {
     append(text, {" \"", origin.name_scope, origin.name, "\""});
-  } else if (!origin.gradient_of.empty()) {
-    append(text, {origin.op == "gradient" ? " of " : " in the gradient of ", origin.gradient_of});
+  } else if (!origin.purpose.empty()) {
+    append(text, {" ", origin.purpose});
   } else if (!origin.name_scope.empty()) {
     append(text, {" in \"", origin.name_scope, "\""});
   }

@@ -53,7 +53,7 @@ struct Cluster {
   }
 
   static std::string title_of(const Scope& scope) {
-    if (scope.repeats) return scope.retraces ? "loop, backwards" : "loop";
+    if (scope.repeats) return scope.mirrors ? "loop, backwards" : "loop";
     return scope.when ? "if true" : "if false";
   }
 

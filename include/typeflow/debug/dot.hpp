@@ -115,7 +115,7 @@ class Dot {
         const Box& source = picture_.boxes[from];
         const Node& node = *source.unit.node;
         const bool goes_back = box.unit.node->op->role == Role::loop_variable && node.serial >= box.unit.node->serial;
-        const bool is_kept_for_gradient = node.origin.gradient_of.empty() && !box.unit.node->origin.gradient_of.empty();
+        const bool is_kept_for_gradient = node.origin.purpose.empty() && !box.unit.node->origin.purpose.empty();
         append(text_, {"  n", Decimal(from), " -> n", Decimal(to),
                        box.is_pruned || source.is_pruned ? " [color=grey75]"
                        : goes_back                       ? " [constraint=false, style=dashed]"

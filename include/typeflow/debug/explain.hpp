@@ -41,14 +41,14 @@ class Explanation {
   explicit Explanation(const Outline& outline) : outline_(outline) {}
 
   static std::string condition_of(const Scope& branch) {
-    const Scope& forward = branch.retraces ? *branch.retraces : branch;
+    const Scope& forward = branch.mirrors ? *branch.mirrors : branch;
     return join({mention(*forward.guard), branch.when ? " is true" : " is false"});
   }
 
   static std::string heading_of(const Scope& scope) {
     if (!scope.repeats) return "if " + condition_of(scope);
     const Site& site = LoopParts::of(scope).entry()->origin.site;
-    return join({scope.retraces ? "back through" : "in", " each iteration of the loop at ", site.file_name(), ":",
+    return join({scope.mirrors ? "back through" : "in", " each iteration of the loop at ", site.file_name(), ":",
                  Decimal(site.line())});
   }
 
@@ -79,7 +79,7 @@ class Explanation {
       if (unit.is_fed) continue;
       variables += is_variable(*unit.node) ? layout_of(*unit.node).bytes : 0;
       constants += is_constant(*unit.node) ? layout_of(*unit.node).bytes : 0;
-      has_tape = has_tape || (unit.node->scope && unit.node->scope->repeats && unit.node->scope->retraces);
+      has_tape = has_tape || (unit.node->scope && unit.node->scope->repeats && unit.node->scope->mirrors);
     }
     std::size_t results = 0;
     for (const NodePtr& fetch : outline_.fetches) results += layout_of(*fetch).bytes;

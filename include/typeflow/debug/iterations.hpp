@@ -10,7 +10,7 @@
 
 namespace typeflow::detail::debugger {
 
-/// Which iteration one loop of a plan is in. A backward loop counts down, through the iterations that it retraces.
+/// Which iteration one loop of a plan is in. A backward loop counts down, through the iterations that it mirrors.
 struct LoopCounter {
   const Scope* head = nullptr;
   const LoopCounter* outer = nullptr;
@@ -19,7 +19,7 @@ struct LoopCounter {
   std::vector<LoopCounter*> backward;
   std::vector<std::int64_t> lengths;
 
-  bool is_backward() const { return head->retraces != nullptr; }
+  bool is_backward() const { return head->mirrors != nullptr; }
 };
 
 /// The counters of a plan's loops, and the steps that move them.
@@ -35,7 +35,7 @@ class Iterations {
 
     counter.head = scope;
     counter.outer = counter_for(draft, scope->parent.get());
-    if (counter.is_backward()) counter_for(draft, scope->retraces.get())->backward.push_back(&counter);
+    if (counter.is_backward()) counter_for(draft, scope->mirrors.get())->backward.push_back(&counter);
     const LoopParts loop = LoopParts::of(*scope);
     Task& end = *draft.task_of(loop.end());
     draft.emit_first(*draft.task_of(*loop.entry()), &enter).step.arguments.context = &counter;

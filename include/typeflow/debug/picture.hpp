@@ -106,10 +106,9 @@ class Picture {
     const Node& node = *unit.node;
     if (is_written_inline(node)) return !is_fetched && !(is_variable(node) && unit.has_steps);
     if (is_loop_mark(node) || (node.op->role == Role::scaffolding && node.inputs.empty())) return true;
-    if (is_named(node) && node.origin.gradient_of.empty()) return false;
+    if (is_named(node) && node.origin.purpose.empty()) return false;
     if (node.op->role == Role::group) return !node.inputs.empty() || !is_fetched;
-    return !unit.has_steps &&
-           (node.op->role == Role::scaffolding || node.op->role == Role::erasure || (is_reshape(node) && !is_fetched));
+    return !unit.has_steps && (node.op->is_scaffolding() || (is_reshape(node) && !is_fetched));
   }
 
   void add(Box box, bool is_fetched = false) {

@@ -38,7 +38,7 @@ class BranchUse {
     for (const Scope* scope : wanted->second) {
       outermost = nullptr;
       for (; !encloses(scope, node.scope.get()); scope = scope->parent.get()) {
-        if (is_branch(*scope) && !scope->retraces) outermost = scope;
+        if (is_branch(*scope) && !scope->mirrors) outermost = scope;
       }
       if (outermost == nullptr) return nullptr;
     }

@@ -9,6 +9,15 @@
 
 namespace typeflow::detail {
 
+/// Makes a node of another scope usable in the current one, where it can. Otherwise it gives the node back.
+class Importer {
+ public:
+  virtual NodePtr bring_in(const NodePtr& node) = 0;
+
+ protected:
+  ~Importer() = default;
+};
+
 /// Where this thread is building nodes. A new Context starts as a copy of the one around it, and is current until it
 /// dies.
 class Context {
@@ -19,7 +28,8 @@ class Context {
     site = outer_->site;
     effects = outer_->effects;
     name_scope = outer_->name_scope;
-    gradient_of = outer_->gradient_of;
+    purpose = outer_->purpose;
+    importer = outer_->importer;
   }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -35,7 +45,8 @@ class Context {
   std::vector<NodePtr>* effects = nullptr;
   /// For the Origin of each new node. The Context that sets one owns its text.
   std::string_view name_scope;
-  std::string_view gradient_of;
+  std::string_view purpose;
+  Importer* importer = nullptr;
 
  private:
   const Context* outer_;

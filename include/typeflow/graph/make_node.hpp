@@ -21,9 +21,16 @@ inline const NodePtr& checked(const NodePtr& node) {
 }
 
 inline void check_visible(const Node& node, const Scope* from) {
-  if (encloses(node.scope.get(), from) || retracing(node.scope.get(), from) != nullptr) return;
+  if (is_visible(node.scope.get(), from)) return;
   fail_at(node.origin,
           {"it was built inside a branch or a loop, and is used outside it; return it from that function instead"});
+}
+
+/// `node`, or what stands for it in the current scope.
+[[gnu::noinline]] inline NodePtr imported(const NodePtr& node) {
+  const Context* const context = Context::current();
+  if (context == nullptr || context->importer == nullptr) return checked(node);
+  return is_visible(checked(node)->scope.get(), context->scope.get()) ? node : context->importer->bring_in(node);
 }
 
 /// Adds an input that `node` uses in the scope `used_in`.
@@ -34,34 +41,35 @@ inline void check_visible(const Node& node, const Scope* from) {
 
 /// A scope inside the current one, whose nodes run when `guard` equals `when`, or always if `guard` is null.
 [[gnu::noinline]] inline ScopePtr open_scope(const NodePtr& guard, bool when) {
-  ScopePtr scope(new Scope{Context::current() == nullptr ? nullptr : Context::current()->scope, guard, when});
-  if (guard) check_visible(*guard, scope->parent.get());
+  ScopePtr scope(new Scope{Context::current() == nullptr ? nullptr : Context::current()->scope,
+                           guard ? imported(guard) : guard, when});
+  if (guard) check_visible(*scope->guard, scope->parent.get());
   return scope;
 }
 
 /// A new node in the current scope. One with no site of its own, an operator's, takes that of its newest input.
-[[gnu::noinline]] inline NodePtr make_node(const NodeType& type, const OpInfo& op, Site site,
+[[gnu::noinline]] inline NodePtr make_node(const NodeType& type, Site site,
                                            std::initializer_list<const NodePtr*> inputs) {
   NodePtr node(new Node, &destroy_node);
   node->type = &type;
-  node->op = &op;
-  node->identity = node->serial = ++last_serial;
-  node->origin.op = op.name;
+  node->op = type.op;
+  node->origin.op = type.op->name;
   node->origin.site = blamed_site(site);
   node->origin.has_own_site = node->origin.site.line() != 0;
   if (const Context* context = Context::current()) {
     node->scope = context->scope;
     append(node->origin.name_scope, {context->name_scope});
-    append(node->origin.gradient_of, {context->gradient_of});
+    append(node->origin.purpose, {context->purpose});
   }
 
-  std::uint64_t newest = node->origin.has_own_site ? node->serial : 0;
+  std::uint64_t newest = node->origin.has_own_site ? UINT64_MAX : 0;
   for (const NodePtr* input : inputs) {
-    add_input(*node, *input, node->scope.get());
+    add_input(*node, imported(*input), node->scope.get());
     if ((*input)->serial < newest || (*input)->origin.site.line() == 0) continue;
     newest = (*input)->serial;
     node->origin.site = (*input)->origin.site;
   }
+  node->identity = node->serial = ++last_serial;
   return node;
 }
 

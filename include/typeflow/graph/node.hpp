@@ -37,8 +37,9 @@ struct Scope {
   std::weak_ptr<Node> loop_end{};
   /// How often the body runs, or SIZE_MAX if only a run can tell.
   std::size_t iterations = SIZE_MAX;
-  /// In a backward pass: the forward scope that this one retraces, and whose nodes it may use.
-  ScopePtr retraces{};
+  /// An earlier scope that ran whenever this one does. If both are loops, this one goes through the iterations of that
+  /// one backwards.
+  ScopePtr mirrors{};
 };
 
 /// Whether `inner` is `outer` or lies inside it. Null is the outermost scope.
@@ -47,10 +48,27 @@ inline bool encloses(const Scope* outer, const Scope* inner) {
   return inner == outer;
 }
 
-/// The scope that is `inner` or around it, and retraces `forward`. Null if there is none.
-inline const Scope* retracing(const Scope* forward, const Scope* inner) {
-  while (inner != nullptr && (!inner->retraces || inner->retraces.get() != forward)) inner = inner->parent.get();
-  return inner;
+/// The innermost loop that `scope` is part of, or null.
+inline const Scope* loop_around(const Scope* scope) {
+  while (scope != nullptr && !scope->repeats) scope = scope->parent.get();
+  return scope;
+}
+
+/// The outermost loop that `inner` is part of and `other` is not, or null.
+inline const Scope* outermost_loop(const Scope* inner, const Scope* other) {
+  const Scope* loop = nullptr;
+  for (; !encloses(inner, other); inner = inner->parent.get()) loop = inner->repeats ? inner : loop;
+  return loop;
+}
+
+/// Whether the nodes of `scope` have run, and still have their values, whenever the scope `user` runs.
+inline bool is_visible(const Scope* scope, const Scope* user) {
+  if (encloses(scope, user)) return true;
+  if (outermost_loop(scope, user) != nullptr) return false;
+  for (; user != nullptr; user = user->parent.get()) {
+    if (user->mirrors && is_visible(scope, user->mirrors.get())) return true;
+  }
+  return false;
 }
 
 /// One node of a graph, whatever its C++ type. It owns its inputs, and only its labels change once it is built.

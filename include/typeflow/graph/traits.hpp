@@ -65,7 +65,13 @@ enum class Role : std::uint8_t {
   loop_variable,
   loop_end,
   loop_result,
-  /// The library builds it for its own ends, and it computes nothing.
+  /// The value that its operand had in the matching iteration of an earlier loop.
+  saved,
+  /// See ops/control/link.hpp.
+  link,
+  manifest,
+  with_manifest,
+  /// Anything else that the library builds for its own ends, and that computes nothing.
   scaffolding,
 };
 
@@ -139,6 +145,11 @@ struct Traits {
   RowRule rows = RowRule::refused;
 
   constexpr bool writes_variable() const { return role == Role::assignment || role == Role::update; }
+
+  constexpr bool is_scaffolding() const {
+    return role == Role::saved || role == Role::link || role == Role::with_manifest || role == Role::erasure ||
+           role == Role::scaffolding;
+  }
 
   constexpr bool can_be_epilogue() const { return fuses_as == Fusing::elementwise && !is_effect; }
 

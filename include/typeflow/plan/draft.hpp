@@ -114,9 +114,6 @@ struct Task {
   DraftStep* first_step = nullptr;
   DraftStep* last_step = nullptr;
   Task* next_pending = nullptr;
-  /// Its stand-in in the backward scope that last used it.
-  Task* replay = nullptr;
-  const Scope* replayed_in = nullptr;
 
   /// What its value and its steps are given, if `upto` rows have to do with it.
   const Layout* live = nullptr;
@@ -228,8 +225,6 @@ class Draft {
   DraftStep* (*precompute)(Draft&, DraftStep* first) = nullptr;
   void (*settle_variables)(Draft&, DraftStep* first) = nullptr;
   void (*compute_in_place)(DraftStep* first) = nullptr;
-  /// Set likewise by the first backward loop, to see each later task before it is planned.
-  void (*before_planning)(Draft&, Task&) = nullptr;
 };
 
 /// The plan of an operation with a kernel: one step, into a buffer of its own.

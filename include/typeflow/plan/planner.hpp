@@ -85,7 +85,6 @@ struct Request {
 
   const Value nothing = draft.temporary(0, nullptr);
   draft.tasks.for_each([&](Task& task) {
-    if (task.runs && draft.before_planning != nullptr) draft.before_planning(draft, task);
     if (task.runs) task.recipe->plan(draft, task);
     if (task.value.buffer == nullptr) task.value = nothing;
     if (task.feed != nullptr) task.value = *task.feed;

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -44,16 +45,21 @@ auto float_variables(const List& var_list) {
 template <class List>
 using FloatVariables = decltype(detail::float_variables(std::declval<const List&>()));
 
-template <class... Xs>
-constexpr bool lists_no_expression(TypeList<Xs...>) {
-  return !(expression<Xs> || ...);
-}
+template <class... Vs>
+auto only_floats(TypeList<Vs...>)
+    -> decltype((TypeList<>{} + ... +
+                 std::conditional_t<std::floating_point<typename Vs::dtype>, TypeList<Vs>, TypeList<>>{}));
+
+/// Their distinct types. A step is compiled once for each, however many variables have it.
+template <class List>
+using FloatVariableTypes = decltype(only_floats(VariableTypes<List>{}));
 
 template <class List>
 constexpr auto var_list_verdict() {
   if constexpr (holds_variables<List>) {
-    return Require<lists_no_expression(LeafTypes<List>{}) && std::tuple_size_v<FloatVariables<List>> != 0,
-                   an_optimizer_needs_float_Variables_not<List>>{};
+    return first_refusal(ModelVerdict<List>{},
+                         Require < !has_expression(LeafTypes<List>{}) && FloatVariableTypes<List>::size != 0,
+                         an_optimizer_needs_float_Variables_not < List >> {});
   } else {
     return Refusal<an_optimizer_needs_float_Variables_not<List>>{};
   }
@@ -62,11 +68,64 @@ constexpr auto var_list_verdict() {
 template <class Loss, class List>
 using MinimizeVerdict = decltype(first_refusal(GradientsVerdict<Loss>{}, var_list_verdict<List>()));
 
-template <operands Gradients, class List, class Given = decltype(specs_of(LeafTypes<Gradients>{})),
-          class Wanted = decltype(specs_of(LeafTypes<FloatVariables<List>>{}))>
-using ApplyGradientsVerdict = decltype(first_refusal(
-    var_list_verdict<List>(),
-    Require<std::same_as<Given, Wanted>, gradients_must_match_their_Variables<Given, Wanted>>{}));
+/// A tuple of gradients needs a number of variables that the compiler knows.
+template <class Loss, class List>
+using ComputeGradientsVerdict = decltype(first_refusal(MinimizeVerdict<Loss, List>{}, FlatVerdict<List>{}));
+
+template <operands Gradients, class List>
+constexpr auto apply_gradients_verdict() {
+  using ListVerdict = decltype(first_refusal(var_list_verdict<List>(), FlatVerdict<List>{}));
+  if constexpr (refusal<ListVerdict>) {
+    return ListVerdict{};
+  } else {
+    using Given = decltype(specs_of(LeafTypes<Gradients>{}));
+    using Wanted = decltype(specs_of(LeafTypes<FloatVariables<List>>{}));
+    return Require<std::same_as<Given, Wanted>, gradients_must_match_their_Variables<Given, Wanted>>{};
+  }
+}
+
+template <class Gradients, class List>
+using ApplyGradientsVerdict = decltype(apply_gradients_verdict<Gradients, List>());
+
+/// The variables that one step has met.
+class StepVariables {
+ public:
+  /// False for a weight that two layers share, from its second path on. A list that repeats one is a mistake.
+  [[gnu::noinline]] bool add(const NodePtr& memory, bool is_in_model) {
+    if (seen_.find({0, memory->serial}) == nullptr) {
+      seen_.set({0, memory->serial}, memory.get());
+      return true;
+    }
+    if (!is_in_model) fail_at(memory->origin, {"it is listed twice for one optimizer step; list it once"});
+    return false;
+  }
+
+ private:
+  Index<const Node> seen_;
+};
+
+/// Calls `visit` once on each trainable float variable of `var_list`.
+template <class List>
+void for_each_trainable(const List& var_list, const auto& visit) {
+  StepVariables met;
+  walk_model(var_list, {}, [&]<class Part>(const std::string& path, const Part& part) {
+    if constexpr (variable<Part>) {
+      if constexpr (std::floating_point<typename Part::dtype>) {
+        if (met.add(own_node(part).node_, !path.empty()) && part.trainable()) visit(part);
+      }
+    }
+  });
+}
+
+/// A node that runs `updates`. Its type lists their `Kinds`, since only the running program knows how many there are.
+template <class... Kinds>
+auto group_of_updates(TypeList<Kinds...>, std::vector<NodePtr> updates, Site site) {
+  using Updates = NodeOf<Group, Kinds...>;
+  auto step = handle_to<Updates>(make_node(DefinitionOf<Updates>::type, site, {}));
+  if (updates.empty()) fail_at(step.node_->origin, {"none of the variables to optimize is trainable"});
+  step.node_->inputs = std::move(updates);
+  return step;
+}
 
 /// What every optimizer does alike. `Derived::updater()` gives a function from a gradient and its variable to the node
 /// that updates that variable. Copies share their state.
@@ -77,8 +136,13 @@ class Optimizer {
   template <class Loss, class List>
     requires(!refusal<MinimizeVerdict<Loss, List>>)
   auto minimize(const Loss& loss, const List& var_list, Site site = Site::current()) const {
-    const auto variables = float_variables(var_list);
-    return apply_gradients(trainable_gradients(loss, variables, site), variables, site);
+    const OnBehalfOf caller(site);
+    auto pass = backward_pass(loss, var_list);
+    const auto updater = static_cast<const Derived&>(*this).updater();
+    const auto update = [&](const auto& variable) { return updater(pass->gradient_for(own_node(variable)), variable); };
+    std::vector<NodePtr> updates;
+    for_each_trainable(var_list, [&](const auto& variable) { updates.push_back(update(variable).node_); });
+    return group_of_updates(kinds_of(update, FloatVariableTypes<List>{}), std::move(updates), site);
   }
   template <class Loss, class List>
   auto minimize(const Loss&, const List&) const -> typename MinimizeVerdict<Loss, List>::message;
@@ -87,14 +151,18 @@ class Optimizer {
 
   /// A tuple of (gradient, variable) tuples. The gradient of a variable that is not trainable is zero.
   template <class Loss, class List>
-    requires(!refusal<MinimizeVerdict<Loss, List>>)
+    requires(!refusal<ComputeGradientsVerdict<Loss, List>>)
   auto compute_gradients(const Loss& loss, const List& var_list, Site site = Site::current()) const {
-    const auto variables = float_variables(var_list);
-    return zip_leaves(trainable_gradients(loss, variables, site), variables,
-                      [](const auto& gradient, const auto& variable) { return std::tuple{gradient, variable}; });
+    const OnBehalfOf caller(site);
+    auto pass = backward_pass(loss, var_list);
+    return map_leaves(float_variables(var_list), [&]<class V>(const V& variable) {
+      // No gradient reaches a node of the variable's type that nothing uses.
+      const auto source = variable.trainable() ? own_node(variable) : build<VariableMemory<SpecOf<V>>>(site);
+      return std::tuple{pass->gradient_for(source), variable};
+    });
   }
   template <class Loss, class List>
-  auto compute_gradients(const Loss&, const List&) const -> typename MinimizeVerdict<Loss, List>::message;
+  auto compute_gradients(const Loss&, const List&) const -> typename ComputeGradientsVerdict<Loss, List>::message;
   template <class Loss>
   auto compute_gradients(const Loss&) const -> list_the_Variables_or_the_model_after_the_loss<typename Loss::shape>;
 
@@ -106,10 +174,15 @@ class Optimizer {
     // Whatever is read is read before the first assignment.
     const auto flat =
         hana::unpack(leaves(gradients), [](const auto*... each) { return std::make_tuple(to_node(*each)...); });
-    const auto variables = float_variables(var_list);
-    auto step = group(zip_leaves(flat, variables, static_cast<const Derived&>(*this).updater()));
-    keep_trainable(*step.node_, variables);
-    return step;
+    const auto updater = static_cast<const Derived&>(*this).updater();
+    StepVariables met;
+    std::vector<NodePtr> updates;
+    const auto kinds = zip_leaves(flat, float_variables(var_list), [&](const auto& gradient, const auto& variable) {
+      if (met.add(own_node(variable).node_, !tuple<List>) && variable.trainable())
+        updates.push_back(updater(gradient, variable).node_);
+      return TypeList<decltype(updater(gradient, variable))>{};
+    });
+    return group_of_updates(decltype(joined_kinds(kinds)){}, std::move(updates), site);
   }
   template <class Gradients, class List>
   auto apply_gradients(const Gradients&, const List&) const -> typename ApplyGradientsVerdict<Gradients, List>::message;
@@ -131,6 +204,11 @@ class Optimizer {
     return apply_gradients(std::get<0>(grad_and_var), std::get<1>(grad_and_var), site);
   }
 
+  /// There is no moving, so that no optimizer is ever without its state.
+  Optimizer(const Optimizer&) = default;
+  Optimizer& operator=(const Optimizer&) = default;
+  ~Optimizer() = default;
+
   /// For the library, so that an optimizer can be listed for a Saver or an initializer.
   friend const KeyedVariables& slots_of(const Optimizer& optimizer) { return optimizer.slots_->keyed(); }
 
@@ -149,35 +227,25 @@ class Optimizer {
   Slots& slots() const { return *slots_; }
 
  private:
-  /// A variable that is not trainable is replaced by a node of its type that nothing uses.
-  static auto trainable_gradients(const auto& loss, const auto& variables, Site site) {
+  /// The gradients of `loss` for the trainable variables, built and ready to be asked for.
+  template <class List>
+  static auto backward_pass(const auto& loss, const List& var_list) {
     const auto target = to_node(loss);
-    Reach reach(*checked(target.node_), Context::current() == nullptr ? nullptr : Context::current()->scope.get());
-    const auto sources = map_leaves(variables, [&]<class V>(const V& variable) {
-      if (!variable.trainable()) return build<VariableMemory<SpecOf<V>>>(site);
-      reach.check(*own_node(variable).node_, false);
-      return own_node(variable);
-    });
-    return gradients(target, sources, {.unconnected_gradients = UnconnectedGradients::ZERO}, site);
+    const auto seeds = build_seeds(target, ones_like(target));
+    using Sources = decltype(own_node_types(FloatVariableTypes<List>{}));
+    auto pass = std::make_unique<BackwardPass<std::remove_const_t<decltype(seeds)>, Sources>>(seeds);
+    for_each_trainable(var_list, [&](const auto& variable) { pass->add_source(own_node(variable).node_, false); });
+    pass->run();
+    return pass;
   }
 
-  /// `step` has one input for each variable. Those of the variables that are not trainable go, and so never run.
-  static void keep_trainable(Node& step, const auto& variables) {
-    std::vector<NodePtr> kept;
-    std::vector<NodePtr> updated;
-    std::size_t index = 0;
-    for_each_leaf(variables, [&](const auto& variable) {
-      const NodePtr& update = step.inputs[index++];
-      const NodePtr& memory = own_node(variable).node_;
-      for (const NodePtr& earlier : updated) {
-        if (earlier == memory) fail_at(memory->origin, {"it is listed twice for one optimizer step; list it once"});
-      }
-      updated.push_back(memory);
-      if (variable.trainable()) kept.push_back(update);
-    });
-    if (kept.empty()) fail_at(step.origin, {"none of the variables to optimize is trainable"});
-    step.inputs = std::move(kept);
+  template <class Update, class... Vs>
+  static TypeList<std::invoke_result_t<const Update&, const Vs&>...> kinds_of(const Update&, TypeList<Vs...>) {
+    return {};
   }
+
+  template <class... Kinds>
+  static TypeList<Kinds...> joined_kinds(const std::tuple<TypeList<Kinds>...>&);
 
   Rate learning_rate_;
   std::shared_ptr<Slots> slots_ = std::make_shared<Slots>();

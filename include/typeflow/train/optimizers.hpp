@@ -1,11 +1,8 @@
 #pragma once
 
-#include <limits>
 #include <string>
-#include <string_view>
 #include <utility>
 
-#include <typeflow/building/elementwise.hpp>
 #include <typeflow/ops/effects/assign.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
 #include <typeflow/ops/elementwise/division.hpp>
@@ -14,21 +11,6 @@
 
 // TensorFlow 1's optimizers. In a checkpoint, the state for a variable `w` is `w/NAME` and `w/NAME_1`.
 namespace typeflow {
-namespace detail {
-
-struct FlushSubnormal : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "flush_subnormal", .cost = 3};
-  static constexpr Derivative derivative = passes_no_gradient;
-  template <class T>
-  static auto apply(simd::Pack<T> x) {
-    return select(simd::abs(x) < std::numeric_limits<T>::min(), simd::Pack<T>(0), x);
-  }
-};
-
-/// An average that decays toward zero would stick at a subnormal number, and those are slow on many processors.
-auto assign_decayed(const auto& slot, const auto& value) { return assign(slot, make<FlushSubnormal>(Site{}, value)); }
-
-}  // namespace detail
 
 namespace train {
 
@@ -67,7 +49,7 @@ class MomentumOptimizer : public detail::Optimizer<MomentumOptimizer<Rate>, Rate
   auto updater() const {
     return [this, rate = this->learning_rate()](const auto& g, const auto& w) {
       const auto slot = this->slots().of(w, options_.name);
-      const auto m = detail::assign_decayed(slot, momentum_ * slot + g);
+      const auto m = assign(slot, momentum_ * slot + g);
       return assign_sub(w, rate(w) * where(options_.use_nesterov, g + momentum_ * m, m));
     };
   }
@@ -98,9 +80,8 @@ class RMSPropOptimizer : public detail::Optimizer<RMSPropOptimizer<Rate>, Rate> 
     return [this, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
       const auto squares = this->slots().of(w, options_.name, typename V::dtype{1});
       const auto moment = this->slots().of(w, options_.name + "_1");
-      const auto s = detail::assign_decayed(squares, options_.decay * squares + (1 - options_.decay) * square(g));
-      return assign_sub(
-          w, detail::assign_decayed(moment, options_.momentum * moment + rate(w) * g / sqrt(s + options_.epsilon)));
+      const auto s = assign(squares, options_.decay * squares + (1 - options_.decay) * square(g));
+      return assign_sub(w, assign(moment, options_.momentum * moment + rate(w) * g / sqrt(s + options_.epsilon)));
     };
   }
 
@@ -128,7 +109,7 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
  private:
   auto next_power(const char* name, double beta) const {
     const auto power = this->slots().shared(options_.name + name, 1.0);
-    return detail::assign_decayed(power, beta * power);
+    return assign(power, beta * power);
   }
 
   auto updater() const {
@@ -137,8 +118,8 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
     return [this, correction, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
       const auto first = this->slots().of(w, options_.name);
       const auto second = this->slots().of(w, options_.name + "_1");
-      const auto m = detail::assign_decayed(first, options_.beta1 * first + (1 - options_.beta1) * g);
-      const auto v = detail::assign_decayed(second, options_.beta2 * second + (1 - options_.beta2) * square(g));
+      const auto m = assign(first, options_.beta1 * first + (1 - options_.beta1) * g);
+      const auto v = assign(second, options_.beta2 * second + (1 - options_.beta2) * square(g));
       return assign_sub(w, rate(w) * cast<typename V::dtype>(correction) * m / (sqrt(v) + options_.epsilon));
     };
   }

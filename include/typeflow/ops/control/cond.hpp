@@ -54,15 +54,13 @@ struct Branches {
   ScopePtr if_false;
 
   [[gnu::noinline]] explicit Branches(const NodePtr& predicate)
-      : if_true(open_scope(checked(predicate), true)), if_false(open_scope(predicate, false)) {}
+      : if_true(open_scope(checked(predicate), true)), if_false(open_scope(if_true->guard, false)) {}
 };
 
 /// One result of a `cond`. Its operands are the predicate, and a value from each branch.
 struct Cond : Operation {
   /// In a `tf::function`, the dropped effects in its branches need its predicate.
-  /// The gradient goes into the branch that was taken, and nothing in the other one runs.
   static constexpr Traits traits{.name = "cond", .role = Role::choice, .is_effect = true};
-  static constexpr Derivative derivative{.steers = true};
   static constexpr auto infer(auto /*predicate*/, auto if_true, auto /*if_false*/) { return if_true; }
 
   struct Attributes : Payload {
@@ -82,7 +80,7 @@ struct Cond : Operation {
 
   [[gnu::noinline]] static NodePtr merge(const NodeType& type, Site site, const Branches& branches,
                                          const NodePtr& if_true, const NodePtr& if_false) {
-    NodePtr node = make_node(type, *type.op, site, {&branches.if_true->guard});
+    NodePtr node = make_node(type, site, {&branches.if_true->guard});
     add_input(*node, if_true, branches.if_true.get());
     add_input(*node, if_false, branches.if_false.get());
     auto& scopes = attach<Attributes>(*node).scopes;
@@ -92,11 +90,16 @@ struct Cond : Operation {
   }
 };
 
+template <expression X>
+X imported(const X& result) {
+  return handle_to<X>(imported(result.node_));
+}
+
 /// Calls `function` with `scope` current, and makes nodes of its results there.
 auto build_in(const ScopePtr& scope, auto&& function) {
   Context context;
   context.scope = scope;
-  return map_leaves(function(), [](const auto& result) { return to_node(result); });
+  return map_leaves(function(), [](const auto& result) { return imported(to_node(result)); });
 }
 
 template <class Predicate>

@@ -30,6 +30,11 @@ struct Group : Operation {
 struct After : Alias {
   static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1};
   static constexpr auto infer(auto value, auto /*dependency*/) { return value; }
+
+  /// A training step may not need the loss's value, but an Assert that was tied to it must still stop the step.
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*value*/, const auto& dependency) {
+    return build<After>(Site{}, grad, dependency);
+  }
 };
 
 template <class Structure>

@@ -42,6 +42,7 @@ class LoopParts {
 
   const Node& end() const { return end_; }
   const ScopePtr& body() const { return end_.as<Attributes>().body; }
+  const Scope* head() const { return body()->parent.get(); }
   const NodePtr& entry() const { return end_.inputs[0]; }
   const NodePtr& condition() const { return end_.inputs[1]; }
   std::size_t size() const { return (end_.inputs.size() - 2) / 3; }
@@ -57,6 +58,19 @@ class LoopParts {
 
  private:
   const Node& end_;
+};
+
+inline Task& entry_of(Draft& draft, const Scope& loop) { return *draft.task_of(*LoopParts::of(loop).entry()); }
+
+/// A scope does not own its loop's end. So a node that has an input inside a loop, and lies outside it, does.
+struct KeptLoops : Payload {
+  std::vector<NodePtr> ends;
+
+  void keep(const Scope* inner, const Scope* outer) {
+    for (; !encloses(inner, outer); inner = inner->parent.get()) {
+      if (inner->repeats) ends.push_back(inner->loop_end.lock());
+    }
+  }
 };
 
 /// Its value is its own buffer, which starts as the initial value and is overwritten at the end of each iteration.
@@ -81,7 +95,7 @@ struct LoopVariable : Operation, LoopVariableSteps {
                                  .role = Role::loop_variable,
                                  .tracing = Traced ? Tracing::starts : Tracing::as_operands,
                                  .chooses_inputs = true};
-  static constexpr Derivative derivative{.operands = no_operands, .steers = true};
+  static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 };
 
@@ -95,10 +109,8 @@ Value constant_flag(Draft& draft) {
 
 struct LoopEnd : Operation {
   /// In a `tf::function`, the dropped effects in its body need it.
-  /// Its derivative is a backward loop: see autodiff/backprop.hpp.
   static constexpr Traits traits{
       .name = "while_loop", .role = Role::loop_end, .is_effect = true, .chooses_inputs = true};
-  static constexpr Derivative derivative{.steers = true};
   static constexpr NoValue infer(auto... /*parts*/) { return {}; }
 
   [[gnu::cold]] static void demand(Demand& demand, Task& task) {
@@ -152,7 +164,7 @@ struct LoopResult : Operation {
 /// A node of type `type`, in `outer`, that takes `value` out of its loop.
 [[gnu::noinline]] inline NodePtr leave_loop(const NodeType& type, const NodePtr& value, const NodePtr& end,
                                             const ScopePtr& outer) {
-  NodePtr result = make_node(type, *type.op, value->origin.site, {});
+  NodePtr result = make_node(type, value->origin.site, {});
   result->scope = outer;
   result->inputs.push_back(value);
   if (end) result->inputs.push_back(end);
@@ -163,7 +175,7 @@ struct LoopResult : Operation {
 class LoopBuilder {
  public:
   [[gnu::noinline]] LoopBuilder(const NodeType& entry, Site site, std::size_t iterations)
-      : entry_(make_node(entry, *entry.op, site, {})), head_(open_scope(nullptr, true)) {
+      : entry_(make_node(entry, site, {})), head_(open_scope(nullptr, true)) {
     head_->repeats = true;
     head_->iterations = iterations;
   }
@@ -175,7 +187,7 @@ class LoopBuilder {
   [[gnu::noinline]] NodePtr add_variable(const NodeType& type, const NodePtr& initial) {
     check_visible(*checked(initial), entry_->scope.get());
     initials_.push_back(initial);
-    variables_.push_back(make_node(type, *type.op, entry_->origin.site, {}));
+    variables_.push_back(make_node(type, entry_->origin.site, {}));
     variables_.back()->scope = head_;
     return variables_.back();
   }
@@ -190,7 +202,7 @@ class LoopBuilder {
   void add_next(const NodePtr& value) { nexts_.push_back(value); }
 
   [[gnu::noinline]] NodePtr finish(const NodeType& type) const {
-    NodePtr end = make_node(type, *type.op, entry_->origin.site, {});
+    NodePtr end = make_node(type, entry_->origin.site, {});
     end->scope = entry_->scope;
     add_input(*end, entry_, body_.get());
     add_input(*end, body_->guard, body_.get());

@@ -7,6 +7,7 @@
 #include <typeflow/building/inference.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/core/non_finite.hpp>
+#include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 
 namespace typeflow {
@@ -26,7 +27,7 @@ void require_finite(const T* data, const Layout& layout, const Origin& origin, s
                    " values", layout.rank == 0 ? "" : join({", the first at ", index_text(layout, first)})});
 }
 
-/// (S) -> (S), in its operand's memory. As in TensorFlow, its gradient is checked too.
+/// (S) -> (S), in its operand's memory. As in TensorFlow, its gradient is checked too, after the value itself.
 template <class T>
 struct CheckNumerics : Operation {
   static constexpr Traits traits{
@@ -40,7 +41,7 @@ struct CheckNumerics : Operation {
   }
 
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
-    return of(grad, out.node_->template as<TextValue>().text, Site{});
+    return of(build<After>(Site{}, grad, out), attributes_of<TextValue>(out).text, Site{});
   }
 
   struct Planned {

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <typeflow/autodiff/gradients.hpp>
+
+namespace typeflow {
+namespace detail {
+
+template <class... Given>
+struct direction_must_match_xs_in_count_dtype_and_shape;
+
+template <class Targets, operands Sources, operands Direction, class Wanted = decltype(specs_of(LeafTypes<Sources>{})),
+          class Given = decltype(specs_of(LeafTypes<Direction>{}))>
+using JvpVerdict = decltype(first_refusal(
+    GradientsVerdict<Targets, Sources>{},
+    Require<std::same_as<Wanted, Given>, direction_must_match_xs_in_count_dtype_and_shape<Wanted, Given>>{}));
+
+}  // namespace detail
+
+/// Forward mode: how fast each of `ys` changes as `xs` move along `direction`. Each is a node or a tuple. `direction`
+/// has the form of `xs`, and the result that of `ys`.
+template <class Targets, class Sources, class Direction>
+  requires(!detail::refusal<detail::JvpVerdict<Targets, Sources, Direction>>)
+auto jvp(const Targets& ys, const Sources& xs, const Direction& direction, GradientOptions options = {},
+         detail::Site site = detail::Site::current()) {
+  // A gradient is linear in the weights that it starts from, so its gradient with respect to them is its transpose.
+  const auto weights = detail::map_leaves(ys, [&](const auto& y) { return ones_like(y, site); });
+  return gradients(gradients(ys, xs, weights, options, site), weights, direction,
+                   {.unconnected_gradients = UnconnectedGradients::ZERO}, site);
+}
+template <class Targets, class Sources, class Direction>
+auto jvp(const Targets&, const Sources&, const Direction&, GradientOptions = {}) ->
+    typename detail::JvpVerdict<Targets, Sources, Direction>::message;
+
+}  // namespace typeflow
