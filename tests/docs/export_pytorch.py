@@ -13,7 +13,7 @@ DATA = Path(__file__).parent / "data"
 # [pytorch]
 def converted(module: Any) -> dict[str, Any]:
     """The weights of `module`, with typeflow's names and layouts."""
-    w = module.state_dict()
+    w: dict[str, Any] = module.state_dict()
     if isinstance(module, (nn.Linear, nn.Conv1d, nn.Conv2d, nn.ConvTranspose2d)):
         weight = w.pop("weight")
         ours = {"kernel": weight.permute(*range(2, weight.dim()), 1, 0)}

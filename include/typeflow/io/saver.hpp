@@ -35,6 +35,10 @@ class Saver {
       unavailable("this model may hide a variable; list every member that holds one in a BOOST_HANA_DEFINE_STRUCT "
                   "(tf::variables_initializer(model) names the struct)"))) explicit Saver(const Holder&);
 
+  // A move copies, so that a Saver that was moved from cannot replace a checkpoint by an empty one.
+  Saver(const Saver&) = default;
+  Saver& operator=(const Saver&) = default;
+
   /// Atomic: whenever the process stops, `path` holds either the old checkpoint or the new one.
   void save(Session& session, const std::filesystem::path& path) const {
     std::vector<detail::NamedTensor> tensors;
