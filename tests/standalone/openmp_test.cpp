@@ -47,15 +47,17 @@ TEST_CASE("threads share an elementwise loop, along it or across its rows") {
   check_any_number_of_threads(tf::tanh(x + noise<257>()));
 }
 
-TEST_CASE("threads share the chunks of live rows") {
+TEST_CASE("threads share the chunks of live rows, and packed weights change no result") {
   const auto x = tf::placeholder<"x", float, tf::upto<259>, 130>();
-  const auto y = tf::matmul(x, noise<130, 131>());
+  const auto y = tf::matmul<tf::transpose_b>(x, noise<131, 130>());
   const auto graph = std::tuple{y, tf::matmul<tf::transpose_a>(x, y)};
   const auto values = tf::Session().run(noise<259, 130>());
+  // A callable packs the weights once, for each size of chunk.
+  const auto shared = tf::Session({.threads = 3}).make_callable(graph, x);
   for (const std::size_t rows : {1U, 207U, 259U}) {
     CAPTURE(rows);
-    const auto fed = tf::feed(x, std::span(values.data(), rows * 130));
-    const bool is_same = tf::Session({.threads = 3}).run(graph, fed) == tf::Session().run(graph, fed);
+    const std::span input(values.data(), rows * 130);
+    const bool is_same = shared(input) == tf::Session().run(graph, tf::feed(x, input));
     CHECK(is_same);
   }
 }

@@ -89,6 +89,7 @@ struct PlannedBy;
 /// An operation that only routes values, or reads none, is right for any rows.
 template <class Op>
 consteval Traits with_row_rule(Traits traits) {
+  if (traits.rows != RowRule::refused) return traits;
   if (std::is_same_v<PlannedBy<Op::plan>, PlannedBy<plan_alias>> ||
       std::is_same_v<PlannedBy<Op::plan>, PlannedBy<plan_nothing>> || traits.role == Role::loop_end)
     traits.rows = RowRule::passed_on;

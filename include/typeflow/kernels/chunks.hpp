@@ -5,75 +5,20 @@
 #include <type_traits>
 
 #include <typeflow/core/aligned_bytes.hpp>
-#include <typeflow/core/upto.hpp>
+#include <typeflow/core/structure.hpp>
 #include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/chunk_packing.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/kernels/product_by_tiles.hpp>
 #include <typeflow/kernels/reducers.hpp>
 #include <typeflow/kernels/region.hpp>
+#include <typeflow/kernels/upto_region.hpp>
 
 // Kernels are compiled for fixed shapes. So a region with `upto` rows gets its ordinary kernel for a few numbers of
 // rows, and a run covers the live rows with those, largest first: 39 rows may be 32 + 4 + 1 + 1 + 1. At the bound it is
 // one call, of the kernel that a graph without `upto` has. No kernel touches a row that is not live.
 namespace typeflow::detail {
-
-/// What the tensors of a region say about its rows.
-template <std::size_t Leaves>
-struct RowSurvey {
-  std::size_t bound = 0;
-  /// The bytes in a row of each leaf and then of the output, or zero where every chunk takes the whole tensor.
-  std::size_t row_bytes[Leaves + 1]{};
-  /// The bytes of the leaves that every chunk reads again, such as weights.
-  std::size_t shared_bytes = 0;
-  /// The most elements in one row, and the most runs along the last axis that one row is made of.
-  std::size_t longest = 0;
-  std::size_t tallest = 0;
-
-  constexpr void add(const Layout& layout) {
-    if (!layout.has_upto) return;
-    bound = layout.extents[0];
-    longest = std::max(longest, layout.size / bound);
-    if (layout.rank > 2 && layout.size != 0)
-      tallest = std::max(tallest, layout.size / bound / layout.extents[layout.rank - 1]);
-  }
-
-  constexpr void add(const Layout& layout, std::size_t slot) {
-    add(layout);
-    if (layout.has_upto) row_bytes[slot] = layout.bytes / bound;
-    if (!layout.has_upto && slot != Leaves) shared_bytes += layout.bytes;
-  }
-};
-
-/// `With<Rows>` is the region for exactly so many rows.
-template <class Region>
-struct UptoRegion;
-
-template <class S, std::size_t Index>
-struct UptoRegion<Leaf<S, Index>> {
-  static constexpr bool has_upto = S::shape::has_upto;
-  template <std::size_t Rows>
-  using With = Leaf<SpecWithRows<S, Rows>, Index>;
-  static constexpr void survey(auto& rows) { rows.add(S::layout, Index); }
-};
-
-template <class Product>
-struct UptoRegion<Produced<Product>> : UptoRegion<Product> {
-  template <std::size_t Rows>
-  using With = Produced<typename UptoRegion<Product>::template With<Rows>>;
-};
-
-template <class Op, class S, class... Operands>
-struct UptoRegion<Fused<Op, S, Operands...>> {
-  static constexpr bool has_upto = (S::shape::has_upto || ... || UptoRegion<Operands>::has_upto);
-  template <std::size_t Rows>
-  using With = Fused<typename std::conditional_t<has_upto, OpWithRows<Op, Rows>, std::type_identity<Op>>::type,
-                     SpecWithRows<S, Rows>, typename UptoRegion<Operands>::template With<Rows>...>;
-  static constexpr void survey(auto& rows) {
-    rows.add(S::layout);
-    (UptoRegion<Operands>::survey(rows), ...);
-  }
-};
 
 /// How the results of two chunks make one, for an operation that combines rows. It may name its own `Combiner`.
 template <class Op>
@@ -83,66 +28,63 @@ template <class Op>
 struct CombinerOf<Op> : std::type_identity<typename Op::Combiner> {};
 
 template <class Region>
-class ChunkedKernel {
+inline constexpr bool holds_product =
+    !std::is_void_v<typename Region::product> || requires { typename Region::op::template Method<Region>; };
+
+/// Each size of chunk is a kernel to compile, so there is one only where the next smaller would be slow.
+template <class Region>
+constexpr bool has_chunks_of(std::size_t size) {
+  constexpr const auto& rows = rows_of<Region>;
+  constexpr bool combines = !Region::shape::has_upto;
+  if (size >= rows.bound) return false;
+  if (size == 1) return true;
+  // One row is work enough.
+  if (rows.tallest >= 16 || (rows.longest >= 256 && !holds_product<Region> && !combines)) return false;
+  // A long chain of additions would drift.
+  if (size == 1024) return combines && rows.bound > 4096;
+  const std::size_t weights = *std::max_element(rows.shared_bytes, rows.shared_bytes + Region::leaves + 1);
+  return size == 4 || combines || rows.longest < 16 || weights > first_cache_bytes;
+}
+
+template <class Region, std::size_t Size>
+using ChunksOf = std::conditional_t<has_chunks_of<Region>(Size), TypeList<Lanes<Size>>, TypeList<>>;
+
+template <class Region, class Sizes = decltype(ChunksOf<Region, 1024>{} + ChunksOf<Region, 32>{} +
+                                               ChunksOf<Region, 4>{} + ChunksOf<Region, 1>{})>
+class ChunkedKernel;
+
+template <class Region, std::size_t... Sizes>
+class ChunkedKernel<Region, TypeList<Lanes<Sizes>...>> {
   using T = typename Region::dtype;
   static constexpr std::size_t output = Region::leaves;
   static constexpr bool combines = !Region::shape::has_upto;
-  static constexpr bool is_product =
-      !std::is_void_v<typename Region::product> || requires { typename Region::op::template Method<Region>; };
-
-  static constexpr auto rows = [] {
-    RowSurvey<Region::leaves> survey;
-    UptoRegion<Region>::survey(survey);
-    survey.add(Region::spec::layout, output);
-    return survey;
-  }();
-
-  /// Each size of chunk is a kernel to compile, so there is one only where the next smaller would be slow.
-  static constexpr bool has_chunks_of(std::size_t size) {
-    if (size >= rows.bound) return false;
-    if (size == 1) return true;
-    // One row is work enough.
-    if (rows.tallest >= 16 || (rows.longest >= 256 && !is_product && !combines)) return false;
-    // A long chain of additions would drift.
-    if (size == 1024) return combines && rows.bound > 4096;
-    if (size == 32) return combines || rows.longest < 16 || rows.shared_bytes > first_cache_bytes;
-    return true;
-  }
-
-  template <std::size_t Rows, class Chunk = typename UptoRegion<Region>::template With<Rows>>
-  static constexpr KernelInfo kernel_for = Chunk::op::template kernel<Chunk>;
-
-  /// Calls `body` with each size of chunk, largest first.
-  [[gnu::always_inline]] static constexpr void for_each_size(auto body) {
-    if constexpr (has_chunks_of(1024)) body(Lanes<1024>{});
-    if constexpr (has_chunks_of(32)) body(Lanes<32>{});
-    if constexpr (has_chunks_of(4)) body(Lanes<4>{});
-    if constexpr (has_chunks_of(1)) body(Lanes<1>{});
-  }
-
-  static constexpr KernelInfo whole = kernel_for<rows.bound>;
+  static constexpr std::size_t bound = rows_of<Region>.bound;
+  static constexpr KernelInfo whole = kernel_on_rows<Region, bound>;
+  using Weights = ChunkPacking<Region, bound, Sizes...>;
 
   /// The kernels' own scratch memory. After it lies the result of one chunk, if those are combined.
-  static constexpr std::size_t inner_scratch_bytes = [] {
-    std::size_t most = whole.scratch_bytes;
-    for_each_size([&]<std::size_t Rows>(Lanes<Rows>) { most = std::max(most, kernel_for<Rows>.scratch_bytes); });
-    return round_up(most, buffer_alignment);
-  }();
+  static constexpr std::size_t inner_scratch_bytes =
+      round_up(std::max({whole.scratch_bytes, kernel_on_rows<Region, Sizes>.scratch_bytes...}), buffer_alignment);
   static constexpr std::size_t scratch_bytes = inner_scratch_bytes + (combines ? Region::spec::layout.bytes : 0);
+
+  [[gnu::always_inline]] static void for_each_size([[maybe_unused]] auto body) { (body(Lanes<Sizes>{}), ...); }
 
   /// The addresses of the chunk that starts at some row.
   struct Chunk {
-    [[gnu::always_inline]] Chunk(const Arguments& arguments, std::size_t row) {
+    [[gnu::always_inline]] Chunk(const Arguments& arguments, std::size_t row, std::size_t thread = 0) {
 #pragma GCC unroll 64
-      for (std::size_t i = 0; i <= output; ++i) addresses[i] = arguments.get<std::byte>(i) + row * rows.row_bytes[i];
+      for (std::size_t i = 0; i <= output; ++i)
+        addresses[i] = arguments.get<std::byte>(i) + row * rows_of<Region>.row_bytes[i];
       if constexpr (scratch_bytes != 0)
-        addresses[output + 1] = arguments.get<std::byte>(output + 1) + arguments.share.index * arguments.bytes;
+        addresses[output + 1] = arguments.get<std::byte>(output + 1) + thread * arguments.bytes;
     }
 
     template <std::size_t Rows>
-    [[gnu::always_inline]] void run(const Origin* origin) {
-      constexpr Kernel on_chunk = kernel_for<Rows>.run;
-      on_chunk({.addresses = addresses, .origin = origin});
+    [[gnu::always_inline]] void run(Arguments arguments) {
+      constexpr Kernel on_chunk = kernel_on_rows<Region, Rows>.run;
+      Weights::template choose<Rows>(addresses, arguments.is_packed);
+      arguments.addresses = addresses;
+      on_chunk(arguments);
     }
 
     void* addresses[output + 2];
@@ -152,15 +94,15 @@ class ChunkedKernel {
   [[gnu::always_inline]] static void map_chunks(const Arguments& arguments) {
     const auto share = share_if<whole.is_divisible>(arguments.share);
     const std::size_t live = *arguments.rows;
-    const Chunk first(arguments, 0);
-    const Arguments fixed{.addresses = first.addresses};  // A local, which no store of a kernel can change.
+    // These are locals, which no store of a kernel can change.
+    const Chunk first(arguments, 0, arguments.share.index);
+    const Arguments alone{.addresses = first.addresses, .origin = arguments.origin, .is_packed = arguments.is_packed};
     std::size_t done = 0;
     for_each_size([&]<std::size_t Rows>(Lanes<Rows>) __attribute__((always_inline)) {
       const std::size_t chunks = (live - done) / Rows;
       const std::size_t last = share.last(chunks);
 #pragma GCC unroll 1
-      for (std::size_t i = share.first(chunks); i < last; ++i)
-        Chunk(fixed, done + i * Rows).template run<Rows>(arguments.origin);
+      for (std::size_t i = share.first(chunks); i < last; ++i) Chunk(alone, done + i * Rows).template run<Rows>(alone);
       done += chunks * Rows;
     });
   }
@@ -187,7 +129,7 @@ class ChunkedKernel {
       for (; live - done >= Rows; done += Rows) {
         Chunk chunk(arguments, done);
         if (done != 0) chunk.addresses[output] = partial;
-        chunk.template run<Rows>(arguments.origin);
+        chunk.template run<Rows>({.origin = arguments.origin, .is_packed = arguments.is_packed});
         if (done == 0) continue;
         update_total([so_far = memory_reader(total), more = memory_reader(static_cast<T*>(partial))](
                          std::size_t i, auto lanes) { return Combiner::combine(so_far(i, lanes), more(i, lanes)); });
@@ -197,11 +139,10 @@ class ChunkedKernel {
 
   static void run([[maybe_unused]] const Arguments& arguments) {
     if constexpr (Region::shape::size != 0) {
-      constexpr Kernel at_bound = whole.run;
-      if (*arguments.rows == rows.bound) return at_bound(arguments);
+      if (*arguments.rows == bound) return Chunk(arguments, 0).template run<bound>(arguments);
       if constexpr (combines) {
         combine_chunks(arguments);
-      } else if constexpr (is_product) {
+      } else if constexpr (holds_product<Region>) {
         map_chunks(arguments);
       } else {
         map_small_chunks(arguments);
@@ -213,7 +154,8 @@ class ChunkedKernel {
   static constexpr KernelInfo kernel{.run = &run,
                                      .scratch_bytes = scratch_bytes,
                                      .is_divisible = whole.is_divisible,
-                                     .works_in_place = whole.works_in_place};
+                                     .works_in_place = whole.works_in_place,
+                                     .packing = Weights::packing()};
 };
 
 }  // namespace typeflow::detail
