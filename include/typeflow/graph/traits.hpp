@@ -60,6 +60,8 @@ enum class Role : std::uint8_t {
   choice,
   /// The sum of its inputs, each of which counts as often as its scope runs.
   sum,
+  /// Zeros, but that the rows of its first operand are added at the positions in its second, along the first axis.
+  scattered_rows,
   /// The parts of a loop: see ops/control/loop.hpp.
   loop_entry,
   loop_variable,

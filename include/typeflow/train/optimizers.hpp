@@ -8,9 +8,50 @@
 #include <typeflow/ops/elementwise/division.hpp>
 #include <typeflow/ops/elementwise/power.hpp>
 #include <typeflow/train/optimizer.hpp>
+#include <typeflow/train/sparse_update.hpp>
 
 // TensorFlow 1's optimizers. In a checkpoint, the state for a variable `w` is `w/NAME` and `w/NAME_1`.
 namespace typeflow {
+namespace detail {
+
+// The rules below once more, for a row that has a sparse gradient. As in TensorFlow, the other rows and their slots
+// stand still. Adam has no such rule, since there it moves every row whatever its gradient.
+
+struct DescentOnRow {
+  static constexpr bool is_linear = true;
+  template <class P>
+  void apply(P rate, P g, P& w) const {
+    w = w - rate * g;
+  }
+};
+
+struct MomentumOnRow {
+  static constexpr bool is_linear = false;
+  double momentum;
+  bool use_nesterov;
+
+  template <class P, class T = typename P::value_type>
+  void apply(P rate, P g, P& w, P& m) const {
+    m = m * static_cast<T>(momentum) + g;
+    w = w - rate * (use_nesterov ? g + m * static_cast<T>(momentum) : m);
+  }
+};
+
+struct RMSPropOnRow {
+  static constexpr bool is_linear = false;
+  double decay;
+  double momentum;
+  double epsilon;
+
+  template <class P, class T = typename P::value_type>
+  void apply(P rate, P g, P& w, P& s, P& m) const {
+    s = s * static_cast<T>(decay) + g * g * static_cast<T>(1 - decay);
+    m = m * static_cast<T>(momentum) + rate * g / simd::sqrt(s + static_cast<T>(epsilon));
+    w = w - m;
+  }
+};
+
+}  // namespace detail
 
 namespace train {
 
@@ -25,7 +66,10 @@ class GradientDescentOptimizer : public detail::Optimizer<GradientDescentOptimiz
 
  private:
   auto updater() const {
-    return [rate = this->learning_rate()](const auto& g, const auto& w) { return assign_sub(w, rate(w) * g); };
+    return [rate = this->learning_rate()](const auto& g, const auto& w) {
+      const auto update_all = [&] { return assign_sub(w, rate(w) * g); };
+      return detail::update_rows_or(update_all, detail::DescentOnRow{}, rate(w), g, w);
+    };
   }
 };
 
@@ -49,8 +93,12 @@ class MomentumOptimizer : public detail::Optimizer<MomentumOptimizer<Rate>, Rate
   auto updater() const {
     return [this, rate = this->learning_rate()](const auto& g, const auto& w) {
       const auto slot = this->slots().of(w, options_.name);
-      const auto m = assign(slot, momentum_ * slot + g);
-      return assign_sub(w, rate(w) * where(options_.use_nesterov, g + momentum_ * m, m));
+      const auto update_all = [&] {
+        const auto m = assign(slot, momentum_ * slot + g);
+        return assign_sub(w, rate(w) * where(options_.use_nesterov, g + momentum_ * m, m));
+      };
+      const detail::MomentumOnRow rule{momentum_, options_.use_nesterov};
+      return detail::update_rows_or(update_all, rule, rate(w), g, w, slot);
     };
   }
 
@@ -80,8 +128,12 @@ class RMSPropOptimizer : public detail::Optimizer<RMSPropOptimizer<Rate>, Rate> 
     return [this, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
       const auto squares = this->slots().of(w, options_.name, typename V::dtype{1});
       const auto moment = this->slots().of(w, options_.name + "_1");
-      const auto s = assign(squares, options_.decay * squares + (1 - options_.decay) * square(g));
-      return assign_sub(w, assign(moment, options_.momentum * moment + rate(w) * g / sqrt(s + options_.epsilon)));
+      const auto update_all = [&] {
+        const auto s = assign(squares, options_.decay * squares + (1 - options_.decay) * square(g));
+        return assign_sub(w, assign(moment, options_.momentum * moment + rate(w) * g / sqrt(s + options_.epsilon)));
+      };
+      const detail::RMSPropOnRow rule{options_.decay, options_.momentum, options_.epsilon};
+      return detail::update_rows_or(update_all, rule, rate(w), g, w, squares, moment);
     };
   }
 

@@ -25,10 +25,17 @@ struct batch_dims_must_be_shared_leading_axes_before_the_gathered_one;
 template <class Needed, class Given>
 struct scatter_nd_needs_updates_of_first_shape_not_second;
 
+/// Whether the rows of `Table` are those along the first axis of `S`.
+template <class Table, class S>
+concept first_axis_of = std::same_as<Table, RowTable<1, dims_of<S>[0], dims_of<S>.size(1)>> && !S::has_upto;
+
 /// Gathers rows of a RowTable or, the other way round, adds rows into one. Each is the other's derivative.
 template <bool Gathers, class Table, class To>
 struct MoveRows : Computed {
-  static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::counted};
+  static constexpr Traits traits{
+      .name = Gathers ? "gather" : "scatter_add",
+      .role = !Gathers && first_axis_of<Table, To> ? Role::scattered_rows : Role::computation,
+      .rows = RowRule::counted};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X, auto /*positions*/) {
     return {};
