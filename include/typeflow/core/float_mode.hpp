@@ -51,8 +51,10 @@ class FloatModeSwitch {
   FloatModeSwitch() = default;
   explicit FloatModeSwitch(bool keep_subnormals) : wanted_bits_(keep_subnormals ? 0 : FloatMode::flush_bits) {}
 
+  /// Whether the caller is in the kernels' mode already.
+  [[gnu::always_inline]] bool is_needless() const { return caller_flushes_ && FloatMode::still_flushes(); }
+
   void enter() {
-    if (caller_flushes_ && FloatMode::still_flushes()) return;
     callers_ = FloatMode::current();
     const FloatMode wanted{(callers_.bits & ~FloatMode::flush_bits) | wanted_bits_};
     differs_ = wanted.bits != callers_.bits;

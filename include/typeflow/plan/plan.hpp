@@ -60,27 +60,14 @@ class Plan : public Payload {
   /// Its `RowCounts`, if some feed has an `upto` axis.
   Payload* row_counts = nullptr;
 
-  void run() {
-    const Running running(*this);
-    if (initialization_checks != nullptr) [[unlikely]]
-      initialization_checks->run(*this);
-    if (precomputation != nullptr) precomputation->run(*this);
-    for (NodeState* variable : assigned_variables) variable->begin_write();
-
-    const Step* const end = steps.end();
-    for (const Step* step = steps.begin(); step != end;) {
-      if (step->kernel != nullptr) [[likely]] {
-        step->kernel(step->arguments);
-        ++step;
-      } else {
-        step = *step->arguments.get<const bool>(0) == step->when ? step + 1 : step->target;
-      }
-    }
+  [[gnu::always_inline]] void run() {
+    if (float_mode.is_needless()) return run_steps();
+    run_in_kernel_mode();
   }
 
   /// A plan has one set of ports and one arena, so this comes before its ports are pointed anywhere.
   void check_idle() const {
-    if (is_running_) fail({"a callback started the very run that called it; make that run after this one returns"});
+    if (is_interrupted_) fail({"a callback started the very run that called it; make that run after this one returns"});
   }
 
   std::size_t working_bytes() const { return arena_bytes + precomputed_bytes; }
@@ -99,19 +86,36 @@ class Plan : public Payload {
   std::size_t precomputed_bytes = 0;
 
  private:
-  class Running {
-   public:
-    explicit Running(Plan& plan) : plan_(plan), mode_(plan.float_mode) { plan.is_running_ = true; }
-    Running(const Running&) = delete;
-    Running& operator=(const Running&) = delete;
-    ~Running() { plan_.is_running_ = false; }
+  friend class Interruption;
 
-   private:
-    Plan& plan_;
-    InKernelMode mode_;
-  };
+  [[gnu::noinline]] void run_in_kernel_mode() {
+    const InKernelMode flushing(float_mode);
+    run_steps();
+  }
 
-  bool is_running_ = false;
+  [[gnu::always_inline]] void run_steps() {
+    if (has_prologue_) run_prologue();
+    const Step* const end = steps.end();
+    for (const Step* step = steps.begin(); step != end;) {
+      if (step->kernel != nullptr) [[likely]] {
+        step->kernel(step->arguments);
+        ++step;
+      } else {
+        step = *step->arguments.get<const bool>(0) == step->when ? step + 1 : step->target;
+      }
+    }
+  }
+
+  [[gnu::noinline]] void run_prologue() {
+    if (initialization_checks != nullptr) [[unlikely]]
+      initialization_checks->run(*this);
+    if (precomputation != nullptr) precomputation->run(*this);
+    for (NodeState* variable : assigned_variables) variable->begin_write();
+    has_prologue_ = initialization_checks != nullptr || precomputation != nullptr || !assigned_variables.empty();
+  }
+
+  bool has_prologue_ = true;
+  bool is_interrupted_ = false;
 };
 
 /// While it lives, a run has stopped to call the user's code. That code has its own floating-point mode back, and may
@@ -120,6 +124,7 @@ class Interruption {
  public:
   [[gnu::noinline]] explicit Interruption(Plan& plan) : plan_(plan) {
     plan.float_mode.leave();
+    plan.is_interrupted_ = true;
     for (NodeState* variable : plan.variables) ++variable->interrupted_runs;
   }
   Interruption(const Interruption&) = delete;
@@ -128,6 +133,7 @@ class Interruption {
     for (NodeState* variable : plan_.variables) --variable->interrupted_runs;
     // Another plan may have precomputed from these just now, and the rest of this run may assign them.
     for (NodeState* variable : plan_.assigned_variables) ++variable->version;
+    plan_.is_interrupted_ = false;
     plan_.float_mode.enter();
   }
 

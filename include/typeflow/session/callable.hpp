@@ -173,7 +173,11 @@ class Callable<Result(Inputs...)> {
       return *slot.next;
     }
 
-    Slot& free_slot() { return current == &first_slot && !first_slot.is_taken ? first_slot : choose_slot(); }
+    [[gnu::always_inline]] Slot& free_slot() {
+      if (current == &first_slot && !first_slot.is_taken) [[likely]]
+        return first_slot;
+      return choose_slot();
+    }
 
     [[gnu::noinline]] Slot& choose_slot() {
       plan.check_idle();
@@ -214,7 +218,7 @@ class Callable<Result(Inputs...)> {
     }
 
     template <class In>
-    void read_from(const void* data, detail::Port& port, In& copy) {
+    [[gnu::noinline]] void read_from(const void* data, detail::Port& port, In& copy) {
       bool is_a_result = false;
       detail::for_each_leaf(current->results,
                             [&](const auto& part) { is_a_result |= detail::lies_in<In>(data, part); });
