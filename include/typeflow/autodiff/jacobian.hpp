@@ -18,18 +18,23 @@ template <class Given>
 struct a_jacobian_takes_from_1_to_256_elements_not;
 template <class Given>
 struct hessian_needs_a_scalar_not;
+struct jacobian_and_hessian_cannot_take_upto_rows;
+
+template <class Y, class X>
+using FixedShapes = Require<!any_upto(TypeList<Y, X>{}), jacobian_and_hessian_cannot_take_upto_rows>;
 
 template <class S>
 using FewRows =
     Require<(S::size >= 1 && S::size <= most_jacobian_rows), a_jacobian_takes_from_1_to_256_elements_not<S>>;
 
 template <node_like Y, node_like X>
-using JacobianVerdict = decltype(first_refusal(GradientsVerdict<Y, X>{}, FewRows<typename Y::shape>{}));
+using JacobianVerdict =
+    decltype(first_refusal(GradientsVerdict<Y, X>{}, FixedShapes<Y, X>{}, FewRows<typename Y::shape>{}));
 
 template <node_like Y, node_like X>
 using HessianVerdict = decltype(first_refusal(
-    GradientsVerdict<Y, X>{}, Require<Y::shape::rank == 0, hessian_needs_a_scalar_not<typename Y::shape>>{},
-    FewRows<typename X::shape>{}));
+    GradientsVerdict<Y, X>{}, FixedShapes<Y, X>{},
+    Require<Y::shape::rank == 0, hessian_needs_a_scalar_not<typename Y::shape>>{}, FewRows<typename X::shape>{}));
 
 template <std::size_t... Outer, std::size_t... Inner>
 Shape<Outer..., Inner...> nested_shape(Shape<Outer...>, Shape<Inner...>);

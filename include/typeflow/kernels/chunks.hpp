@@ -137,15 +137,25 @@ class ChunkedKernel<Region, TypeList<Lanes<Sizes>...>> {
     });
   }
 
+  /// Kept out of line, so that a call at the bound is one test and a jump.
+  [[gnu::noinline]] static void run_chunks(const Arguments& arguments) {
+    if constexpr (combines) {
+      combine_chunks(arguments);
+    } else if constexpr (holds_product<Region>) {
+      map_chunks(arguments);
+    } else {
+      map_small_chunks(arguments);
+    }
+  }
+
   static void run([[maybe_unused]] const Arguments& arguments) {
     if constexpr (Region::shape::size != 0) {
-      if (*arguments.rows == bound) return Chunk(arguments, 0).template run<bound>(arguments);
-      if constexpr (combines) {
-        combine_chunks(arguments);
-      } else if constexpr (holds_product<Region>) {
-        map_chunks(arguments);
+      constexpr Kernel at_bound = whole.run;
+      if (*arguments.rows != bound) return run_chunks(arguments);
+      if constexpr (packing_or_none<whole.packing>.bytes == 0) {
+        at_bound(arguments);
       } else {
-        map_small_chunks(arguments);
+        Chunk(arguments, 0).template run<bound>(arguments);
       }
     }
   }
