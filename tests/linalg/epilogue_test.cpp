@@ -5,31 +5,9 @@
 #include <typeflow/typeflow.hpp>
 
 #include "support/catch.hpp"
+#include "support/steps.hpp"
 
 namespace {
-
-namespace tf = typeflow;
-
-template <std::size_t... Extents>
-auto wavy(int seed) {
-  tf::Array<float, Extents...> values;
-  for (float& value : values) value = static_cast<float>((seed = (seed * 37 + 11) % 101) - 50) / 64;
-  return values;
-}
-
-/// Checks `formula` as a graph of constants against eager mode, and returns the number of steps in its plan.
-template <class... Arrays>
-std::size_t steps_of(auto formula, const Arrays&... inputs) {
-  const auto graph = formula(tf::constant(inputs)...);
-  tf::Session sess;
-  CHECK(sess.run(graph) == formula(inputs...));
-
-  tf::detail::Plan plan;
-  const auto fetches = tf::detail::fetched_nodes(graph);
-  tf::detail::make_plan(plan, state_of(sess),
-                        {fetches, {}, &tf::detail::recipes<tf::detail::FetchedTypes<decltype(graph)>>});
-  return plan.steps.size();
-}
 
 const auto dense = [](auto x, auto w, auto b) { return tf::nn::relu(tf::matmul(x, w) + b); };
 

@@ -67,7 +67,7 @@ using KernelFor = std::conditional_t<has_product<Region>, EpilogueKernel<Region>
 
 template <class Region>
 inline constexpr bool gains_in_place =
-    !has_product<Region> && !Region::op::traits.is_effect && Region::cost != 0 &&
+    !has_product<Region> && !Region::op::traits.is_effect && Region::cost != 0 && !Region::permutes &&
     Region::spec::layout.bytes >= in_place_bytes && Region::spec::layout.bytes < streaming_bytes;
 
 /// An operation that maps each element through its `apply`, a function of Packs (Masks for bool), and so fuses.

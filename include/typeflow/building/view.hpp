@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 #include <typeflow/building/operation.hpp>
 #include <typeflow/graph/node_type.hpp>
@@ -12,6 +13,18 @@ namespace typeflow::detail {
 template <std::size_t FirstElement = 0>
 struct View : Operation {
   static constexpr std::size_t first_element = FirstElement;
+  static constexpr std::size_t source_of(std::size_t index) { return FirstElement + index; }
+
+  /// The traits of a view of `size` elements. It fuses so that the operations before and after it can share a kernel.
+  static constexpr Traits view_traits(std::string_view name, std::size_t size, RowRule rows = RowRule::refused) {
+    return {.name = name,
+            .role = Role::view,
+            .cost = 0,
+            .fuses_as = Fusing::indexing,
+            .fuses = Fusing::elementwise,
+            .map = {size, common_divisor(size, FirstElement)},
+            .rows = rows};
+  }
 
   static void plan(Draft&, Task& task) {
     const Value& whole = task.operands[0]->value;

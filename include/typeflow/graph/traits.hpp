@@ -5,6 +5,8 @@
 #include <initializer_list>
 #include <string_view>
 
+#include <typeflow/kernels/index_map.hpp>
+
 namespace typeflow::detail {
 
 /// Some of a node's operands, by position. Those from the 63rd on go together.
@@ -82,6 +84,10 @@ enum class Fusing : std::uint8_t {
   none,
   /// Element by element, as the kernel reads it.
   elementwise,
+  /// By reading its operand through its `map`, in any kernel that takes elementwise operations in.
+  indexing,
+  /// Only as `fuses`: the kernel computes elementwise operands straight into their places in its output.
+  placing,
   /// By reading its operand with the last two axes exchanged.
   transposition,
   /// As a product, whose kernel then applies the other operation to each result.
@@ -133,6 +139,9 @@ struct Traits {
   /// `Elementwise` or a `Product` need not say.
   Fusing fuses_as = Fusing::none;
   Fusing fuses = Fusing::none;
+  /// For `indexing`, where its elements lie in its operand. For `placing`, where its operand's go, if shapes cannot
+  /// tell.
+  IndexMap map{};
   /// Operands from this one on are only made to run. Their values are not used.
   std::size_t first_control_operand = SIZE_MAX;
   /// A plain number in one of these positions keeps its own dtype, rather than take that of the other operands.
@@ -157,8 +166,10 @@ struct Traits {
 
   /// An effect must happen exactly once, so it never runs inside another node's kernel.
   constexpr bool can_take_in(const Traits& operand) const {
-    if (operand.fuses_as == Fusing::product) return can_be_epilogue();
-    return fuses != Fusing::none && fuses == operand.fuses_as && !operand.is_effect;
+    if (operand.is_effect || fuses == Fusing::none) return false;
+    if (operand.fuses_as == Fusing::product) return can_be_epilogue() || fuses_as == Fusing::indexing;
+    if (fuses == Fusing::transposition) return operand.fuses_as == Fusing::transposition;
+    return operand.fuses_as == Fusing::elementwise || operand.fuses_as == Fusing::indexing;
   }
 };
 

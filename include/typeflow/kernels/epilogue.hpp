@@ -82,10 +82,14 @@ class EpilogueKernel {
   using T = typename Region::dtype;
   using P = simd::Pack<T>;
 
+  /// The product's own rows, which a reshape after it may cut up.
+  static constexpr std::size_t columns = Product::shape::extents.back();
+
   /// A tile holds a copy of the epilogue for each of its sums, so a long one is left to a loop of its own.
   static constexpr bool is_in_registers =
-      Method::finishes_in_registers && Region::widest == sizeof(T) &&
-      (Region::cost <= light_loop_cost || (Shape::size <= 4 * P::lanes && Shape::size == Shape::extents.back()));
+      Method::finishes_in_registers && Region::widest == sizeof(T) && columns != 0 &&
+      Region::template row<Shape> % columns == 0 &&
+      (Region::cost <= light_loop_cost || (Shape::size <= 4 * P::lanes && Shape::size == columns));
 
  public:
   static constexpr std::size_t scratch_bytes = Method::scratch_bytes;
@@ -126,7 +130,7 @@ class EpilogueKernel {
 
     [[gnu::always_inline, gnu::flatten]] P operator()(std::size_t row, std::size_t column, auto lanes, P sums) const {
       const WithSums operands{{.addresses = arguments->addresses}, sums};
-      return Region::template reader<Shape, sizeof(T)>(operands, row * Shape::extents.back())(column, lanes);
+      return Region::template reader<Shape, sizeof(T)>(operands, row * columns)(column, lanes);
     }
   };
 

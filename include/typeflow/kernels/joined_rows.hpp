@@ -37,9 +37,10 @@ struct Joined {
   static constexpr std::size_t size = Region::shape::size;
   static constexpr bool is_broadcast = size != 1 && size != To::size;
   static constexpr bool advances = advances_along_rows(dims_of<typename Region::shape>, dims_of<To>);
-  static constexpr bool is_possible =
-      !is_broadcast || (!std::same_as<typename Region::dtype, bool> && Region::template row<To> == Length &&
-                        size == (advances ? Length : To::size / Length));
+  static constexpr std::size_t row = Region::template row<To>;
+  static constexpr bool is_possible = is_broadcast ? !std::same_as<typename Region::dtype, bool> && row == Length &&
+                                                         size == (advances ? Length : To::size / Length)
+                                                   : row == To::size;
   using type = std::conditional_t<is_broadcast, ShuffledLeaf<Region, Length, Offset>, Region>;
 };
 

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -11,16 +12,20 @@
 #include <typeflow/core/origin.hpp>
 #include <typeflow/core/shape.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/index_map.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // A region is the part of a graph that one kernel computes: a tree of `Fused` operations over `Leaf` tensors in memory.
 // Its type names nothing above those leaves, so equal layers share one kernel.
 //
-// A kernel reads a region through `reader`, which is given the flat index at which a row starts and returns a function
-// from a column and a lane count to a Pack, or to a Mask for bools. The function holds its pointers and scalars by
-// value: vector stores may alias anything, so whatever it read through a reference would be loaded again after each
-// one.
+// A kernel reads a region a row at a time. `row<To>` is the longest run of elements of `To` that needs no index
+// arithmetic: for x (8,32) + bias (32) it is 32. `reader` is given a flat index, and returns a function from a column
+// and a lane count to a Pack, or to a Mask for bools, which is good to the end of that row. The function holds its
+// pointers and scalars by value: vector stores may alias anything, so whatever it read through a reference would be
+// loaded again after each one.
+//
+// A region `permutes` if it may read a leaf as large as itself in another order, and so cannot write over that leaf.
 namespace typeflow::detail {
 
 /// The longest run of consecutive elements of `to` along which a tensor of shape `from` either always advances or
@@ -33,6 +38,16 @@ constexpr std::size_t longest_row(const Dims& from, const Dims& to) {
     distinct *= padded[axis];
     if (distinct != 1 && distinct != row * to[axis]) break;
     row *= to[axis];
+  }
+  return row;
+}
+
+/// The longest row that is part of one row of each length. An empty tensor has none.
+constexpr std::size_t common_row(std::initializer_list<std::size_t> lengths) {
+  std::size_t row = 0;
+  for (const std::size_t length : lengths) {
+    if (length == 0) return 0;
+    row = common_divisor(length, row);
   }
   return row;
 }
@@ -93,6 +108,7 @@ struct Leaf {
   static constexpr std::size_t leaves = 1;
   static constexpr std::size_t cost = 0;
   static constexpr std::size_t widest = sizeof(dtype);
+  static constexpr bool permutes = false;
   template <class To>
   static constexpr std::size_t row = longest_row(dims_of<shape>, dims_of<To>);
 
@@ -131,12 +147,37 @@ struct Produced {
   static constexpr std::size_t leaves = Product::leaves;
   static constexpr std::size_t cost = 0;
   static constexpr std::size_t widest = sizeof(dtype);
+  static constexpr bool permutes = false;
   template <class To>
   static constexpr std::size_t row = To::size;
 
   template <class To, std::size_t Width>
   [[gnu::always_inline]] static auto reader(const auto& arguments, std::size_t start) {
     return arguments.product_reader(start);
+  }
+};
+
+/// `Operand` read through the index map of `Op`, which gives a result of spec `S`. It is never broadcast.
+template <class Op, class S, class Operand>
+struct Remapped {
+  using spec = S;
+  using dtype = typename S::dtype;
+  using shape = typename S::shape;
+  using product = typename Operand::product;
+  using From = typename Operand::shape;
+
+  static constexpr std::size_t leaves = Operand::leaves;
+  static constexpr std::size_t cost = Operand::cost;
+  static constexpr std::size_t widest = Operand::widest;
+  static constexpr bool permutes = Op::traits.map.is_identity(From::size)
+                                       ? Operand::permutes
+                                       : From::size == shape::size || !requires { &Operand::data; };
+  template <class To>
+  static constexpr std::size_t row = Op::traits.map.run_over(Operand::template row<From>, From::size);
+
+  template <class To, std::size_t Width>
+  [[gnu::always_inline]] static auto reader(const auto& arguments, std::size_t start) {
+    return Operand::template reader<From, Width>(arguments, Op::source_of(start));
   }
 };
 
@@ -163,8 +204,9 @@ struct Fused {
   static constexpr std::size_t leaves = (0 + ... + Operands::leaves);
   static constexpr std::size_t cost = (Op::traits.cost + ... + Operands::cost);
   static constexpr std::size_t widest = std::max({sizeof(dtype), Operands::widest...});
+  static constexpr bool permutes = (Operands::permutes || ...);
   template <class To>
-  static constexpr std::size_t row = std::min({To::size, Operands::template row<To>...});
+  static constexpr std::size_t row = common_row({To::size, Operands::template row<To>...});
 
   template <class To, std::size_t Width>
   [[gnu::always_inline]] static auto reader(const auto& arguments, std::size_t start) {

@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/kernels/index_map.hpp>
 #include <typeflow/kernels/matrix_transpose.hpp>
 #include <typeflow/kernels/shuffle.hpp>
 #include <typeflow/simd/simd.hpp>
@@ -85,49 +86,26 @@ template <std::size_t First, class... Sweeps>
 struct Lattice {
   static constexpr std::size_t size = (std::size_t{1} * ... * Sweeps::extent);
 
+  static constexpr IndexMap map = [] {
+    using Innermost = decltype((Sweep<1, 1, 1>{}, ..., Sweeps{}));
+    const std::size_t run = Innermost::from == 1 ? Innermost::extent : 1;
+    std::size_t alignment = common_divisor(run, First);
+    for (const std::ptrdiff_t step : {std::ptrdiff_t{0}, (std::same_as<Sweeps, Innermost> ? 0 : Sweeps::from)...})
+      alignment = common_divisor(alignment, static_cast<std::size_t>(step < 0 ? -step : step));
+    return IndexMap{run, alignment};
+  }();
+
+  /// Where the element with this number lies. A backward sweep wraps around, which comes out right.
+  [[gnu::always_inline]] static constexpr std::size_t place_of([[maybe_unused]] std::size_t index) {
+    return (First + ... +
+            (index / static_cast<std::size_t>(Sweeps::to) % Sweeps::extent * static_cast<std::size_t>(Sweeps::from)));
+  }
+
   template <class Region>
   static void extract([[maybe_unused]] const Arguments& arguments) {
     using T = Moved<typename Region::dtype>;
     if constexpr (size != 0)
       copy_sweeps<simd::Pack<T>>(arguments.get<const T>(0) + First, arguments.get<T>(1), Sweeps{}...);
-  }
-
-  /// The other elements are a second, scalar operand, or else zero.
-  template <class Region>
-  static void embed([[maybe_unused]] const Arguments& arguments) {
-    using T = Moved<typename Region::dtype>;
-    [[maybe_unused]] T* const output = arguments.get<T>(Region::leaves);
-    if constexpr (size != Region::shape::size) {
-      fill_elements<simd::Pack<T>, Region::shape::size>(output, Region::leaves == 2 ? *arguments.get<const T>(1) : T{});
-    }
-    if constexpr (size != 0)
-      copy_sweeps<simd::Pack<T>>(arguments.get<const T>(0), output + First, typename Sweeps::Back{}...);
-  }
-};
-
-/// Joins the operands, each of which is `Rows` rows of its own length, side by side.
-template <std::size_t Rows, class Region>
-struct ConcatKernel;
-
-template <std::size_t Rows, class Op, class S, class... Parts>
-struct ConcatKernel<Rows, Fused<Op, S, Parts...>> {
-  using T = Moved<typename S::dtype>;
-
-  static void run([[maybe_unused]] const Arguments& arguments) {
-    if constexpr (S::shape::size != 0) {
-      T* target = arguments.get<T>(sizeof...(Parts));
-      std::size_t part = 0;
-      ((target = place<Parts::shape::size / Rows>(arguments.get<const T>(part++), target)), ...);
-    }
-  }
-
- private:
-  template <std::size_t Length>
-  static T* place(const T* source, T* target) {
-    using EachRow =
-        Sweep<Rows, static_cast<std::ptrdiff_t>(Length), static_cast<std::ptrdiff_t>(S::shape::size / Rows)>;
-    copy_sweeps<simd::Pack<T>>(source, target, EachRow{}, Sweep<Length, 1, 1>{});
-    return target + Length;
   }
 };
 

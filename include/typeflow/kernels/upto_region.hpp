@@ -69,6 +69,12 @@ struct UptoRegion<Fused<Op, S, Operands...>> {
   }
 };
 
+template <class Op, class S, class Operand>
+struct UptoRegion<Remapped<Op, S, Operand>> : UptoRegion<Fused<Op, S, Operand>> {
+  template <std::size_t Rows, class Chunk = typename UptoRegion<Fused<Op, S, Operand>>::template With<Rows>>
+  using With = Remapped<typename Chunk::op, typename Chunk::spec, typename UptoRegion<Operand>::template With<Rows>>;
+};
+
 template <class Region>
 inline constexpr auto rows_of = [] {
   RowSurvey<Region::leaves> survey;

@@ -4,6 +4,9 @@
 #include <cstdint>
 
 #include <typeflow/graph/node_type.hpp>
+#include <typeflow/kernels/index_map.hpp>
+#include <typeflow/kernels/loops.hpp>
+#include <typeflow/lowering/runs.hpp>
 #include <typeflow/lowering/type_graph.hpp>
 #include <typeflow/plan/recipe.hpp>
 
@@ -39,8 +42,9 @@ class Fusion {
   constexpr Fusion(const TypeGraph<Capacity>& graph, NodeTypes fed) {
     for (const NodeType* type : fed) is_stored_[graph.number_of(*type)] = true;
     for (std::size_t place = 0; place < graph.size; ++place) {
-      is_stored_[graph.order[place]] |= graph[place].must_be_stored;
-      regions_[graph.order[place]] = grow(graph, *graph[place].type);
+      const std::uint32_t number = graph.order[place];
+      regions_[number] = grow(graph, *graph[place].type);
+      if (is_stored_[number] || graph[place].must_be_stored) store(graph, number);
     }
     for (std::size_t place = 0; place < graph.size; ++place) {
       if (is_stored_[graph.order[place]])
@@ -57,12 +61,27 @@ class Fusion {
     RegionBits bits;
     std::size_t length;
     std::size_t cost;
+    /// These two are the `row` and the `permutes` of kernels/region.hpp.
+    std::size_t run;
+    bool permutes;
     bool has_product;
+    bool has_map;
   };
+
+  /// An index map takes its operand in only to pass it on to its user. If it is stored itself, so is its operand.
+  constexpr void store(const TypeGraph<Capacity>& graph, std::uint32_t number) {
+    for (;;) {
+      is_stored_[number] = true;
+      const NodeType& type = *graph.vertices[number].type;
+      if (type.op->fuses_as != Fusing::indexing || regions_[number].bits == unfused) return;
+      regions_[number].bits = unfused;
+      number = graph.number_of(*type.operands[0]);
+    }
+  }
 
   /// The region of `type`, from those of its operands.
   constexpr Region grow(const TypeGraph<Capacity>& graph, const NodeType& type) {
-    Region region{unfused, 1, type.op->cost, false};
+    Region region = alone(type);
     for (std::size_t i = 0; i < type.arity; ++i) {
       const NodeType& operand = *type.operands[i];
       const std::uint32_t number = graph.number_of(operand);
@@ -70,10 +89,9 @@ class Fusion {
       if (type.op->fuses != Fusing::none && !is_stored_[number] &&
           is_worth_fusing(type, region, operand, above, graph.vertices[number].uses) &&
           region.length + above.length + (type.arity - i - 1) <= largest_region) {
-        region = {region.bits | above.bits << region.length, region.length + above.length, region.cost + above.cost,
-                  region.has_product || above.has_product};
+        region = joined(type, region, operand, above);
       } else {
-        is_stored_[number] = true;
+        store(graph, number);
         ++region.length;
       }
     }
@@ -81,18 +99,76 @@ class Fusion {
     return region;
   }
 
+  /// The region of `type` before it takes any operand in.
+  static constexpr Region alone(const NodeType& type) {
+    Region region{unfused, 1, type.op->cost, type.layout->size, false, false, false};
+    if (type.op->fuses_as == Fusing::indexing) {
+      const std::size_t from = type.operands[0]->layout->size;
+      region.run = type.op->map.run;
+      region.permutes = from == type.layout->size && !type.op->map.is_identity(from);
+      region.has_map = true;
+    } else if (type.op->fuses_as == Fusing::elementwise) {
+      for (std::size_t i = 0; i < type.arity; ++i)
+        region.run = common_divisor(region.run, broadcast_run(*type.operands[i]->layout, *type.layout));
+    }
+    return region;
+  }
+
+  static constexpr Region joined(const NodeType& type, Region region, const NodeType& operand, const Region& above) {
+    region.bits |= above.bits << region.length;
+    region.length += above.length;
+    region.cost += above.cost;
+    region.permutes |= above.permutes;
+    region.has_product |= above.has_product;
+    region.has_map |= above.has_map;
+    if (type.op->fuses_as == Fusing::indexing) {
+      region.run = type.op->map.run_over(above.run, operand.layout->size);
+      region.permutes |= !type.op->map.is_identity(operand.layout->size);
+    } else {
+      region.run = common_divisor(region.run, above.run);
+    }
+    return region;
+  }
+
   static constexpr bool is_worth_fusing(const NodeType& type, const Region& region, const NodeType& operand,
                                         const Region& above, std::uint32_t uses) {
+    const bool places = type.op->fuses == Fusing::placing;
     const bool is_repeated_by_broadcast =
-        operand.op->fuses_as != Fusing::transposition && operand.layout->size < type.layout->size;
+        !places && type.op->fuses != Fusing::transposition && operand.layout->size < type.layout->size;
     if (is_repeated_by_broadcast) return false;
     // A sum over `upto` rows is not complete until its last chunk.
     if (!operand.layout->has_upto && operand.touches_upto()) return false;
+    const bool is_map = type.op->fuses_as == Fusing::indexing;
+    if ((places || is_map || above.has_map) && !beats_a_copy(type, region, operand, above)) return false;
     if (!above.has_product) return uses == 1 || above.cost <= recompute_cost;
-    // The product is summed in the output's memory, so the two are alike.
-    return uses == 1 && !region.has_product && type.op->can_be_epilogue() && type.layout->size != 0 &&
+    // The product is summed in the output's memory, so the two have one dtype and one order.
+    const bool is_reshape = is_map && type.op->map.is_identity(operand.layout->size);
+    return uses == 1 && !region.has_product && (type.op->can_be_epilogue() || is_reshape) && type.layout->size != 0 &&
            type.layout->dtype == operand.layout->dtype &&
            (operand.op->fuses_as != Fusing::product || is_shallow(operand));
+  }
+
+  /// Whether to fuse where elements move: `type` or something in `above` is a slice, a reshape, a concat or the like.
+  static constexpr bool beats_a_copy(const NodeType& type, const Region& region, const NodeType& operand,
+                                     const Region& above) {
+    const Layout& part = *operand.layout;
+    if (part.size == 0 || type.layout->size == 0) return false;
+    // A view of stored memory costs nothing as it is, and a view of `upto` rows cannot be cut into chunks.
+    if (operand.op->role == Role::view && above.bits == unfused) return false;
+    if (type.op->role == Role::view && part.has_upto) return false;
+    // The variable that is being overwritten may be the leaf that is read in another order.
+    if (type.op->writes_variable() && above.permutes) return false;
+
+    if (type.op->fuses == Fusing::placing) {
+      // A concat or a pad runs on one thread, so it leaves large work to a kernel that several can share.
+      if (is_worth_threads(part.bytes / simd::register_bytes * above.cost)) return false;
+      const std::size_t placed = type.op->map.run != 0 ? type.op->map.run : joined_run(part, *type.layout);
+      return is_long_enough(common_divisor(placed, above.run), part);
+    }
+    if (above.run == part.size) return true;
+    if (type.op->fuses_as == Fusing::indexing || type.op->fuses_as == Fusing::elementwise)
+      return is_long_enough(joined(type, region, operand, above).run, *type.layout);
+    return is_whole_axes(above.run, part) && is_long_enough(above.run, part);
   }
 
   Region regions_[Capacity + 1]{};

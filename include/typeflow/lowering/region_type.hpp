@@ -29,6 +29,14 @@ struct RegionCursor {
   }
 };
 
+/// What `Region` is called inside the region of another operation.
+template <Fusing How, class Region>
+struct AsOperand : std::type_identity<Region> {};
+template <class Region>
+struct AsOperand<Fusing::product, Region> : std::type_identity<Produced<Region>> {};
+template <class Op, class S, class Operand>
+struct AsOperand<Fusing::indexing, Fused<Op, S, Operand>> : std::type_identity<Remapped<Op, S, Operand>> {};
+
 template <class D, RegionBits Bits, std::size_t FirstLeaf = 0, class Indices = std::make_index_sequence<D::type.arity>>
 struct RegionType {
   using type = Leaf<typename D::spec, FirstLeaf>;
@@ -43,7 +51,7 @@ struct RegionType<Definition<Op, Operands...>, Bits, FirstLeaf, std::index_seque
   using type = Fused<Op, typename D::spec,
                      typename RegionType<DefinitionOf<Operands>, here.at_operand(D::type, I).bits,
                                          here.at_operand(D::type, I).leaf>::as_operand...>;
-  using as_operand = std::conditional_t<D::type.op->fuses_as == Fusing::product, Produced<type>, type>;
+  using as_operand = typename AsOperand<D::type.op->fuses_as, type>::type;
 };
 
 }  // namespace typeflow::detail

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include <typeflow/building/operation.hpp>
-#include <typeflow/kernels/strided_copy.hpp>
+#include <typeflow/kernels/placement.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
 #include <typeflow/ops/shapes/extract.hpp>
 #include <typeflow/ops/shapes/reshape.hpp>
@@ -23,7 +23,7 @@ struct stack_needs_equal_shapes;
 
 template <int Axis>
 struct Concat : Computed {
-  static constexpr Traits traits{.name = "concat", .rows = RowRule::independent};
+  static constexpr Traits traits{.name = "concat", .fuses = Fusing::placing, .rows = RowRule::independent};
 
   template <class First, class... Rest>
   static constexpr auto infer(First, Rest...) {

@@ -9,6 +9,7 @@
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/building/view.hpp>
 #include <typeflow/core/upto.hpp>
+#include <typeflow/kernels/placement.hpp>
 #include <typeflow/kernels/strided_copy.hpp>
 #include <typeflow/ops/shapes/reshape.hpp>
 
@@ -93,7 +94,8 @@ struct Extract;
 /// A `To` that holds the operand at the lattice `Where`, and elsewhere a second, scalar operand, or zeros.
 template <class Where, class To>
 struct Embed : Computed {
-  static constexpr Traits traits{.name = "pad", .rows = RowRule::independent};
+  static constexpr Traits traits{
+      .name = "pad", .fuses = Fusing::placing, .map = Where::map, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Embed<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
   template <class X>
@@ -101,7 +103,7 @@ struct Embed : Computed {
     return {};
   }
   template <class Region>
-  static constexpr KernelInfo kernel{&Where::template embed<Region>};
+  static constexpr KernelInfo kernel{&EmbedKernel<Where, Region>::run};
 
   template <class X>
   static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
@@ -127,7 +129,13 @@ struct Extraction : Base {
 
 template <class Where, class To>
 struct Extract : Extraction<Where, To, Computed> {
-  static constexpr Traits traits{.name = "strided_copy", .rows = RowRule::independent};
+  static constexpr Traits traits{.name = "strided_copy",
+                                 .cost = 0,
+                                 .fuses_as = Fusing::indexing,
+                                 .fuses = Fusing::elementwise,
+                                 .map = Where::map,
+                                 .rows = RowRule::independent};
+  static constexpr std::size_t source_of(std::size_t index) { return Where::place_of(index); }
   template <std::size_t Rows>
   using with_rows = Extract<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
   static constexpr bool mixes_rows(const Dims& whole) { return !sweeps_rows_in_order(Where{}, whole); }
@@ -137,7 +145,7 @@ struct Extract : Extraction<Where, To, Computed> {
 
 template <std::size_t First, class To>
 struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To, View<First>> {
-  static constexpr Traits traits{.name = "slice", .role = Role::view};
+  static constexpr Traits traits = View<First>::view_traits("slice", To::size);
 };
 
 /// The `Chosen` elements of `x`, which are copied only if they do not already lie side by side.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <initializer_list>
 
+#include <typeflow/ops/linalg/matrix_transpose.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
 #include <typeflow/ops/shapes/extract.hpp>
 #include <typeflow/ops/values/fill.hpp>
@@ -26,6 +27,14 @@ constexpr Selection permuted(const Dims& dims, std::initializer_list<int> order)
   return chosen;
 }
 
+constexpr bool exchanges_last_two(std::size_t rank, std::initializer_list<int> order) {
+  if (order.size() == 0 || rank < 2) return rank == 2;
+  for (std::size_t place = 0; place + 2 < rank; ++place) {
+    if (axis_index(order.begin()[place], rank) != place) return false;
+  }
+  return axis_index(order.begin()[rank - 1], rank) == rank - 2;
+}
+
 template <int... Order>
 struct Transpose : Composite {
   template <class T, class S>
@@ -38,7 +47,12 @@ struct Transpose : Composite {
   }
   template <class X>
   static auto compose(const X& x) {
-    return extract<permuted(dims_of<typename X::shape>, {Order...})>(x);
+    constexpr Selection chosen = permuted(dims_of<typename X::shape>, {Order...});
+    if constexpr (exchanges_last_two(X::shape::rank, {Order...}) && !chosen.is_contiguous()) {
+      return make<MatrixTranspose>(Site{}, x);  // A product reads this one in place.
+    } else {
+      return extract<chosen>(x);
+    }
   }
 };
 

@@ -23,7 +23,7 @@ struct squeeze_needs_axes_of_extent_1;
 
 template <class To>
 struct ReshapeTo : View<> {
-  static constexpr Traits traits{.name = "reshape", .role = Role::view, .rows = RowRule::counted};
+  static constexpr Traits traits = view_traits("reshape", To::size, RowRule::counted);
   template <class X>
   static constexpr Spec<typename X::dtype, WithRowsOf<typename X::shape, To>> infer(X) {
     return {};
