@@ -1,5 +1,6 @@
 """Translates a case of op_cases.json into a call to support/op_case.hpp."""
 
+import copy
 import json
 import string
 from typing import Any
@@ -78,6 +79,9 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
 # TensorFlow 1's `where` picks rows with a vector. Ours broadcasts, so a column does the same.
 FIRST_INPUT_SHAPE = {"where_2": [2, 1]}
 
+# Where TensorFlow gives NaN though the derivative exists: the input, the element of its gradient, and the right value.
+RIGHT_GRADIENT = {"pow_2": (0, 0, 0.0)}
+
 # The ops whose cases are not run, by reason.
 LEFT_OUT = {
     "train/optimizer_test.cpp reads these itself": """
@@ -126,6 +130,16 @@ def results(tensors: list[Json | None]) -> str:
     return cpp_text.array(tensors[0]) if len(tensors) == 1 and tensors[0] else arrays(tensors)
 
 
+def right_gradients(case: Json) -> list[Json | None]:
+    gradients: list[Json | None] = copy.deepcopy(case["gradients"])
+    if case["id"] in RIGHT_GRADIENT:
+        which, element, value = RIGHT_GRADIENT[case["id"]]
+        gradient = gradients[which]
+        assert gradient and gradient["values"][element] == "nan"
+        gradient["values"][element] = value
+    return gradients
+
+
 def statements(case: Json) -> list[str]:
     first, *rest = case["inputs"]
     inputs = [first | {"shape": FIRST_INPUT_SHAPE.get(case["id"], first["shape"])}, *rest]
@@ -134,7 +148,8 @@ def statements(case: Json) -> list[str]:
         check, expected = "check_op_fails", cpp_text.literal(case["error"]["message"].split(", node name:")[0])
     elif "gradients" in case:
         check = "check_op_and_gradients"
-        expected = ",\n      ".join([results(case["outputs"]), results(case["upstream"]), arrays(case["gradients"])])
+        expected = ",\n      ".join([results(case["outputs"]), results(case["upstream"]),
+                                     arrays(right_gradients(case))])
     else:
         check, expected = "check_op", results(case["outputs"])
     arguments = [operation(case), expected, *map(cpp_text.array, inputs)]

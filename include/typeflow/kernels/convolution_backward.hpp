@@ -153,4 +153,26 @@ class ConvolutionToFilter {
   }
 };
 
+/// The gradient of element `index` of a filter of `size` elements, as a plain sum of `multiply(pixel, slope)`.
+template <class T>
+T sum_for_weight(const Windows& w, std::size_t filters, std::size_t size, std::size_t index, const T* images,
+                 const T* grad, auto multiply) {
+  const std::size_t group_channels = size / w.taps() / filters;
+  const std::size_t filter = index % filters;
+  const std::size_t group = filter * (w.channels / group_channels) / filters;
+  const std::size_t channel = group * group_channels + index / filters % group_channels;
+  const std::size_t tap = index / filters / group_channels;
+  T sum = 0;
+  for (std::size_t row = 0; row != w.rows(); ++row) {
+    const std::size_t y = w.y.place(row % w.y.output, tap / w.x.taps);
+    if (y >= w.y.input) continue;
+    const T* const pixels = images + row / w.y.output * w.image_size() + y * w.x.input * w.channels + channel;
+    for (std::size_t window = 0; window != w.x.output; ++window) {
+      const std::size_t x = w.x.place(window, tap % w.x.taps);
+      if (x < w.x.input) sum += multiply(pixels[x * w.channels], grad[(row * w.x.output + window) * filters + filter]);
+    }
+  }
+  return sum;
+}
+
 }  // namespace typeflow::detail

@@ -68,7 +68,7 @@ class Tile {
   template <std::size_t Depth, std::size_t ARow, std::size_t AStep, std::size_t BStep>
   [[gnu::always_inline]] void add_product(const T* a, const T* b) {
     // A small tile would wait for its own sums, so copies of it take the terms in turn.
-    constexpr std::size_t copies = std::min(sums_in_flight / (Rows * vectors), Depth / 4);
+    constexpr std::size_t copies = std::max<std::size_t>(std::min(sums_in_flight / (Rows * vectors), Depth / 4), 1);
     constexpr std::size_t shared = copies > 1 ? Depth / copies * copies : 0;
     if constexpr (shared != 0) {
       Tile partial[copies];

@@ -7,7 +7,9 @@
 #include <typeflow/core/structure.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
+#include <typeflow/ops/elementwise/comparison.hpp>
 #include <typeflow/ops/elementwise/division.hpp>
+#include <typeflow/ops/elementwise/identity.hpp>
 #include <typeflow/ops/elementwise/power.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/reductions/sum.hpp>
@@ -43,7 +45,8 @@ template <class Tensors, detail::operand Limit>
 auto clip_by_global_norm(const Tensors& t_list, const Limit& clip_norm, detail::Site site = detail::Site::current()) {
   const detail::OnBehalfOf caller(site);
   const auto norm = global_norm(t_list);
-  const auto scale = clip_norm / maximum(norm, clip_norm) + (norm - norm);
+  const auto nan_unless_finite = stop_gradient(norm - norm);
+  const auto scale = where(norm <= clip_norm, 1, clip_norm / norm) + nan_unless_finite;
   return std::tuple{detail::map_leaves(t_list, [&](const auto& t) { return t * scale; }), norm};
 }
 template <class Tensors, class Limit>

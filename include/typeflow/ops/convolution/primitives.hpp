@@ -19,6 +19,8 @@ namespace typeflow::detail {
 /// Signals and their filters have no axis for the height.
 template <Windows W, class Filter, std::size_t Filters>
 struct ConvolutionShapes {
+  static constexpr Windows windows = W;
+  static constexpr std::size_t filters = Filters;
   static constexpr AxisSet axes = Filter::rank == 3 ? 0b1101 : 0b1111;
   static constexpr Dims images = only_axes(W.input_dims(), axes);
   static constexpr Dims filter = dims_of<Filter>;
@@ -141,6 +143,14 @@ struct FilterGradient : Bilinear<Kind::template ToFilter, decltype(to_shape<Kind
   static constexpr Traits traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
   template <std::size_t Rows>
   using with_rows = FilterGradient<typename Kind::template with_rows<Rows>>;
+
+  /// One element of the result, as a plain sum of `multiply(pixel, slope)`.
+  template <class Region, class T = typename Region::dtype>
+  static T sum_terms(const Arguments& arguments, std::size_t index, auto multiply) {
+    return sum_for_weight(Kind::windows, Kind::filters, Kind::filter.size(), index, arguments.get<const T>(0),
+                          arguments.get<const T>(1), multiply);
+  }
+
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& slopes) {
     return std::tuple{make<ImagesGradient<Kind>>(Site{}, slopes, grad), make<Convolve<Kind>>(Site{}, images, grad)};
   }

@@ -72,6 +72,22 @@ class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
                     share_if<!divides_batch>(share), arguments.is_packed);
         });
   }
+
+  /// One element of the result, as a plain sum of `multiply(left, right)`.
+  static T sum_terms(const Arguments& arguments, std::size_t index, auto multiply) {
+    const std::size_t column = index % b.columns;
+    const std::size_t row = index / b.columns % a.rows;
+    const std::size_t matrix = index / b.columns / a.rows;
+    const T* const left = Oriented<A>::leaf::data(arguments) + matrix_for<typename A::shape, typename S::shape>(matrix);
+    const T* const right =
+        Oriented<B>::leaf::data(arguments) + matrix_for<typename B::shape, typename S::shape>(matrix);
+    T sum = 0;
+    for (std::size_t k = 0; k != a.columns; ++k) {
+      sum += multiply(left[a_transposed ? k * a.rows + row : row * a.columns + k],
+                      right[b_transposed ? column * b.rows + k : k * b.columns + column]);
+    }
+    return sum;
+  }
 };
 
 /// (...,M,1) x (...,1,N) sums nothing. It is a product with broadcasting, and fuses as one.
@@ -115,6 +131,10 @@ struct MatMul : Product {
 
   template <class Region>
   using Method = BatchedProduct<Region>;
+  template <class Region>
+  static auto sum_terms(const Arguments& arguments, std::size_t index, auto multiply) {
+    return Method<Region>::sum_terms(arguments, index, multiply);
+  }
 
   template <class A, class B>
   static auto pullback(const auto& grad, const auto& /*out*/, const A& a, const B& b) {

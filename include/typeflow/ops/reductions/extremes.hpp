@@ -6,6 +6,7 @@
 #include <typeflow/ops/elementwise/cast.hpp>
 #include <typeflow/ops/elementwise/comparison.hpp>
 #include <typeflow/ops/elementwise/identity.hpp>
+#include <typeflow/ops/elementwise/logic.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
 #include <typeflow/ops/reductions/reduce.hpp>
@@ -17,11 +18,13 @@ namespace detail {
 
 template <class R, AxisSet Axes, class To>
 struct ReduceToExtreme : Reduce<R, Axes, To> {
-  /// Elements that tie share the gradient equally.
+  /// Elements that tie share the gradient equally. Those that lose get none, even of an infinite one.
   template <class X>
   static auto pullback(const auto& grad, const auto& out, const X& x) {
-    const auto winners = cast<typename X::dtype>(equal(x, lined_up<Axes, X>(out)));
-    return winners * (lined_up<Axes, X>(grad) / reduce_keeping<ReduceSum, Axes>(winners));
+    const auto extreme = lined_up<Axes, X>(out);
+    const auto winners = cast<typename X::dtype>(equal(x, extreme));
+    const auto share = lined_up<Axes, X>(grad) / reduce_keeping<ReduceSum, Axes>(winners);
+    return where(x < extreme || x > extreme, 0, share * winners);
   }
 };
 
@@ -50,7 +53,9 @@ struct LogSumExp {
   static auto reduce(const auto& x) {
     const auto peak = reduce_keeping<ReduceMax, Axes>(x);
     const auto shift = stop_gradient(where(is_finite(peak), peak, 0));
-    return log(make<ReduceSum<Axes, To>>(Site{}, exp(x - shift))) + reshape_to<To>(shift);
+    const auto total = make<ReduceSum<Axes, To>>(Site{}, exp(x - shift));
+    // Where every term is impossible, `where` keeps the infinite slope of log(0) from reaching them.
+    return log(where(equal(total, 0), 0, total)) + reshape_to<To>(shift);
   }
 };
 
