@@ -7,10 +7,15 @@
 // A function such as tanh is one long chain of dependent instructions, and the processor cannot look far enough ahead
 // to overlap one vector's chain with the next. So several vectors are computed abreast, and the compiler is asked to
 // interleave their instructions, which on x86 g++ does not do unasked and clang does not do at all.
+//
+// g++ stops flattening at a function that it has cloned to pass its arguments more cheaply, and then leaves `tanh` as
+// a call in the innermost loop. So neither such a kernel nor what lies between it and its loop may be cloned.
 #ifdef __clang__
+#define TYPEFLOW_UNCLONED
 #define TYPEFLOW_INTERLEAVED [[gnu::flatten]]
 #else
-#define TYPEFLOW_INTERLEAVED [[gnu::flatten, gnu::optimize("schedule-insns", "sched-pressure")]]
+#define TYPEFLOW_UNCLONED [[gnu::noclone]]
+#define TYPEFLOW_INTERLEAVED TYPEFLOW_UNCLONED [[gnu::flatten, gnu::optimize("schedule-insns", "sched-pressure")]]
 #endif
 
 namespace typeflow::detail {

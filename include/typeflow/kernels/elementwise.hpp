@@ -51,22 +51,26 @@ template <class Region, bool Streamed = false>
   if constexpr (has_joinable_rows<Region, count>) {
     const auto map_run =
         joined_rows_mapper<Region, count>(arguments, memory_writer(output), std::make_index_sequence<length>{});
-    for_each_vector<rows, count>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
-      if constexpr (Rows == count) {
-        map_run(first * length);
-      } else {
-        for_each_vector<Rows, 1>([&](std::size_t row, auto) { map_one_row(first + row, Alone{}); });
-      }
-    });
+    for_each_vector<rows, count>(
+        share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) __attribute__((always_inline)) {
+          if constexpr (Rows == count) {
+            map_run(first * length);
+          } else {
+            for_each_vector<Rows, 1>([&](std::size_t row, auto)
+                                         __attribute__((always_inline)) { map_one_row(first + row, Alone{}); });
+          }
+        });
   } else if constexpr (rows >= together && length < together * count && together != 1) {
     // A row has too few vectors, so those abreast come from several.
-    for_each_vector<rows, together>(share, [&]<std::size_t Rows>(std::size_t first, Lanes<Rows>) {
-      for_each_vector<length, count>([&](std::size_t column, auto lanes) {
+    for_each_vector<rows, together>(share, [&]<std::size_t Rows>(std::size_t first,
+                                                                 Lanes<Rows>) __attribute__((always_inline)) {
+      for_each_vector<length, count>([&](std::size_t column, auto lanes) __attribute__((always_inline)) {
         abreast<Rows>(
-            [&](std::size_t i) {
+            [&](std::size_t i) __attribute__((always_inline)) {
               return Region::template reader<Shape, Region::widest>(arguments, (first + i) * length)(column, lanes);
             },
-            [&](std::size_t i, auto value) { memory_writer(output + (first + i) * length)(column, lanes, value); });
+            [&](std::size_t i, auto value)
+                __attribute__((always_inline)) { memory_writer(output + (first + i) * length)(column, lanes, value); });
       });
     });
   } else {

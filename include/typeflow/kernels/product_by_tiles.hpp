@@ -141,8 +141,9 @@ class ProductByTiles {
   }
 
   template <std::size_t Rows, std::size_t Depth, std::size_t Columns, class Epilogue>
-  static void add_tile(const T* left, const T* right, T* result, [[maybe_unused]] std::size_t k, std::size_t row,
-                       std::size_t column, Epilogue epilogue) {
+  TYPEFLOW_UNCLONED [[gnu::flatten]] static void add_tile(const T* left, const T* right, T* result,
+                                                          [[maybe_unused]] std::size_t k, std::size_t row,
+                                                          std::size_t column, Epilogue epilogue) {
     Tile<P, Rows, Columns> sums;
     if constexpr (S.rows * S.columns * sizeof(T) > second_cache_bytes && Depth >= 32)
       sums.template prefetch<S.columns>(result + row * S.columns + column);
