@@ -32,8 +32,8 @@ concept traced_effect =
 
 /// A typed handle on a node of `Op` that was put together by hand.
 template <class Op, expression Result>
-Result adopt(NodePtr node) {
-  Result result{{{std::move(node)}}};
+Result adopt(const NodePtr& node) {
+  Result result{{{node}}};
   if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
   return result;
 }
@@ -43,7 +43,7 @@ template <class Op, expression... Operands>
 auto build(Site site, const Operands&... operands) {
   static_assert(has_linkage<Op>, "declare an operation at namespace scope, outside any unnamed namespace");
   using Result = NodeOf<Op, Operands...>;
-  Result result{{{make_node(DefinitionOf<Result>::type, site, {&operands.node_...})}}};
+  Result result{{{DefinitionOf<Result>::type, site, {&operands.node_...}}}};
   if constexpr (Op::traits.is_action) notable_nodes().add(result.node_);
   if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
   return result;
@@ -72,8 +72,8 @@ Attributes& attributes_of(const Handle& out) {
 
 /// A typed handle on a node that is known to have the type `E`.
 template <expression E>
-E handle_to(NodePtr node) {
-  return E{{{std::move(node)}}};
+E handle_to(const NodePtr& node) {
+  return E{{{node}}};
 }
 
 }  // namespace typeflow::detail

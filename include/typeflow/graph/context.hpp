@@ -22,7 +22,7 @@ class Importer {
 /// dies.
 class Context {
  public:
-  Context() : outer_(std::exchange(innermost_context, this)) {
+  [[gnu::noinline]] Context() : outer_(std::exchange(innermost_context, this)) {
     if (outer_ == nullptr) return;
     scope = outer_->scope;
     site = outer_->site;
@@ -33,7 +33,7 @@ class Context {
   }
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
-  ~Context() { innermost_context = outer_; }
+  [[gnu::noinline]] ~Context() { innermost_context = outer_; }
 
   /// Null outside every branch, function, name scope and composite operation.
   static const Context* current() { return innermost_context; }
@@ -62,7 +62,7 @@ inline Site blamed_site(Site own) {
 
 /// While it lives, the library builds nodes for the user's call at `caller`.
 struct OnBehalfOf : Context {
-  explicit OnBehalfOf(Site caller) { site = blamed_site(caller); }
+  [[gnu::noinline]] explicit OnBehalfOf(Site caller) { site = blamed_site(caller); }
 };
 
 }  // namespace typeflow::detail

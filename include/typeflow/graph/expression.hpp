@@ -1,20 +1,24 @@
 #pragma once
 
+#include <initializer_list>
 #include <cstdint>
 #include <type_traits>
 #include <utility>
 
 #include <typeflow/core/spec.hpp>
 #include <typeflow/graph/fold.hpp>
-#include <typeflow/graph/node.hpp>
+#include <typeflow/graph/make_node.hpp>
 
 namespace typeflow {
 namespace detail {
 
-/// What every expression holds: a share of its node. Copying and dropping one are kept out of line, or they would be
+/// What every expression holds: a share of its node. Making, copying and dropping one are kept out of line, or they would be
 /// most of the code that building a graph compiles to.
 struct Handle {
-  Handle(NodePtr&& node) : node_(std::move(node)) {}
+  [[gnu::noinline]] Handle(const NodePtr& node) : node_(node) {}
+  /// A handle on a new node.
+  [[gnu::noinline]] Handle(const NodeType& type, Site site, std::initializer_list<const NodePtr*> inputs)
+      : node_(make_node(type, site, inputs)) {}
   [[gnu::noinline]] Handle(const Handle&) = default;
   Handle(Handle&&) noexcept = default;
   [[gnu::noinline]] Handle& operator=(const Handle&) = default;

@@ -14,7 +14,7 @@
 
 namespace typeflow::detail {
 
-inline const NodePtr& checked(const NodePtr& node) {
+[[gnu::noinline]] inline const NodePtr& checked(const NodePtr& node) {
   if (!node) fail({"an empty Tensor, or a node that was moved from, was used; assign a value to it first"});
   node->serial_source.check();
   return node;
