@@ -65,10 +65,10 @@ inline const UnfusedRecipes listed_unfused{Recipes{unfused_table<Roots>}};
 
 }  // namespace debugger
 
-/// Found by `recipes_to_run`. Calling it does nothing: instantiating it is what lists the table.
-template <class... Roots>
-void compile_unfused(TypeList<Roots...>) {
-  [[maybe_unused]] const auto& listed = debugger::listed_unfused<TypeList<Roots...>>;
+/// Instantiating it is what lists the table.
+template <class Roots>
+void note_runnable() {
+  [[maybe_unused]] const auto& listed = debugger::listed_unfused<Roots>;
 }
 
 }  // namespace typeflow::detail

@@ -62,12 +62,15 @@ inline constexpr auto recipe_table =
 template <class Roots, class Fed = TypeList<>>
 inline constexpr Recipes recipes{recipe_table<Roots, Fed>};
 
-/// The same, for nodes that a Session may run. In a unit that includes debug.hpp, before or after the call, argument-
-/// dependent lookup finds a `compile_unfused`, which leaves the debugger a second set. The result is the same either
-/// way.
+/// Never called, only instantiated, for each graph that a Session may run. A header that wants to compile more for such
+/// graphs gives it a body; `recipes_to_run` is the same function with or without.
+template <class Roots>
+void note_runnable();
+
+/// The same recipes, for nodes that a Session may run.
 template <class Roots, class Fed = TypeList<>>
 const Recipes& recipes_to_run() {
-  if constexpr (requires { compile_unfused(Roots{}); }) compile_unfused(Roots{});
+  static_cast<void>(&note_runnable<Roots>);
   return recipes<Roots, Fed>;
 }
 
