@@ -46,9 +46,11 @@ class Backprop {
   [[gnu::noinline]] NodePtr gradient_of_namesakes(Node& source, const NodeType& sum) {
     reach_.check(source, true);
     NodePtr total = with_rows_of(source, make_node(sum, source.origin.site, {}));
+    Index<const NodePtr> in_build_order;
     for (const Reached* namesake : reach_.namesakes(source)) {
-      if (namesake->gradient) add_term(*total, namesake->gradient);
+      if (namesake->gradient) in_build_order.set({0, namesake->gradient->serial}, &namesake->gradient);
     }
+    in_build_order.for_each([&](const NodePtr& term) { add_term(*total, term); });
     return total;
   }
 

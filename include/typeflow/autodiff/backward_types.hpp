@@ -6,10 +6,10 @@
 #include <type_traits>
 #include <utility>
 
-#include <typeflow/autodiff/accumulate.hpp>
 #include <typeflow/autodiff/backprop.hpp>
 #include <typeflow/autodiff/gradient_graph.hpp>
 #include <typeflow/autodiff/pullback_call.hpp>
+#include <typeflow/autodiff/sum_of_terms.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/ops/control/link.hpp>
 
@@ -112,7 +112,7 @@ auto gradient_type(std::index_sequence<Use...>) {
   if constexpr (std::is_void_v<typename S::dtype>) {
     return std::type_identity<NodeOf<LoopEntry>>{};  // Any type with no value will do.
   } else if constexpr (B::graph.vertices[Place].is_summed) {
-    return std::type_identity<NodeOf<Accumulate<S>, TermAt<B, first + Use>...>>{};
+    return std::type_identity<NodeOf<SumOfTerms<S>, TermAt<B, first + Use>...>>{};
   } else {
     return std::type_identity<TermAt<B, first>>{};
   }

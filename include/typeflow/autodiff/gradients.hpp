@@ -67,7 +67,7 @@ class BackwardPass {
     if constexpr (!has_defaults(DefinitionOf<Source>::type)) {
       constexpr std::size_t place = B::graph.place_of(B::forward.number_of(DefinitionOf<Source>::type));
       using Sum =
-          typename std::conditional_t<place == B::graph.size, std::type_identity<NodeOf<Accumulate<SpecOf<Source>>>>,
+          typename std::conditional_t<place == B::graph.size, std::type_identity<NodeOf<SumOfTerms<SpecOf<Source>>>>,
                                       GradientAt<B, place>>::type;
       return with_gradient_manifest<B>(handle_to<Sum>(backprop_.gradient_of(*source.node_, DefinitionOf<Sum>::type)));
     } else {
@@ -94,7 +94,7 @@ class BackwardPass {
                                       TypeList<typename GradientAt<B, Place>::type>, TypeList<>>{}));
 
   template <class S, class... Gradients>
-  static NodeOf<Accumulate<S>, Gradients...> sum_of(TypeList<Gradients...>);
+  static NodeOf<SumOfTerms<S>, Gradients...> sum_of(TypeList<Gradients...>);
 
   Backprop backprop_;
 };

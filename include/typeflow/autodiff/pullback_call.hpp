@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include <typeflow/autodiff/accumulate.hpp>
 #include <typeflow/autodiff/backprop.hpp>
+#include <typeflow/autodiff/sum_of_terms.hpp>
 #include <typeflow/autodiff/terms.hpp>
 #include <typeflow/autodiff/zero_gradients.hpp>
 #include <typeflow/building/literal.hpp>
@@ -125,7 +125,7 @@ class PullbackCode {
     if constexpr (std::same_as<Verdict<I>, Accepted>) {
       return to_node(sum_to<typename Operand::shape>(term_at<I>(terms)));
     } else {
-      return build<Accumulate<SpecOf<Operand>>>(Site{});
+      return build<SumOfTerms<SpecOf<Operand>>>(Site{});
     }
   }
 

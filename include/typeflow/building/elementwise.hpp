@@ -9,6 +9,7 @@
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/core/broadcast.hpp>
 #include <typeflow/core/dtype.hpp>
+#include <typeflow/kernels/any_length.hpp>
 #include <typeflow/kernels/elementwise.hpp>
 #include <typeflow/kernels/epilogue.hpp>
 #include <typeflow/lowering/recipes.hpp>
@@ -63,7 +64,9 @@ template <class Region>
 concept has_product = !std::is_void_v<typename Region::product>;
 
 template <class Region>
-using KernelFor = std::conditional_t<has_product<Region>, EpilogueKernel<Region>, ElementwiseKernel<Region>>;
+using KernelFor =
+    std::conditional_t<has_product<Region>, EpilogueKernel<Region>,
+                       std::conditional_t<shares_its_loop<Region>, AnyLengthKernel<Region>, ElementwiseKernel<Region>>>;
 
 template <class Region>
 inline constexpr bool gains_in_place =

@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include <typeflow/autodiff/accumulate.hpp>
+#include <typeflow/autodiff/sum_of_terms.hpp>
 #include <typeflow/debug/outline.hpp>
 #include <typeflow/graph/node_registry.hpp>
 #include <typeflow/ops/effects/printer.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <initializer_list>
 #include <cstdint>
+#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -12,8 +12,8 @@
 namespace typeflow {
 namespace detail {
 
-/// What every expression holds: a share of its node. Making, copying and dropping one are kept out of line, or they would be
-/// most of the code that building a graph compiles to.
+/// What every expression holds: a share of its node. Making, copying and dropping one are kept out of line, or they
+/// would be most of the code that building a graph compiles to.
 struct Handle {
   [[gnu::noinline]] Handle(const NodePtr& node) : node_(node) {}
   /// A handle on a new node.

@@ -87,14 +87,17 @@ template <class Region, class T = typename Region::dtype, class Shape = typename
 concept streamable = Shape::size * sizeof(T) >= streaming_bytes && !std::same_as<T, bool> &&
                      Region::widest == sizeof(T) && (Row == Shape::size || Row * sizeof(T) % simd::register_bytes == 0);
 
+/// An error must not be thrown on another thread.
+template <class Region>
+inline constexpr bool elementwise_is_divisible =
+    !fallible<typename Region::op> && is_worth_threads(Region::shape::size / (simd::register_bytes / Region::widest) *
+                                                       (Region::cost + Region::leaves + 1));
+
 /// The one loop of a fused region.
 template <class Region>
 struct ElementwiseKernel {
   static constexpr std::size_t scratch_bytes = 0;
-  static constexpr std::size_t vectors = Region::shape::size / (simd::register_bytes / Region::widest);
-  /// An error must not be thrown on another thread.
-  static constexpr bool is_divisible =
-      !fallible<typename Region::op> && is_worth_threads(vectors * (Region::cost + Region::leaves + 1));
+  static constexpr bool is_divisible = elementwise_is_divisible<Region>;
 
   TYPEFLOW_INTERLEAVED static void run([[maybe_unused]] const Arguments& arguments) {
     if constexpr (Region::shape::size != 0) {

@@ -92,7 +92,7 @@ class MomentumOptimizer : public detail::Optimizer<MomentumOptimizer<Rate>, Rate
  private:
   auto updater() const {
     return [this, rate = this->learning_rate()](const auto& g, const auto& w) {
-      const auto slot = this->slots().of(w, options_.name);
+      const auto& slot = this->slots().of(w, options_.name);
       const auto update_all = [&] {
         const auto m = assign(slot, momentum_ * slot + g);
         return assign_sub(w, rate(w) * where(options_.use_nesterov, g + momentum_ * m, m));
@@ -126,8 +126,8 @@ class RMSPropOptimizer : public detail::Optimizer<RMSPropOptimizer<Rate>, Rate> 
  private:
   auto updater() const {
     return [this, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
-      const auto squares = this->slots().of(w, options_.name, typename V::dtype{1});
-      const auto moment = this->slots().of(w, options_.name + "_1");
+      const auto& squares = this->slots().of(w, options_.name, "", typename V::dtype{1});
+      const auto& moment = this->slots().of(w, options_.name, "_1");
       const auto update_all = [&] {
         const auto s = assign(squares, options_.decay * squares + (1 - options_.decay) * square(g));
         return assign_sub(w, assign(moment, options_.momentum * moment + rate(w) * g / sqrt(s + options_.epsilon)));
@@ -160,7 +160,7 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
 
  private:
   auto next_power(const char* name, double beta) const {
-    const auto power = this->slots().shared(options_.name + name, 1.0);
+    const auto& power = this->slots().shared(options_.name, name, 1.0);
     return assign(power, beta * power);
   }
 
@@ -168,8 +168,8 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
     const auto correction =
         sqrt(1 - next_power("/beta2_power", options_.beta2)) / (1 - next_power("/beta1_power", options_.beta1));
     return [this, correction, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
-      const auto first = this->slots().of(w, options_.name);
-      const auto second = this->slots().of(w, options_.name + "_1");
+      const auto& first = this->slots().of(w, options_.name);
+      const auto& second = this->slots().of(w, options_.name, "_1");
       const auto m = assign(first, options_.beta1 * first + (1 - options_.beta1) * g);
       const auto v = assign(second, options_.beta2 * second + (1 - options_.beta2) * square(g));
       return assign_sub(w, rate(w) * cast<typename V::dtype>(correction) * m / (sqrt(v) + options_.epsilon));

@@ -22,10 +22,10 @@ inline void zero_kernel(const Arguments& arguments) { std::memset(arguments.get<
 
 /// Adds up a task's operands. One that was built in a branch counts only if that branch ran, and one that was built in
 /// a loop counts in every iteration.
-class Accumulation {
+class SumSteps {
  public:
   [[gnu::cold]] static void plan(Draft& draft, Task& task, Kernel add) {
-    Accumulation sum(draft, task, add);
+    SumSteps sum(draft, task, add);
     for (Task* term : task.operands) {
       if (const Scope* const loop = outermost_loop(term->scope(), task.scope())) sum.add_in_loop(*term, *loop);
     }
@@ -39,7 +39,7 @@ class Accumulation {
   }
 
  private:
-  Accumulation(Draft& draft, Task& task, Kernel add)
+  SumSteps(Draft& draft, Task& task, Kernel add)
       : draft_(draft), task_(task), add_(add), total_(draft.temporary(task)) {}
 
   bool always_counts(const Task& term) const { return encloses(term.scope(), task_.scope()); }
@@ -83,12 +83,12 @@ class Accumulation {
 /// this type are the kinds of term there can be, and the inputs of its node are the terms there are: any number of each
 /// kind.
 template <class S>
-struct Accumulate : Operation {
+struct SumOfTerms : Operation {
   static constexpr Traits traits{.name = "gradient", .role = Role::sum};
   static constexpr S infer(auto... /*kinds*/) { return {}; }
 
   static void plan(Draft& draft, Task& task) {
-    Accumulation::plan(draft, task, kernel_of<Fused<Add, S, Leaf<S, 0>, Leaf<S, 1>>, S::shape::has_upto>().run);
+    SumSteps::plan(draft, task, kernel_of<Fused<Add, S, Leaf<S, 0>, Leaf<S, 1>>, S::shape::has_upto>().run);
   }
 };
 
