@@ -163,12 +163,12 @@ class Fusion {
       // A concat or a pad runs on one thread, so it leaves large work to a kernel that several can share.
       if (is_worth_threads(part.bytes / simd::register_bytes * above.cost)) return false;
       const std::size_t placed = type.op->map.run != 0 ? type.op->map.run : joined_run(part, *type.layout);
-      return is_long_enough(common_divisor(placed, above.run), part);
+      return is_long_enough(common_divisor(placed, above.run), part, above.cost);
     }
     if (above.run == part.size) return true;
-    if (type.op->fuses_as == Fusing::indexing || type.op->fuses_as == Fusing::elementwise)
-      return is_long_enough(joined(type, region, operand, above).run, *type.layout);
-    return is_whole_axes(above.run, part) && is_long_enough(above.run, part);
+    const Region both = joined(type, region, operand, above);
+    if (type.op->fuses_as != Fusing::none) return is_long_enough(both.run, *type.layout, both.cost);
+    return is_whole_axes(above.run, part) && is_long_enough(above.run, part, both.cost);
   }
 
   Region regions_[Capacity + 1]{};

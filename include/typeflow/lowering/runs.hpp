@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include <typeflow/core/spec.hpp>
+#include <typeflow/kernels/abreast.hpp>
 #include <typeflow/simd/target.hpp>
 
 // A kernel reads a region in runs of neighbouring elements. Broadcasts and index maps cut those runs short, and fusion
@@ -44,11 +45,12 @@ constexpr bool is_whole_axes(std::size_t run, const Layout& layout) {
   return size == run;
 }
 
-/// Whether a loop over such runs beats copying the elements together first: there are at most two, or they fill three
-/// quarters of their lanes.
-constexpr bool is_long_enough(std::size_t run, const Layout& layout) {
+/// Whether a loop over such runs beats copying the elements together first. The last vector of each run has empty
+/// lanes, which matter more the more a vector costs. Two runs never waste as much as a step of its own would.
+constexpr bool is_long_enough(std::size_t run, const Layout& layout, std::size_t cost) {
   const std::size_t lanes = layout.bytes == 8 * layout.size ? simd::lanes_of<double> : simd::lanes_of<float>;
-  return 2 * run >= layout.size || 4 * run >= 3 * ((run + lanes - 1) / lanes * lanes);
+  const std::size_t empty = (lanes - run % lanes) % lanes;
+  return 2 * run >= layout.size || empty * (cost <= light_loop_cost ? 3 : 15) <= run;
 }
 
 }  // namespace typeflow::detail
