@@ -20,11 +20,11 @@ tf::Array<float, Extents...> counting_from(float first) {
   return values;
 }
 
-/// The flags that computing `node` raises, but for inexact.
+/// The flags that computing `node` raises, but for inexact. A Session that flushes subnormals would restore them.
 int flags_of(const auto& node) {
-  const auto call = tf::Session().make_callable(node);
+  tf::Session sess({.keep_subnormals = true});
   std::feclearexcept(FE_ALL_EXCEPT);
-  call();
+  (void)sess.run(node);
   return std::fetestexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW);
 }
 

@@ -18,7 +18,7 @@ inline constexpr bool has_fast_math = false;
 template <class Register>
 [[gnu::always_inline]] inline void hide(Register& raw) {
 #if defined(__SSE2__)
-  if constexpr (sizeof(Register) < register_bytes) {  // A mask of AVX-512.
+  if constexpr (sizeof(Register) <= 8) {  // A mask of AVX-512.
     __asm__("" : "+k"(raw));
   } else {
     __asm__("" : "+v"(raw));

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <typeflow/simd/as_written.hpp>
 #include <typeflow/simd/target.hpp>
 
 namespace typeflow::detail::simd {
@@ -41,6 +42,9 @@ template <std::size_t First, class V, std::size_t... I>
 
 template <std::size_t First, std::size_t Count, class V>
 [[gnu::always_inline]] inline auto slice_lanes(V vector) {
+#if !defined(__clang__) && __GNUC__ < 13
+  hide(vector);  // g++ 12 can crash on a part of a vector that it saw being put together from another type.
+#endif
   return pick_lanes<First>(vector, vector, std::make_index_sequence<Count>{});
 }
 
