@@ -21,7 +21,8 @@ class Tape {
   [[gnu::cold]] static Tape& record(Draft& draft, Value value, const Scope& from, const Scope* to,
                                     const Value* marker = nullptr) {
     auto& tape = draft.plan.records.make<Tape>();
-    std::size_t room = tape.value_bytes_ = value.bytes;
+    std::size_t room = tape.whole_bytes_ = value.bytes;
+    tape.live_ = value.live;
     const Scope* around_both = &from;
     for (; !encloses(around_both, to); around_both = around_both->parent.get()) {
       if (!around_both->repeats) continue;
@@ -64,27 +65,29 @@ class Tape {
 
   static void push(const Arguments& arguments) {
     Tape& tape = of(arguments);
-    if (tape.used_ + tape.value_bytes_ > tape.capacity_) tape.reserve(2 * (tape.used_ + tape.value_bytes_));
-    std::memcpy(tape.top(), arguments.get<const void>(0), tape.value_bytes_);
-    tape.used_ += tape.value_bytes_;
+    if (tape.used_ + tape.value_bytes() > tape.capacity_) tape.reserve(2 * (tape.used_ + tape.value_bytes()));
+    std::memcpy(tape.top(), arguments.get<const void>(0), tape.value_bytes());
+    tape.used_ += tape.value_bytes();
   }
 
   /// A tape of gradients stays empty if its loop lies in a branch that was not taken. They are zero then.
   static void pop(const Arguments& arguments) {
     Tape& tape = of(arguments);
     if (tape.used_ == 0) {
-      std::memset(arguments.get<void>(0), 0, tape.value_bytes_);
+      std::memset(arguments.get<void>(0), 0, tape.value_bytes());
     } else {
-      tape.used_ -= tape.value_bytes_;
-      std::memcpy(arguments.get<void>(0), tape.top(), tape.value_bytes_);
+      tape.used_ -= tape.value_bytes();
+      std::memcpy(arguments.get<void>(0), tape.top(), tape.value_bytes());
     }
   }
 
   static Tape& of(const Arguments& arguments) { return *static_cast<Tape*>(arguments.context); }
+  std::size_t value_bytes() const { return live_ == nullptr ? whole_bytes_ : live_->bytes; }
   std::byte* top() const { return static_cast<std::byte*>(memory_.data()) + used_; }
 
   AlignedBytes memory_;
-  std::size_t value_bytes_ = 0;
+  std::size_t whole_bytes_ = 0;
+  const Layout* live_ = nullptr;
   std::size_t capacity_ = 0;
   std::size_t used_ = 0;
 };
