@@ -69,6 +69,9 @@ inline void check_visible(const Node& node, const Scope* from) {
     newest = (*input)->serial;
     node->origin.site = (*input)->origin.site;
   }
+  for (Scope* scope = node->scope.get(); scope != nullptr; scope = scope->parent.get()) {
+    if (scope->repeats && scope->loop_end.expired()) scope->contents.emplace_back(node);
+  }
   node->identity = node->serial = ++last_serial;
   return node;
 }

@@ -35,6 +35,8 @@ struct Scope {
   /// body.
   bool repeats = false;
   std::weak_ptr<Node> loop_end{};
+  /// All that was built in the loop, in the order of building. An `ArgumentOrder` must move them together.
+  std::vector<std::weak_ptr<Node>> contents{};
   /// How often the body runs, or SIZE_MAX if only a run can tell.
   std::size_t iterations = SIZE_MAX;
   /// An earlier scope that ran whenever this one does. If both are loops, this one goes through the iterations of that
@@ -62,7 +64,7 @@ inline const Scope* outermost_loop(const Scope* inner, const Scope* other) {
 }
 
 /// Whether the nodes of `scope` have run, and still have their values, whenever the scope `user` runs.
-inline bool is_visible(const Scope* scope, const Scope* user) {
+[[gnu::noinline]] inline bool is_visible(const Scope* scope, const Scope* user) {
   if (encloses(scope, user)) return true;
   if (outermost_loop(scope, user) != nullptr) return false;
   for (; user != nullptr; user = user->parent.get()) {

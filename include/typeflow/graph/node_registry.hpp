@@ -14,10 +14,7 @@ class NodeRegistry {
  public:
   [[gnu::noinline]] void add(const NodePtr& node) {
     const std::lock_guard lock(mutex_);
-    if (nodes_.size() >= 2 * size_after_sweep_) {
-      std::erase_if(nodes_, [](const std::weak_ptr<Node>& known) { return known.expired(); });
-      size_after_sweep_ = nodes_.size();
-    }
+    if (nodes_.size() >= 2 * size_after_sweep_) sweep();
     nodes_.emplace_back(node);
   }
 
@@ -32,6 +29,14 @@ class NodeRegistry {
   }
 
  private:
+  [[gnu::cold, gnu::noinline]] void sweep() {
+    size_after_sweep_ = 0;
+    for (std::weak_ptr<Node>& known : nodes_) {
+      if (!known.expired()) known.swap(nodes_[size_after_sweep_++]);
+    }
+    while (nodes_.size() != size_after_sweep_) nodes_.pop_back();
+  }
+
   std::mutex mutex_;
   std::vector<std::weak_ptr<Node>> nodes_;
   std::size_t size_after_sweep_ = 0;

@@ -145,7 +145,7 @@ class Demand {
   }
 
   /// Placeholders go by name, and every other node by identity.
-  [[gnu::noinline]] static Digest feed_key(const Node& node) {
+  [[gnu::cold, gnu::noinline]] static Digest feed_key(const Node& node) {
     return node.op->feed_name.empty() ? Digest{0, node.serial} : digest_of(node.op->feed_name);
   }
 

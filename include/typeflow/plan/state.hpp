@@ -55,6 +55,8 @@ struct Inspector : Payload {
 /// All that a session shares with its callables.
 class State {
  public:
+  [[gnu::cold, gnu::noinline]] ~State() = default;
+
   /// Made on first use, with room for a value of `bytes`. It stays where it is while the node lives.
   NodeState& of(Node& node, std::size_t bytes = 0) {
     NodeState& state = own(node, bytes);
@@ -107,7 +109,7 @@ class State {
   std::unique_ptr<Payload> inspector;
 
  private:
-  [[gnu::noinline]] NodeState& own(Node& node, std::size_t bytes) {
+  [[gnu::cold, gnu::noinline]] NodeState& own(Node& node, std::size_t bytes) {
     const Digest key{0, node.identity};
     if (Payload* known = nodes_.find(key)) return static_cast<NodeState&>(*known);
     auto* const made = new NodeState;

@@ -72,19 +72,26 @@ std::tuple<Rs...> one_or_tuple(TypeList<Rs...>);
 template <class... Arguments>
 using RunResult = decltype(detail::one_or_tuple((TypeList<>{} + ... + typename RunArgument<Arguments>::results{})));
 
-/// The arguments of one run, sorted into fetches and feeds.
+[[gnu::noinline]] inline void hold(NodePtr& place, const NodePtr& node) { place = checked(node); }
+
+/// The arguments of one run, sorted into fetches and feeds. Every `run` compiles this, so little of it is inline.
 template <std::size_t Fetches, std::size_t Feeds>
 class SortedArguments {
  public:
+  SortedArguments() = default;
+  SortedArguments(const SortedArguments&) = delete;
+  SortedArguments& operator=(const SortedArguments&) = delete;
+  [[gnu::noinline]] ~SortedArguments() = default;
+
   template <class X>
   void add(const X& argument) {
     if constexpr (is_feed<X>) {
       values_[feed_count_] = argument.values.data();
-      nodes_[Fetches + feed_count_++] = checked(argument.node);
+      hold(nodes_[Fetches + feed_count_++], argument.node);
     } else if constexpr (tuple<X>) {
       for_each_leaf(argument, [this](const auto& fetch) { this->add(fetch); });
     } else if constexpr (expression<X>) {
-      nodes_[fetch_count_++] = checked(argument.node_);
+      hold(nodes_[fetch_count_++], argument.node_);
     } else if constexpr (!std::same_as<X, NoArgument>) {
       add(fetched_node(argument));
     }
@@ -95,6 +102,9 @@ class SortedArguments {
   void feed(Plan& plan) const {
     for (std::size_t i = 0; i != Feeds; ++i) plan.feeds[i].point_at(values_[i]);
   }
+
+  /// A callback may replace the Session, whose state must last through the run.
+  std::shared_ptr<State> state;
 
  private:
   NodePtr nodes_[Fetches + Feeds];
@@ -152,7 +162,7 @@ class Session {
   }
   Session(Session&&) noexcept = default;
   Session& operator=(Session&&) noexcept = default;
-  ~Session() = default;
+  [[gnu::noinline]] ~Session() = default;
 
   /// Takes fetches (nodes, or tuples of them) and then any `tf::feed`s. Gives an Array for one fetch, and otherwise a
   /// tuple. Only what the fetches need is compiled and run.
@@ -163,11 +173,9 @@ class Session {
     using Fed = detail::FedBy<Arguments...>;
     detail::SortedArguments<Fetched::size, Fed::size> sorted;
     (sorted.add(arguments), ...);
-    const std::shared_ptr<detail::State> kept = state();  // A callback may replace this Session.
     detail::Request request = sorted.request(detail::recipes_to_run<Fetched, Fed>());
     if constexpr (detail::any_upto(Fed{})) request.count_rows = &detail::RowCounts::add_to;
-    detail::Plan& plan = plan_for(request);
-    plan.check_idle();
+    detail::Plan& plan = plan_for(request, sorted.state);
     sorted.feed(plan);
     if constexpr (detail::any_upto(Fed{})) {
       return detail::run_on_live_rows<detail::RunResult<Arguments...>>(plan, arguments...);
@@ -238,13 +246,19 @@ class Session {
     return state_;
   }
 
-  [[gnu::noinline]] detail::Plan& plan_for(const detail::Request& request) {
+  [[gnu::noinline]] detail::Plan& plan_for(const detail::Request& request, std::shared_ptr<detail::State>& holder) {
+    holder = state();
     detail::Digest key{request.fetches.size(), request.feeds.size()};
     for (const detail::NodePtr& fetch : request.fetches) key = key.then(fetch->identity);
     for (const detail::NodePtr& fed : request.feeds)
       key = key.then(fed->type->digest).then(fed->op->feed_name.empty() ? fed->identity : 0);
-    if (detail::Payload* const cached = state_->plans.find(key)) return static_cast<detail::Plan&>(*cached);
+    auto* const cached = static_cast<detail::Plan*>(state_->plans.find(key));
+    if (cached == nullptr) return add_plan(key, request);
+    cached->check_idle();
+    return *cached;
+  }
 
+  [[gnu::cold, gnu::noinline]] detail::Plan& add_plan(detail::Digest key, const detail::Request& request) {
     auto* const plan = new detail::Plan;
     std::unique_ptr<detail::Payload> owned(plan);
     detail::make_plan(*plan, *state_, request);

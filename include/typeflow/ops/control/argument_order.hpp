@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
 #include <vector>
 
@@ -50,9 +51,10 @@ class ArgumentOrder {
     }
   }
 
-  /// Takes along all that they need, so that every node still comes after its inputs.
+  /// Takes along all that they need, so that every node still comes after its inputs, and a loop stays in one piece.
   [[gnu::cold, gnu::noinline]] void renumber(std::vector<Node*>& pending) {
     Index<Node> found;
+    Index<const Scope> loops;
     while (!pending.empty()) {
       Node* const node = pending.back();
       pending.pop_back();
@@ -63,7 +65,11 @@ class ArgumentOrder {
         pending.push_back(node->as<VariableRecord>().initial_value.get());
       for (const Scope* scope = node->scope.get(); scope != nullptr; scope = scope->parent.get()) {
         pending.push_back(scope->guard.get());
-        pending.push_back(scope->loop_end.lock().get());
+        const NodePtr end = scope->loop_end.lock();
+        if (!end || loops.find({0, end->serial}) != nullptr) continue;
+        loops.set({0, end->serial}, scope);
+        pending.push_back(end.get());
+        for (const std::weak_ptr<Node>& inside : scope->contents) pending.push_back(inside.lock().get());
       }
     }
     found.for_each([&](Node& node) {

@@ -13,6 +13,10 @@ namespace typeflow::detail {
 class PrintCondition {
  public:
   PrintCondition() = default;
+  // Out of line, since every print compiles these.
+  [[gnu::noinline]] PrintCondition(const PrintCondition&) = default;
+  [[gnu::noinline]] PrintCondition& operator=(const PrintCondition&) = default;
+  [[gnu::noinline]] ~PrintCondition() = default;
 
   template <operand_of<Spec<bool, Shape<>>> X>
   PrintCondition(const X& condition) {
