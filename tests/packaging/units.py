@@ -58,6 +58,12 @@ def check(compiler: Sequence[str], folder: Path, old_processor: Sequence[str] = 
     if shared := leading & (weak_symbols(narrow) | weak_symbols(main)):
         sys.exit("Two instruction sets share the way to a kernel:\n" + run("c++filt", *shared))
 
+    if any("clang" in word for word in compiler):  # Only its symbols can lack the instruction set.
+        composites = build("composites", "composites.cpp", "x86-64-v3")
+        if untagged := [name for name in leading_to_kernels(composites) & weak_symbols(composites)
+                        if "on_avx2" not in name]:
+            sys.exit("These lead to a kernel, and need TYPEFLOW_PER_TARGET:\n" + run("c++filt", *untagged))
+
     libraries = [link(f"lib{unit.stem}.so", "-shared", unit) for unit in (wide, narrow)]
     narrow_first = link("narrow_first", main, narrow, wide)
     dynamic = link("dynamic", main, *libraries)

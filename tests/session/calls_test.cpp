@@ -45,6 +45,21 @@ TEST_CASE("nodes that are built among the arguments of group and run go from lef
   CHECK(sess.run(get() * 10, tf::assign(get(), 8), get() * 10) == std::tuple{70, 8, 80});
 }
 
+TEST_CASE("a loop that is built among the arguments stays in one piece") {
+  const auto v = tf::Variable(1);
+  tf::Tensor<int, 2> second;
+  const auto first_of_two = [&] {
+    const auto add = [&](auto sums, auto x) { return std::tuple{std::get<0>(sums) + x, std::get<1>(sums) + v}; };
+    const auto results = tf::scan(add, tf::constant({1, 2}), std::tuple{0, 0});
+    second = std::get<1>(results);
+    return std::get<0>(results);
+  };
+  const auto both = tf::group(first_of_two(), tf::assign(v, 5));
+  tf::Session sess;
+  sess.run(tf::variables_initializer(v));
+  CHECK(std::get<1>(sess.run(both, second)) == tf::Array<int, 2>{1, 2});
+}
+
 TEST_CASE("each call in an expression has its own result") {
   const auto x = tf::placeholder<"x", float>();
   tf::Session sess;

@@ -126,7 +126,7 @@ struct SeveralResults : Composite {
   }
 
   template <class... Xs>
-  static auto compose(const Xs&... operands) {
+  TYPEFLOW_PER_TARGET static auto compose(const Xs&... operands) {
     using Specs = decltype(Op::infer(SpecOf<Xs>{}...));
     if constexpr ((node_like<Xs> || ...)) {
       return build_nodes(std::make_index_sequence<Specs::size>{}, to_node(operands)...);
@@ -144,7 +144,8 @@ struct SeveralResults : Composite {
   }
 
   template <class... Specs, std::size_t... Operand, class... Arrays>
-  static auto run_now(TypeList<Specs...>, std::index_sequence<Operand...>, const Arrays&... operands) {
+  TYPEFLOW_PER_TARGET static auto run_now(TypeList<Specs...>, std::index_sequence<Operand...>,
+                                          const Arrays&... operands) {
     using Region = Fused<JointKernel<Op, sizeof...(Specs)>, NoElements, Leaf<SpecOf<Arrays>, Operand>...>;
     constexpr KernelInfo kernel = Op::template kernel<Region>;
     std::tuple<ArrayOf<Specs>...> results;

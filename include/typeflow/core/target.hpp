@@ -6,7 +6,8 @@
 // Session, Callable) have one name and one layout everywhere.
 //
 // Clang leaves an inline namespace out of the symbols of one that is reopened through it. So the types that every
-// kernel names, and every way to a kernel, carry the target as a tag too: Pack, Mask, Spec and Site.
+// kernel names, and every way to a kernel, carry the target as a tag too: Pack, Mask, Spec and Site. A
+// function of `detail` that may be given only Arrays, as `compose` may, needs the tag itself.
 #pragma once
 
 #include <cstdint>

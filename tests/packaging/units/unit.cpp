@@ -21,11 +21,7 @@ Model build(tf::Session& sess, const Values& values) {
 Values eager(const Values& values) {
   Values doubled = values;
   doubled += values;
-#ifdef __clang__
-  return tf::function([](auto x) { return tf::nn::softmax(x); })(values * doubled);  // See docs/installing.md.
-#else
   return tf::nn::softmax(values * doubled);
-#endif
 }
 
 tf::Tensor<int> printed(const tf::Tensor<int>& x) { return tf::Print(x, std::tuple{x}); }

@@ -65,7 +65,7 @@ struct Convolution : Composite {
   }
 
   template <class X, class W>
-  static auto compose(const X& input, const W& filter) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& input, const W& filter) {
     using Input = typename X::shape;
     using Filter = typename W::shape;
     constexpr ConvolutionSizes s = sizes<Input, Filter>;

@@ -115,7 +115,7 @@ struct CheckedPool : Composite {
   }
 
   template <class Input>
-  static auto compose(const Input& input) {
+  TYPEFLOW_PER_TARGET static auto compose(const Input& input) {
     return make<Op<slide(dims_of<typename Input::shape>, Size, Strides, Padding, Dilations)>>(Site{}, input);
   }
 };

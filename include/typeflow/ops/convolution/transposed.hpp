@@ -49,7 +49,7 @@ struct Transposed : Composite {
   }
 
   template <class X, class W>
-  static auto compose(const X& input, const W& filter) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& input, const W& filter) {
     using Kind = decltype(Forward::template kind<Output<typename X::shape>, typename W::shape>());
     return make<ImagesGradient<Kind>>(Site{}, input, filter);
   }

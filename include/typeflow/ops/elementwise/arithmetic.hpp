@@ -84,7 +84,7 @@ struct AddN : Composite {
                                  add_n_needs_equal_shapes<typename First::shape, typename Rest::shape...>>{},
                          Add::infer(first, rest...));
   }
-  static auto compose(const auto&... terms) { return (... + terms); }
+  TYPEFLOW_PER_TARGET static auto compose(const auto&... terms) { return (... + terms); }
 };
 
 }  // namespace detail

@@ -132,7 +132,7 @@ template <class Op, class IntegerOp = OnIntegers<Op>>
 struct ByDtype : Composite {
   static constexpr auto infer(auto x, auto y) { return Op::infer(x, y); }
   template <class X>
-  static auto compose(const X& x, const auto& y) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x, const auto& y) {
     return make<std::conditional_t<std::floating_point<typename X::dtype>, Op, IntegerOp>>(Site{}, x, y);
   }
 };

@@ -56,7 +56,7 @@ struct DynamicSlice : IndexedBy {
   }
 
   template <class X, class Start>
-  static auto compose(const X& x, const Start& start) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x, const Start& start) {
     constexpr Dims dims = dims_of<typename X::shape>;
     using To = typename decltype(infer(SpecOf<X>{}, SpecOf<Start>{}))::shape;
     const auto position = make<Locate<DynamicSlice, Shape<dims[0] - Count + 1>, 1, Shape<>>>(Site{}, start);

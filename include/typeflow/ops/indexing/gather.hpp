@@ -72,7 +72,7 @@ constexpr Dims gathered(const Dims& dims, std::size_t first, std::size_t last, c
 
 /// Gathers by `positions` that are known to be in range. They count through the axes `[First, Last)` of `x`.
 template <std::size_t First, std::size_t Last, std::size_t BatchDims = 0, class X, class Positions>
-auto gather_unchecked(const X& x, const Positions& positions) {
+TYPEFLOW_PER_TARGET auto gather_unchecked(const X& x, const Positions& positions) {
   using S = typename X::shape;
   using To = decltype(to_shape<gathered(dims_of<S>, First, Last, dims_of<typename Positions::shape>, BatchDims)>());
   using Leading = std::conditional_t<First == 0, typename Positions::shape, S>;
@@ -111,7 +111,7 @@ struct Gather : IndexedBy {
     }
   }
   template <class X, class Indices>
-  static auto compose(const X& params, const Indices& indices) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& params, const Indices& indices) {
     using S = typename X::shape;
     constexpr std::size_t axis = axis_index(Axis, S::rank);
     using Check =
@@ -148,7 +148,7 @@ struct IndexTuples {
                                        Require<fit, last_axis_of_indices_must_not_exceed_the_rank<S, Into>>{}));
 
   template <bool Gathers, class To>
-  static auto move(const auto& x, const auto& indices) {
+  TYPEFLOW_PER_TARGET static auto move(const auto& x, const auto& indices) {
     const auto positions = make<Locate<TupleWords<Gathers>, Into, depth, Tuples>>(Site{}, indices);
     return make<MoveRows<Gathers, Table, To>>(Site{}, x, positions);
   }
@@ -163,7 +163,7 @@ struct GatherNd : IndexedBy {
     return first_refusal(AnyDtype<T>{}, typename Index::Check{}, Spec<T, typename Index::Picked>{});
   }
   template <class X, class Indices>
-  static auto compose(const X& params, const Indices& indices) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& params, const Indices& indices) {
     using Index = IndexTuples<SpecOf<Indices>, typename X::shape>;
     return Index::template move<true, typename Index::Picked>(params, indices);
   }
@@ -183,7 +183,7 @@ struct ScatterNd : IndexedBy {
         Spec<T, To>{});
   }
   template <class Indices>
-  static auto compose(const Indices& indices, const auto& updates) {
+  TYPEFLOW_PER_TARGET static auto compose(const Indices& indices, const auto& updates) {
     return IndexTuples<SpecOf<Indices>, To>::template move<false, To>(updates, indices);
   }
 };

@@ -21,7 +21,7 @@ namespace detail {
 
 /// Where each index equals the position along a new axis of `Depth`. It fuses with what uses it.
 template <std::size_t Depth, int Axis, class X>
-auto hot_places(const X& indices) {
+TYPEFLOW_PER_TARGET auto hot_places(const X& indices) {
   using Index = std::common_type_t<typename X::dtype, IndexUpTo<Depth>>;
   constexpr std::size_t rank = X::shape::rank;
   return equal(cast<Index>(expand_dims<Axis>(indices)),
@@ -36,7 +36,7 @@ struct OneHot : Composite {
   static constexpr auto infer(Indices indices, auto...) {
     return first_refusal(Integers<typename Indices::dtype>{}, ExpandDims<Axis>::infer(indices));
   }
-  static auto compose(const auto& indices, const auto& on, const auto& off) {
+  TYPEFLOW_PER_TARGET static auto compose(const auto& indices, const auto& on, const auto& off) {
     return where(hot_places<Depth, Axis>(indices), on, off);
   }
 };

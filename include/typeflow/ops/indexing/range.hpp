@@ -42,7 +42,7 @@ struct Iota : Computed {
 /// The positions along an axis of `Extent` that has `Trailing` axes after it, in a shape that broadcasts. They are an
 /// Array if `X` is one.
 template <class X, class T, std::size_t Extent, std::size_t Trailing>
-auto positions_for() {
+TYPEFLOW_PER_TARGET auto positions_for() {
   constexpr Dims dims = [] {
     Dims column{Extent};
     while (column.rank <= Trailing) column.push_back(1);

@@ -74,7 +74,7 @@ struct SparseSoftmaxCrossEntropy : Composite {
   }
 
   template <class Labels, class Logits>
-  static auto compose(const Labels& labels, const Logits& logits) {
+  TYPEFLOW_PER_TARGET static auto compose(const Labels& labels, const Logits& logits) {
     constexpr std::size_t classes = Logits::shape::extents.back();
     const auto checked =
         make<Locate<SparseSoftmaxCrossEntropy, Shape<classes>, 1, typename Labels::shape>>(Site{}, labels);
@@ -117,7 +117,7 @@ struct MeanSquaredError : Composite {
   }
   /// No elements give 0, not NaN.
   template <class X>
-  static auto compose(const auto& labels, const X& predictions) {
+  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const X& predictions) {
     if constexpr (X::shape::size == 0) {
       return reduce_sum(squared_difference(predictions, labels));
     } else if constexpr (X::shape::has_upto) {
@@ -136,7 +136,7 @@ struct L2Loss : Composite {
   static constexpr auto infer(X) {
     return first_refusal(Floats<typename X::dtype>{}, Spec<typename X::dtype, Shape<>>{});
   }
-  static auto compose(const auto& x) { return reduce_sum(square(x)) * 0.5; }
+  TYPEFLOW_PER_TARGET static auto compose(const auto& x) { return reduce_sum(square(x)) * 0.5; }
 };
 
 }  // namespace detail

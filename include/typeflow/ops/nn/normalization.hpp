@@ -32,14 +32,14 @@ struct BiasAdd : Composite {
   static constexpr auto infer(X x, Bias) {
     return first_refusal(check_row_vectors<X, Bias>(), Numbers<typename X::dtype>{}, x);
   }
-  static auto compose(const auto& x, const auto& bias) { return x + bias; }
+  TYPEFLOW_PER_TARGET static auto compose(const auto& x, const auto& bias) { return x + bias; }
 };
 
 struct Moments {
   template <class T>
   using Domain = Floats<T>;
   template <AxisSet Axes, class To, class X>
-  static auto reduce(const X& x) {
+  TYPEFLOW_PER_TARGET static auto reduce(const X& x) {
     const auto mean = mean_of<Axes, decltype(kept_shape<Axes, X>())>(x);
     return std::tuple{reshape_to<To>(mean), mean_of<Axes, To>(squared_difference(x, mean))};
   }
@@ -71,8 +71,8 @@ struct LayerNormalize : RowByRow {
 
 struct BatchNormalize : Composite {
   static constexpr auto infer(auto... operands) { return Elementwise<Floats>::infer(operands...); }
-  static auto compose(const auto& x, const auto& mean, const auto& variance, const auto& offset, const auto& scale,
-                      const auto& epsilon) {
+  TYPEFLOW_PER_TARGET static auto compose(const auto& x, const auto& mean, const auto& variance, const auto& offset,
+                                          const auto& scale, const auto& epsilon) {
     const auto gain = scale * rsqrt(variance + epsilon);
     return (x - mean) * gain + offset;
   }

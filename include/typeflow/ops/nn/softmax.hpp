@@ -21,7 +21,7 @@ inline constexpr AxisSet last_axis = one_axis<typename X::shape, -1>;
 
 /// `x` less its maximum, which changes neither a softmax nor its derivatives.
 template <AxisSet Axes>
-auto less_maximum(const auto& x) {
+TYPEFLOW_PER_TARGET auto less_maximum(const auto& x) {
   return x - stop_gradient(reduce_keeping<ReduceMax, Axes>(x));
 }
 
@@ -35,7 +35,7 @@ struct Softmax : RowByRow {
     return (grad - reduce_keeping<ReduceSum, last_axis<X>>(grad * out)) * out;
   }
   template <AxisSet Axes>
-  static auto spelled_out(const auto& x) {
+  TYPEFLOW_PER_TARGET static auto spelled_out(const auto& x) {
     const auto powers = exp(less_maximum<Axes>(x));
     return powers / reduce_keeping<ReduceSum, Axes>(powers);
   }
@@ -51,7 +51,7 @@ struct LogSoftmax : RowByRow {
     return grad - reduce_keeping<ReduceSum, last_axis<X>>(grad) * exp(out);
   }
   template <AxisSet Axes>
-  static auto spelled_out(const auto& x) {
+  TYPEFLOW_PER_TARGET static auto spelled_out(const auto& x) {
     const auto shifted = less_maximum<Axes>(x);
     return shifted - log(reduce_keeping<ReduceSum, Axes>(exp(shifted)));
   }
@@ -65,7 +65,7 @@ struct NormalizedAlong : Composite {
     return first_refusal(Floats<T>{}, ValidAxis<S, Axis>{}, x);
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     constexpr AxisSet axes = one_axis<typename X::shape, Axis>;
     if constexpr (axes == last_axis<X> && !(X::shape::has_upto && X::shape::rank == 1)) {
       return make<Op>(Site{}, x);

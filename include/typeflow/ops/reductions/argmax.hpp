@@ -37,7 +37,7 @@ struct ArgExtreme : Composite {
   }
 
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     using S = typename X::shape;
     using To = typename decltype(infer(SpecOf<X>{}))::shape;
     constexpr AxisSet axes = one_axis<S, Axis>;

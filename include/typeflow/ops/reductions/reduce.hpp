@@ -43,13 +43,13 @@ constexpr auto kept_shape() {
 
 /// Applies a reduction so that the result broadcasts against `x`.
 template <template <AxisSet, class> class Op, AxisSet Axes, class X>
-auto reduce_keeping(const X& x) {
+TYPEFLOW_PER_TARGET auto reduce_keeping(const X& x) {
   return make<Op<Axes, decltype(kept_shape<Axes, X>())>>(Site{}, x);
 }
 
 /// A result of reducing `Axes` of an `X`, in a shape that broadcasts against it.
 template <AxisSet Axes, class X, class Reduced>
-auto lined_up(const Reduced& reduced) {
+TYPEFLOW_PER_TARGET auto lined_up(const Reduced& reduced) {
   using Kept = decltype(kept_shape<Axes, X>());
   if constexpr (padded_to(Kept::rank, dims_of<typename Reduced::shape>) == dims_of<Kept> &&
                 (!Reduced::shape::has_upto || Reduced::shape::rank == Kept::rank)) {
@@ -73,7 +73,7 @@ struct Reduction : Composite {
     return first_refusal(typename How::template Domain<T>{}, ValidAxes<From, Axes...>{}, to_spec<T, to>());
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     return How::template reduce<axes<typename X::shape>, typename decltype(infer(SpecOf<X>{}))::shape>(x);
   }
 };
@@ -84,7 +84,7 @@ struct ByPrimitive {
   template <class T>
   using Domain = Numbers<T>;
   template <AxisSet Axes, class To>
-  static auto reduce(const auto& x) {
+  TYPEFLOW_PER_TARGET static auto reduce(const auto& x) {
     return make<Op<Axes, To>>(Site{}, x);
   }
 };

@@ -37,7 +37,7 @@ struct ReduceMean : Reduce<Averaging, Axes, To> {
 
 /// The mean of floats. Over an `upto` axis it is a sum, divided by a number that only a run knows.
 template <AxisSet Axes, class To, class X>
-auto mean_of(const X& x) {
+TYPEFLOW_PER_TARGET auto mean_of(const X& x) {
   if constexpr (X::shape::has_upto && has_axis(Axes, 0)) {
     return make<ReduceSum<Axes, To>>(Site{}, x) / row_count<typename X::dtype, Axes>(x);
   } else {
@@ -47,7 +47,7 @@ auto mean_of(const X& x) {
 
 /// How many elements `x` has along `Axes`, but 1 in place of 0.
 template <class T, AxisSet Axes, class X>
-auto divisor_for(const X& x) {
+TYPEFLOW_PER_TARGET auto divisor_for(const X& x) {
   if constexpr (X::shape::has_upto && has_axis(Axes, 0)) {
     return maximum(row_count<T, Axes>(x), 1);
   } else {
@@ -58,7 +58,7 @@ auto divisor_for(const X& x) {
 /// Integers are summed in 64 bits, and their mean is truncated.
 struct Mean : ByPrimitive<ReduceMean> {
   template <AxisSet Axes, class To, class X>
-  static auto reduce(const X& x) {
+  TYPEFLOW_PER_TARGET static auto reduce(const X& x) {
     if constexpr (std::floating_point<typename X::dtype>) {
       return mean_of<Axes, To>(x);
     } else {

@@ -9,7 +9,7 @@ namespace typeflow::detail {
 
 /// Undoes a broadcast from the shape `To` to that of `x`, by adding up the copies of each element.
 template <class To, class X>
-auto sum_to(const X& x) {
+TYPEFLOW_PER_TARGET auto sum_to(const X& x) {
   using From = typename X::shape;
   static_assert(stretches_to(dims_of<To>, dims_of<From>));
   constexpr Dims padded = padded_to(From::rank, dims_of<To>);

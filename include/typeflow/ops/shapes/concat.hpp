@@ -69,7 +69,9 @@ struct Stack : Composite {
                                  stack_needs_equal_shapes<typename First::shape, typename Rest::shape...>>{},
                          ExpandDims<Axis>::infer(first));
   }
-  static auto compose(const auto&... xs) { return make<Concat<Axis>>(Site{}, ExpandDims<Axis>::compose(xs)...); }
+  TYPEFLOW_PER_TARGET static auto compose(const auto&... xs) {
+    return make<Concat<Axis>>(Site{}, ExpandDims<Axis>::compose(xs)...);
+  }
 };
 
 }  // namespace detail

@@ -150,7 +150,7 @@ struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To, View<Firs
 
 /// The `Chosen` elements of `x`, which are copied only if they do not already lie side by side.
 template <Selection Chosen, class X>
-auto extract(const X& x) {
+TYPEFLOW_PER_TARGET auto extract(const X& x) {
   using To = decltype(to_shape<Chosen.dims>());
   if constexpr (!Chosen.is_contiguous() || To::size == 0 || (X::shape::has_upto && To::size != X::shape::size)) {
     return make<Extract<decltype(to_lattice<Chosen>()), To>>(Site{}, x);
@@ -176,7 +176,7 @@ constexpr Selection selection_along(const Dims& whole, std::size_t axis, std::si
 }
 
 template <std::size_t Axis, std::size_t Begin, std::size_t Extent, std::ptrdiff_t Step = 1, class X>
-auto slice_along(const X& x) {
+TYPEFLOW_PER_TARGET auto slice_along(const X& x) {
   return extract<selection_along(dims_of<typename X::shape>, Axis, Begin, Extent, Step)>(x);
 }
 

@@ -86,7 +86,7 @@ struct Pad : Composite {
   }
 
   template <class X>
-  static auto compose(const X& x, const auto& background) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x, const auto& background) {
     if constexpr (Mode == PadMode::constant) {
       constexpr Dims dims = dims_of<typename X::shape>;
       return make<Embed<decltype(to_lattice<interior(dims)>()), decltype(to_shape<padded(dims)>())>>(Site{}, x,
@@ -97,7 +97,7 @@ struct Pad : Composite {
   }
 
   template <std::size_t Axis, class X>
-  static auto mirror_from(const X& x) {
+  TYPEFLOW_PER_TARGET static auto mirror_from(const X& x) {
     if constexpr (Axis == X::shape::rank) {
       return x;
     } else if constexpr (before(Axis) + after(Axis) == 0) {

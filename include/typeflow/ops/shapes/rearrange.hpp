@@ -46,7 +46,7 @@ struct Transpose : Composite {
     }
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     constexpr Selection chosen = permuted(dims_of<typename X::shape>, {Order...});
     if constexpr (exchanges_last_two(X::shape::rank, {Order...}) && !chosen.is_contiguous()) {
       return make<MatrixTranspose>(Site{}, x);  // A product reads this one in place.
@@ -74,7 +74,7 @@ struct Reverse : Composite {
     return first_refusal(AnyDtype<T>{}, ValidAxes<S, Axes...>{}, x);
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     return extract<reversed(dims_of<typename X::shape>, axis_set({Axes...}, X::shape::rank))>(x);
   }
 };
@@ -101,7 +101,7 @@ struct Tiling : Composite {
     }
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     using Once = decltype(to_shape<with_copy_axes(dims_of<typename X::shape>, {Multiples...}, false)>());
     using Repeated = decltype(to_shape<with_copy_axes(dims_of<typename X::shape>, {Multiples...}, true)>());
     using To = typename decltype(infer(SpecOf<X>{}))::shape;

@@ -36,7 +36,7 @@ struct ReshapeTo : View<> {
 
 /// `x` in the shape `To`, which has its size; `x` itself if that is its shape.
 template <class To, class X>
-auto reshape_to(const X& x) {
+TYPEFLOW_PER_TARGET auto reshape_to(const X& x) {
   static_assert(To::size == X::shape::size);
   if constexpr (std::same_as<WithRowsOf<typename X::shape, To>, typename X::shape>) {
     return x;
@@ -49,7 +49,7 @@ auto reshape_to(const X& x) {
 template <class Op>
 struct Reshaping : Composite {
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     return reshape_to<typename decltype(Op::infer(SpecOf<X>{}))::shape>(x);
   }
 };

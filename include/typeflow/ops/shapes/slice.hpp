@@ -77,7 +77,7 @@ struct Slice : Composite {
                          to_spec<T, result.chosen.dims>());
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     return extract<sliced<BeginList, SizeList>(dims_of<typename X::shape>).chosen>(x);
   }
 };
@@ -145,7 +145,7 @@ struct StridedSlice : Composite {
         to_spec<T, result.chosen.dims>());
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     return extract<sliced_by_strides<BeginList, EndList, StrideList>(dims_of<typename X::shape>, Masks).chosen>(x);
   }
 };

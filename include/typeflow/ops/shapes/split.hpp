@@ -62,7 +62,7 @@ struct Split : Composite {
   }
 
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     constexpr std::size_t axis = axis_index(Axis, X::shape::rank);
     static constexpr auto bounds = part_bounds<Parts>(X::shape::extents[axis]);
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
@@ -90,7 +90,7 @@ struct Unstack : Composite {
     return first_refusal(ValidAxis<S, Axis>{}, x);
   }
   template <class X>
-  static auto compose(const X& x) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
     constexpr std::size_t axis = axis_index(Axis, X::shape::rank);
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return std::tuple{extract<layer_at(dims_of<typename X::shape>, axis, I)>(x)...};

@@ -43,7 +43,7 @@ struct Fill : Composite {
     return first_refusal(Require < From::rank == 0, fill_needs_a_scalar_not < From >> {},
                          BroadcastTo<To>::infer(value));
   }
-  static auto compose(const auto& value) { return make<BroadcastTo<To>>(Site{}, value); }
+  TYPEFLOW_PER_TARGET static auto compose(const auto& value) { return make<BroadcastTo<To>>(Site{}, value); }
 };
 
 /// `value` in the dtype and shape of `X`, and an Array if that is one.
