@@ -40,7 +40,7 @@ struct OverBools {
   template <class T>
   using Domain = Bools<T>;
   template <AxisSet Axes, class To>
-  static auto reduce(const auto& x) {
+  TYPEFLOW_PER_TARGET static auto reduce(const auto& x) {
     return cast<bool>(make<Op<Axes, To>>(Site{}, cast<std::uint8_t>(x)));
   }
 };
@@ -50,7 +50,7 @@ struct LogSumExp {
   template <class T>
   using Domain = Floats<T>;
   template <AxisSet Axes, class To>
-  static auto reduce(const auto& x) {
+  TYPEFLOW_PER_TARGET static auto reduce(const auto& x) {
     const auto peak = reduce_keeping<ReduceMax, Axes>(x);
     const auto shift = stop_gradient(where(is_finite(peak), peak, 0));
     const auto total = make<ReduceSum<Axes, To>>(Site{}, exp(x - shift));
