@@ -81,7 +81,8 @@ class Precomputation : public Prologue {
    public:
     explicit Hoisting(Draft& draft) : draft_(draft), sources_(draft.records.zeroed<Source>(draft.buffer_count).data()) {
       draft.tasks.for_each([](const Task& task) {
-        if (task.node->op->role == Role::constant && task.feed == nullptr) task.value.buffer->is_steady = true;
+        if (task.runs && task.feed == nullptr && task.node->op->role == Role::constant)
+          task.value.buffer->is_steady = true;
       });
     }
 
