@@ -14,8 +14,8 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TESTED_SOURCES = ("examples/*.cpp", "examples/*/*.?pp", "examples/*.expected", "tests/docs/*_test.cpp",
-                  "tests/docs/*.py", "tests/debug/*_test.cpp")
+TESTED_SOURCES = ("examples/*.cpp", "examples/*/*.?pp", "examples/*.expected", "tests/*/*_test.cpp",
+                  "tests/docs/*.py")
 MARKER = re.compile(r"\s*(?://|#) \[/?[\w-]+\]")
 BLOCK = re.compile(
     r"(?:^ *<!-- (?P<path>[\w./-]+\.\w+)(?:#(?P<marker>[\w-]+))? -->\n+)?"

@@ -17,14 +17,17 @@ struct Scale {
   auto operator()(const auto& x) const { return x * factor + x; }
 };
 
+// [model]
 struct Stack {
   BOOST_HANA_DEFINE_STRUCT(Stack, (std::vector<Scale>, blocks));
+  auto operator()(const auto& x) const { return tf::sequential(blocks, x); }
 };
+// [/model]
 
 TEST_CASE("sequential gives one type for any depth, and trains each block") {
   const Stack deep{{Scale(1), Scale(2), Scale(3)}};
   const auto x = tf::constant({1., 2.});
-  const auto y = tf::sequential(deep.blocks, x * x);
+  const auto y = deep(x * x);
   static_assert(std::is_same_v<decltype(y), const decltype(tf::sequential(std::array<Scale, 9>(), x * x))>);
 
   tf::Session sess;
@@ -42,7 +45,7 @@ TEST_CASE("sequential gives one type for any depth, and trains each block") {
 
   const Stack tied{{deep.blocks[1], deep.blocks[1]}};
   sess.run(tf::variables_initializer(deep));
-  sess.run(descent.minimize(tf::sequential(tied.blocks, x * x), tied));
+  sess.run(descent.minimize(tied(x * x), tied));
   CHECK(sess.run(deep.blocks[1].factor) == 2 - 30);
   CHECK(sess.run(tf::sequential(std::vector<Scale>(), x * x)) == Pair{1, 4});
 }

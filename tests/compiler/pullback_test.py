@@ -18,7 +18,7 @@ struct {name} : tf::CustomOp {{
   static constexpr std::string_view name = "user";
   static tf::Shape<2, 3> shape(tf::Shape<3>);
   static void compute(auto, auto) {{}}
-  static auto pullback(auto grad, auto, auto x) {{ return {result}; }}
+  static auto pullback({parameters}) {{ return {result}; }}
 }};
 const auto gradient_of_{name} = tf::gradients(tf::apply<{name}>(x), x);
 """
@@ -29,13 +29,17 @@ MISTAKES = [
     ("Widened", "tf::cast<double>(x)", r"gradient_must_have_its_operands_dtype<.*Widened.*float, double>"),
     ("Twice", "std::tuple{x, x}", r"pullback_must_return_one_gradient_for_each_operand<.*Twice.*1, 2>"),
     ("Plain", "0", r"pullback_must_return_tensors_not<.*Plain.*int>"),
+    ("NoOut", "x", r"pullback_must_be_a_static_function_of_grad_out_and_each_operand<.*NoOut"),
 ]
+USUAL = "auto grad, auto, auto x"
+PARAMETERS = {"NoOut": "auto grad, auto x"}
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder) / "pullbacks.cpp"
-        operations = (OPERATION.format(name=name, result=result) for name, result, _ in MISTAKES)
+        operations = (OPERATION.format(name=name, result=result, parameters=PARAMETERS.get(name, USUAL))
+                      for name, result, _ in MISTAKES)
         source.write_text(PREAMBLE + "".join(operations))
         output = toolchain.attempt(toolchain.COMPILER, *toolchain.FLAGS, "-fsyntax-only", source).stdout
     errors = re.findall(r"error: (.*)", output)

@@ -73,7 +73,7 @@ void elementwise_mistakes() {
 #endif
 
 #if MISTAKE == 11
-  sum = sum + 1;  // error: declare the variable as a tf::Tensor
+  sum = sum + 1;  // error: tf::sequential.*declare the variable as a tf::Tensor
 #else
   tf::Tensor<float, 3> reassigned = sum + 1;
 #endif

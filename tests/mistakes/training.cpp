@@ -1,6 +1,7 @@
 // What an optimizer, a jacobian or a hessian cannot take.
 #include <tuple>
 #include <typeflow/typeflow.hpp>
+#include <vector>
 
 namespace tf = typeflow;
 
@@ -21,6 +22,12 @@ void training_mistakes() {
   auto update = optimizer.apply_gradients(loss, w);  // error: must_match_their_Variables<.*Shape<>.*Shape<2>
 #else
   auto update = optimizer.apply_gradients(w * 2, w);
+#endif
+
+#if MISTAKE == 11
+  auto slope = tf::jvp(loss, w, loss);  // error: direction_must_match_xs
+#elif MISTAKE == 12
+  auto deep = tf::sequential(std::vector(2, [](auto h) { return tf::reduce_sum(h); }), w);  // error: in_a_std_array
 #endif
 
 #if MISTAKE == 3

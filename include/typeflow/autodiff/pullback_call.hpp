@@ -113,8 +113,8 @@ class RetypedCopies {
 /// The pullback of `Op`, compiled for arguments of these types.
 template <class Op, class Gradient, class Out, class... Operands>
 class PullbackCode {
-  using Terms = decltype(Op::pullback(std::declval<const Gradient&>(), std::declval<const Out&>(),
-                                      std::declval<const Operands&>()...));
+  using Terms = decltype(call_pullback<Op>(std::declval<const Gradient&>(), std::declval<const Out&>(),
+                                           std::declval<const Operands&>()...));
 
   template <std::size_t I>
   using Verdict = decltype(term_verdict<Op, I, Terms, SpecOf<Out>, SpecOf<Operands>...>());
@@ -153,8 +153,8 @@ class PullbackCode {
   static void run(Backprop& backprop, Node& node, const NodePtr& gradient, const NodePtr* arguments,
                   const NodeType* const* types) {
     const Terms terms = [&]<std::size_t... I>(std::index_sequence<I...>) {
-      return Op::pullback(handle_to<Gradient>(gradient), handle_to<Out>(arguments[0]),
-                          handle_to<Operands>(arguments[1 + I])...);
+      return call_pullback<Op>(handle_to<Gradient>(gradient), handle_to<Out>(arguments[0]),
+                               handle_to<Operands>(arguments[1 + I])...);
     }(std::index_sequence_for<Operands...>{});
     (hand_on<Wanted>(backprop, node, terms, **types++), ...);
   }

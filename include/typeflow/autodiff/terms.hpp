@@ -24,6 +24,18 @@ struct gradient_must_have_its_operands_dtype;
 template <class Op, class Operand, class Gradient>
 struct gradient_must_have_its_operands_shape;
 
+/// In place of what a pullback returns, if it cannot be called.
+struct NotCallable {};
+
+template <class Op, class... Arguments>
+auto call_pullback(const Arguments&... arguments) {
+  if constexpr (requires { Op::pullback(arguments...); }) {
+    return Op::pullback(arguments...);
+  } else {
+    return NotCallable{};
+  }
+}
+
 template <class Terms>
 inline constexpr std::size_t term_count = 1;
 template <class... Terms>
@@ -60,8 +72,10 @@ constexpr auto gradient_verdict() {
 template <class Op, std::size_t I, class Terms, class Out, class... Operands>
 constexpr auto term_verdict() {
   constexpr std::size_t count = term_count<Terms>;
-  if constexpr (count > sizeof...(Operands) ||
-                (count < sizeof...(Operands) && Op::derivative.operands.contains(count))) {
+  if constexpr (std::same_as<Terms, NotCallable>) {
+    return Refusal<pullback_must_be_a_static_function_of_grad_out_and_each_operand<Op>>{};
+  } else if constexpr (count > sizeof...(Operands) ||
+                       (count < sizeof...(Operands) && Op::derivative.operands.contains(count))) {
     return Refusal<pullback_must_return_one_gradient_for_each_operand<Op, sizeof...(Operands), count>>{};
   } else {
     using Term = std::remove_cvref_t<decltype(term_at<I>(std::declval<const Terms&>()))>;

@@ -43,6 +43,9 @@ constexpr bool needs_pullback(const Traits& traits, const Derivative& derivative
   return !derivative.operands.empty() && derivative.excuse.empty() && !routes_values(traits.role);
 }
 
+template <class Op>
+struct pullback_must_be_a_static_function_of_grad_out_and_each_operand;
+
 /// What `pullback` names until an operation hides it with a function.
 struct MissingPullback {};
 

@@ -47,7 +47,8 @@ struct [[nodiscard(
     "a node runs only if a fetch depends on it, so a dropped Print will not print; "
     "use its result, fetch it, or pass it to tf::control_dependencies")]] Expression : detail::Typed<T, S> {
   __attribute__((unavailable(
-      "each graph has its own type; use tf::sequential or tf::repeat or, if no gradient must pass, a tf::Tensor"))) void
+      "each graph has its own type; loop with tf::sequential or tf::repeat or, if nothing is to be trained, "
+      "declare the variable as a tf::Tensor<dtype, dims...>"))) void
   operator=(const detail::Typed<T, S>&);
 };
 

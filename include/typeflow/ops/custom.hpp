@@ -111,8 +111,6 @@ template <class Op, std::size_t Operands>
 struct an_ElementwiseOp_needs_a_static_apply_that_takes_and_gives_vectors;
 template <class Op, std::size_t Operands>
 struct a_CustomOp_needs_a_static_compute_that_takes_out_and_its_operands;
-template <class Op>
-struct pullback_must_be_a_static_function;
 
 template <users_op Op>
 using Completed = std::conditional_t<std::is_base_of_v<CustomOp, Op>, Customized<Op>, Users<Op>>;
@@ -153,7 +151,7 @@ constexpr auto apply_verdict() {
   } else if constexpr (!users_name<Op>) {
     return Refusal<an_operation_needs_a_static_constexpr_string_view_name<Op>>{};
   } else if constexpr (has_ill_typed_pullback<Op>) {
-    return Refusal<pullback_must_be_a_static_function<Op>>{};
+    return Refusal<pullback_must_be_a_static_function_of_grad_out_and_each_operand<Op>>{};
   } else if constexpr (!accepts<Completed<Op>, Xs...>) {
     return Verdict<Completed<Op>, Xs...>{};
   } else {
