@@ -110,6 +110,10 @@ TEST_CASE("a function's dropped effects run behind a Tensor too") {
   });
   CHECK(capture([&] { outer(1); }).err == "inner 2\n");
   CHECK_THROWS_WITH(capture([&] { outer(0); }), contains("assertion failed"));
+
+  const auto v = tf::Variable(0);
+  const auto sets = tf::function([&](const tf::Tensor<int>& x) { return static_cast<void>(tf::assign(v, x)), x; });
+  CHECK_THROWS_WITH(tf::Session().run(sets(tf::constant(1))), contains("behind a Tensor"));
 }
 
 TEST_CASE("a function is usable after an error") {

@@ -23,6 +23,12 @@ void keep_in_trace(const E& effect) {
   Context::current()->effects->push_back(effect.node_);
 }
 
+/// The same for an assignment behind a Tensor, which is not compiled here: that would compile a training step again
+/// for each of its variables. If no fetch reaches it, the run fails and says so.
+[[gnu::noinline]] inline void expect_in_trace(const NodePtr& effect) {
+  if (is_tracing()) Context::current()->effects->push_back(effect);
+}
+
 /// Inside a `tf::function`, an effect that depends on an argument may be dropped. Behind a Tensor no type can tell,
 /// so there a print or a check is compiled in case it is.
 template <class Op, class E>
@@ -45,7 +51,11 @@ auto build(Site site, const Operands&... operands) {
   using Result = NodeOf<Op, Operands...>;
   Result result{{{DefinitionOf<Result>::type, site, {&operands.node_...}}}};
   if constexpr (Op::traits.is_action) notable_nodes().add(result.node_);
-  if constexpr (traced_effect<Op, Result>) keep_in_trace(result);
+  if constexpr (traced_effect<Op, Result>) {
+    keep_in_trace(result);
+  } else if constexpr (Op::traits.writes_variable() && DefinitionOf<Result>::may_be_traced) {
+    expect_in_trace(result.node_);
+  }
   return result;
 }
 

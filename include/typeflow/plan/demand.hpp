@@ -83,6 +83,10 @@ class Demand {
       const Node& node = *task.node;
       if (node.recipes != nullptr) learn(*node.recipes);
       task.recipe = recipes_.find(node.type->digest);
+      if (task.recipe == nullptr && node.op->writes_variable()) {
+        fail_at(node.origin,
+                {"it was dropped in a tf::function, behind a Tensor; return it, or keep its value as auto"});
+      }
       if (task.recipe == nullptr) {
         fail_at(
             node.origin,

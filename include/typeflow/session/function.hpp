@@ -65,7 +65,8 @@ auto trace(auto&& body) {
   context.effects = &effects;
   return build_after<CallResult>(Site{}, body, [&] {
     auto all = build<Group>(Site{});
-    if (callers_effects != nullptr) callers_effects->insert(callers_effects->end(), effects.begin(), effects.end());
+    for (std::size_t i = 0; callers_effects != nullptr && i < effects.size(); ++i)
+      callers_effects->push_back(effects[i]);
     all.node_->inputs = std::move(effects);
     return all;
   });
