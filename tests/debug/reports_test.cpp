@@ -314,4 +314,16 @@ TEST_CASE("a RealtimePrinter writes the same lines later, and reports those that
 }
 #endif
 
+TEST_CASE("the graph that docs/architecture.md follows takes the steps that it shows") {
+  // [architecture]
+  const auto x = tf::placeholder<"x", float, 4, 3>();
+  const auto w = tf::Variable(tf::ones<float, 3, 2>());
+  const auto y = tf::tanh(tf::matmul(x, w));
+  const auto dw = tf::gradients(y, w);
+  // [/architecture]
+  CHECK_THAT(tf::debug::explain(y, dw), contains("fused with matmul -> float32 [4,2]\n  2. multiply in the gradient") &&
+                                            contains("fused with broadcast_to, square, subtract") &&
+                                            contains("3. matmul in the gradient of matmul") && !contains("\n  4. "));
+}
+
 }  // namespace
