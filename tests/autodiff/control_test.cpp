@@ -166,4 +166,12 @@ TEST_CASE("finite differences: loops and branches, nested") {
   CHECK(matches_differences(scan_in_loops_of_varying_length, rows, weight));
 }
 
+TEST_CASE("a gradient inside a scan is that of one iteration's row") {
+  const auto xs = tf::constant({1.f, 2.f, 3.f});
+  const auto slopes = tf::scan([&](auto, auto row) { return tf::gradients(row * row, xs); }, xs, tf::zeros<float, 3>());
+  const auto [first, second] = tf::Session().run(slopes, tf::gradients(slopes * slopes, xs));
+  CHECK(first == tf::Array<float, 3, 3>{2, 0, 0, 0, 4, 0, 0, 0, 6});
+  CHECK(second == tf::Array<float, 3>{8, 16, 24});
+}
+
 }  // namespace

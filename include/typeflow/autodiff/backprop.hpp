@@ -10,6 +10,7 @@
 #include <typeflow/autodiff/rule.hpp>
 #include <typeflow/ops/control/cond.hpp>
 #include <typeflow/ops/control/loop.hpp>
+#include <typeflow/ops/control/loop_rows.hpp>
 
 namespace typeflow::detail {
 
@@ -58,7 +59,7 @@ class Backprop {
   [[gnu::noinline]] void contribute(Node& node, const NodePtr& term) {
     const Rule* const rule = rule_of(node);
     if (rule == nullptr) return;
-    if (term->op->role == Role::loop_result && term->inputs.size() == 1) open_->results.push_back(term);
+    if (term->op->role == Role::loop_result && term->inputs.size() == 1) place_rows(term);
     if (rule->sum != nullptr) return reach_[node].terms.push_back(term);
     if (!node.origin.name.empty()) reach_[node].unsummed_terms.push_back(term);
     pull_back(node, *rule, term);
@@ -81,6 +82,15 @@ class Backprop {
     std::vector<Reached*> outsiders{};
     OpenLoop* outer = nullptr;
   };
+
+  /// `rows` is the gradient of what a scan reads. Its backward loop completes it, unless the gradient was asked for
+  /// inside the scan, where it is that of one iteration.
+  void place_rows(const NodePtr& rows) {
+    Node& stack = *rows->inputs[0];
+    if (stack.scope.get() != mirror_.base()) return open_->results.push_back(rows);
+    attach<OneRowOnly>(stack);
+    rows->scope = stack.scope;
+  }
 
   const Rule* rule_of(const Node& node) const { return rules_.find(node.type->digest); }
 

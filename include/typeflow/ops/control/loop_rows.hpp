@@ -50,6 +50,18 @@ struct TakeRow : Computed {
   }
 };
 
+/// The attributes of a StackRows that gives this iteration's row among zeros, and keeps no others.
+struct OneRowOnly : Payload {
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    constexpr Kernel clear = [](const Arguments& arguments) {
+      std::memset(arguments.get<void>(0), 0, arguments.bytes);
+    };
+    task.value = draft.temporary(task);
+    draft.emit(task, clear, {task.value}).step.arguments.bytes = task.value.bytes;
+    draft.emit_on_operands(task, task.recipe->kernel, 0, {task.value});
+  }
+};
+
 /// (S), () -> (N, S), complete once the loop has written every row. It is built directly in the loop's body.
 template <std::size_t Count>
 struct StackRows : Computed {
@@ -69,6 +81,7 @@ struct StackRows : Computed {
 
   /// A label before the loop keeps the buffer alive from one iteration to the next.
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    if (task.node->attributes) return OneRowOnly::plan(draft, task);
     Task& entry = *draft.task_of(*LoopParts::of(*task.scope()->parent).entry());
     task.value = draft.temporary(task.layout().bytes, entry.scope());
     draft.emit_first(entry, nullptr, {task.value});
