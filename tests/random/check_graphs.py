@@ -4,6 +4,7 @@ import argparse
 import collections
 import gc
 import itertools
+import math
 import os
 import re
 import shlex
@@ -41,7 +42,17 @@ def features(graph: Graph) -> set[str]:
     """What the nodes that run have among them."""
     needed = needed_by(graph.main.results)
     found = {node.op for node in needed} | {node.dtype for node in needed if node.dtype}
+    if not all(math.isfinite(x) for node in needed for x in graph.feeds[-1].get(node, [])):
+        found.add("infinity or NaN")
     for node in needed:
+        if node.is_fed:
+            found.add("fed intermediate")
+        if node.size == 0:
+            found.add("empty tensor")
+        if node.op in ("reshape", "slice") and node.inputs[0].op == "read":
+            found.add("view of a read")
+        if node.op == "after" and node.inputs[0].op == "result" and len(node.inputs) == 3:
+            found.add("assignment before a backward pass")
         if node.dtype and node.size * BYTES[node.dtype] > LARGE_BYTES:
             found.add("large tensor")
         if any(inner.blocks and inner in needed for block in node.blocks for inner in block.nodes):
@@ -101,7 +112,7 @@ def main() -> None:
             folder.mkdir(parents=True, exist_ok=True)
             outputs = Typeflow(folder, shlex.split(options.flags)).outputs
         for _, seeds in itertools.groupby(range(options.first, options.first + options.count), lambda s: s // FAMILY):
-            graphs, traces = zip(*map(generate, seeds))
+            graphs, traces = zip(*(generate(seed, options.tensorflow) for seed in seeds))
             for graph, trace, (output, complaints) in zip(graphs, traces, outputs(graphs)):
                 seen.update(features(graph))
                 if fault := difference(trace, output):

@@ -22,7 +22,9 @@ LOOPS = ("while_loop", "scan")
 
 
 class _Generator:
-    def __init__(self, seed: int, attempt: int) -> None:
+    def __init__(self, seed: int, attempt: int, as_tensorflow: bool) -> None:
+        self.as_tensorflow = as_tensorflow
+        self.is_finite = as_tensorflow or seed % 3 != 0
         family = random.Random(f"family {seed // FAMILY}")
         self.rng = rng = random.Random(f"graph {seed} {attempt}")
         rows, columns = family.choice([2, 3, 4, 5]), family.choice([2, 3, 5, 7, 8, 9, 17])
@@ -78,7 +80,8 @@ class _Generator:
         node = Node("placeholder", dtype, shape)
         self.graph.placeholders.append(node)
         for feeds in self.graph.feeds:
-            feeds[node] = draw() if draw else random_elements(self.rng, dtype, node.size)
+            is_finite = self.is_finite or feeds is not self.graph.feeds[-1]
+            feeds[node] = draw() if draw else random_elements(self.rng, dtype, node.size, is_finite)
         return node
 
     def variable(self, dtype: str, shape: Shape) -> Node:
@@ -235,6 +238,45 @@ class _Generator:
         for _ in range(self.rng.randint(0, 2)):
             x = self.elementwise(x)
 
+    def convolution(self) -> None:
+        x = self.pick(lambda node: node.dtype in FLOATS and len(node.shape) in (2, 3) and node.size < 200)
+        if x is None:
+            return
+        has_channels = x.shape[-1] < 10 and (len(x.shape) == 3 or self.rng.random() < 0.5)
+        channels = x.shape[-1] if has_channels else 1
+        shape = (1, x.shape[0], x.size // x.shape[0] // channels, channels)
+        images = self.hidden("reshape", x.dtype, shape, [x])
+        kernel = self.leaf(x.dtype, (self.rng.choice([2, 3]), min(shape[2], 2), channels, channels))
+        y = self.hidden("conv2d", x.dtype, shape, [images, kernel], self.rng.choice([1, 1, 2]))
+        self.add("reshape", x.dtype, x.shape, [y])
+
+    def emptiness(self) -> None:
+        """An empty slice is worked on, and then joined to a tensor or summed."""
+        x = self.any(lambda node: node.shape != ())
+        axis = self.rng.randrange(len(x.shape))
+        shape = x.shape[:axis] + (0,) + x.shape[axis + 1:]
+        begin = tuple(self.rng.choice([0, x.shape[axis]]) * (i == axis) for i in range(len(shape)))
+        none = self.hidden("slice", x.dtype, shape, [x], begin)
+        none = self.hidden("logical_not" if x.dtype == "bool" else "square", x.dtype, shape, [none])
+        if x.dtype == "bool" or self.rng.random() < 0.5:
+            self.add("concat", x.dtype, x.shape, [none, self.shaped(x.dtype, x.shape)], axis)
+        else:
+            self.add("reduce_sum", x.dtype, x.shape[:axis] + x.shape[axis + 1:], [none], ((axis,), False))
+
+    def view_of_read(self) -> None:
+        """The variable is assigned between the view and its use."""
+        variable = self.variable(self.dtypes[0], self.shapes[0])
+        if self.rng.random() < 0.5:
+            view = self.slice(self.read(variable), 0, 1, 1)
+        else:
+            view = self.add("reshape", variable.dtype, variable.shape[::-1], [self.read(variable)])
+        self.elementwise(self.hidden("after", view.dtype, view.shape, [view, self.assign(variable)]))
+
+    def function(self) -> None:
+        """A `tf::function` that gives its first argument, and drops a Print of its second."""
+        x = self.any()
+        self.add("function", x.dtype, x.shape, [x, self.any()])
+
     def printing(self) -> None:
         items = [self.any() for _ in range(self.rng.choice([0, 1, 1, 2]))]
         if self.rng.random() < 0.7:
@@ -243,15 +285,17 @@ class _Generator:
         else:
             self.add("print", "", (), items)
 
+    def assign(self, variable: Node, value: Node | None = None) -> Node:
+        value = value or self.shaped(variable.dtype, variable.shape)
+        op = "assign" if value.dtype == "bool" else self.rng.choice(ASSIGNMENTS)
+        return self.add(op, value.dtype, value.shape, [variable, value])
+
     def assignment(self) -> None:
         if self.graph.variables and self.rng.random() < 0.7:
-            variable = self.rng.choice(self.graph.variables)
-            value = self.shaped(variable.dtype, variable.shape)
+            self.assign(self.rng.choice(self.graph.variables))
         else:
             value = self.any()
-            variable = self.variable(value.dtype, value.shape)
-        op = "assign" if value.dtype == "bool" else self.rng.choice(ASSIGNMENTS)
-        self.add(op, value.dtype, value.shape, [variable, value])
+            self.assign(self.variable(value.dtype, value.shape), value)
 
     def erasure(self) -> None:
         x = self.choose([node for node in self.visible if node.dtype])
@@ -295,13 +339,16 @@ class _Generator:
             self.apply("logical_xor" if original.dtype == "bool" else "add", original, copies[original])
 
     def cut_off(self, above: set[Node]) -> set[Node]:
-        """No gradient passes through a `Tensor`, the gradient of a loop, or a loop before the one that asks for it."""
+        """No gradient passes through a `Tensor`, or a loop before the one that asks for it.
+
+        In TensorFlow, none passes through the gradient of a loop either.
+        """
         is_in_loop = any(node.op == "parameter" for node in self.visible)
         inside = set(self.scopes[-1].walk())
 
         def is_obstacle(node: Node) -> bool:
             if node.op == "result" and node.inputs[0].op == "gradients":
-                return any(source.op in LOOPS for source in needed_by([node]))
+                return self.as_tensorflow and any(source.op in LOOPS for source in needed_by([node]))
             if node.op == "result" and node.inputs[0].op in LOOPS:
                 return is_in_loop and node not in inside
             return node.op == "erase"
@@ -324,13 +371,39 @@ class _Generator:
         if not candidates:
             return
         sources = list(dict.fromkeys(self.rng.choices(candidates, weights, k=2)))
+        read = [variable for variable in self.graph.variables if variable in above]
+        changes = [self.assign(self.rng.choice(read))] if read and self.rng.random() < 0.6 else []
         gradients = self.hidden("gradients", "", (), [target, *sources])
         for index, source in enumerate(sources):
             result = self.hidden("result", source.dtype, source.shape, [gradients], index)
             # Which forward effects a gradient needs is up to the derivatives' formulas, so it is made to need them all.
-            if any(node.is_effect for node in above):
-                result = self.hidden("after", source.dtype, source.shape, [result, target])
+            if changes or any(node.is_effect for node in above):
+                result = self.hidden("after", source.dtype, source.shape, [result, target, *changes])
             self.visible.append(result)
+
+    def minimization(self) -> None:
+        x = self.pick(lambda node: node.dtype in FLOATS and node.op != "variable") if len(self.scopes) == 1 else None
+        if x is None:
+            return
+        variable = self.variable(x.dtype, x.shape)
+        if variable not in self.cut_off(needed_by([x])):
+            loss = self.scalar(self.apply("multiply", x, self.read(variable)))
+            self.add("minimize", "", (), [loss, variable], 0.25)
+
+    def feed_intermediate(self) -> None:
+        nodes = list(self.graph.main.walk())
+        # On a gradient's path the formulas would decide which values are used. Behind a Tensor a feed may be refused.
+        unfit = needed_by(node for node in nodes if node.op in ("gradients", "minimize", "erase"))
+        # As in TensorFlow, a control dependency runs even if it is fed.
+        unfit |= {source for node in nodes if node.op == "after" for source in node.inputs[1:]}
+        needed = needed_by(self.graph.main.results) - unfit
+        candidates = [node for node in self.visible
+                      if node in needed and node.inputs and node.dtype and node.op != "result"]
+        if candidates:
+            node = self.rng.choice(candidates)
+            node.is_fed = True
+            for feeds in self.graph.feeds:
+                feeds[node] = random_elements(self.rng, node.dtype, node.size)
 
     # Control flow
 
@@ -422,7 +495,8 @@ class _Generator:
         nesting = 0 if len(self.scopes) > 3 or self.count > 14 else 3 if self.is_tangled else 1
         steps: dict[Callable[[], object], float] = {
             self.elementwise: 8, self.conversion: 1, self.selection: 1, self.reduction: 2, self.rearrangement: 2.5,
-            self.product: 2, self.printing: 3, self.assignment: 3, self.erasure: 0.3, self.twin: 3,
+            self.product: 2, self.printing: 3, self.assignment: 3, self.erasure: 1, self.twin: 3,
+            self.convolution: 1.5, self.emptiness: 1, self.view_of_read: 1, self.function: 1, self.minimization: 1.5,
             self.gradient: 4 if self.is_tangled else 1,
             self.cond: 2 * nesting, self.while_loop: 1.3 * nesting, self.scan: 0.8 * nesting,
         }
@@ -442,15 +516,20 @@ class _Generator:
         fetches += built[-1:] + [variable for variable in self.graph.variables if self.rng.random() < 0.15]
         self.rng.shuffle(fetches)
         self.graph.main.results = fetches
+        if self.rng.random() < 0.3:
+            self.feed_intermediate()
         for index, node in enumerate([*self.graph.placeholders, *self.graph.variables, *self.graph.main.walk()]):
             node.name = {"placeholder": "x", "variable": "v"}.get(node.op, "n") + str(index)
         return self.graph
 
 
-def generate(seed: int) -> tuple[Graph, reference.Trace]:
-    """The seed's first graph that has one right answer, and that answer."""
+def generate(seed: int, as_tensorflow: bool = False) -> tuple[Graph, reference.Trace]:
+    """The seed's first graph that has one right answer, and that answer.
+
+    `as_tensorflow` leaves out what typeflow does better: infinities and NaN, and second derivatives of loops.
+    """
     for attempt in itertools.count():
-        graph = _Generator(seed, attempt).build()
+        graph = _Generator(seed, attempt, as_tensorflow).build()
         try:
             return graph, reference.trace_of(graph)
         except Undecidable:

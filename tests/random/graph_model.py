@@ -30,6 +30,7 @@ class Node:
     blocks: list["Block"] = field(default_factory=list)
     parameters: list["Node"] = field(default_factory=list)  # Of a loop: its variables, and then a scan's row.
     name: str = ""
+    is_fed: bool = False  # Its value is given, so what it is computed from need not run.
 
     @property
     def size(self) -> int:
@@ -38,7 +39,8 @@ class Node:
     @property
     def is_effect(self) -> bool:
         """Whether running it can be observed."""
-        return self.op in ("Print", "print", *ASSIGNMENTS) or (self.op in INTEGER_DIVISIONS and self.dtype in INTEGERS)
+        can_fail = self.op in INTEGER_DIVISIONS and self.dtype in INTEGERS
+        return can_fail or self.op in ("Print", "print", "function", "minimize", *ASSIGNMENTS)
 
 
 @dataclass(eq=False)
@@ -70,6 +72,8 @@ class Graph:
 
 def _needs(node: Node) -> list[Node]:
     """What must run for `node` to. Results and loop variables are pruned one by one."""
+    if node.is_fed:
+        return []
     match node.op:
         case "result":
             owner, index = node.inputs[0], node.detail
@@ -105,8 +109,12 @@ def broadcast(*shapes: Shape) -> Shape | None:
     return None if any(len(axis) > 1 for axis in axes) else tuple(max(axis, default=1) for axis in axes)
 
 
-def random_elements(rng: random.Random, dtype: str, count: int) -> list[Any]:
+def random_elements(rng: random.Random, dtype: str, count: int, is_finite: bool = True) -> list[Any]:
     """Floats are few and dyadic, so that ties and zeros are common and exact."""
+    if dtype in FLOATS and not is_finite:
+        elements = random_elements(rng, dtype, count)
+        elements[rng.randrange(count)] = rng.choice([math.nan, math.inf, -math.inf])
+        return elements
     if dtype == "bool":
         return [rng.random() < 0.5 for _ in range(count)]
     if dtype in FLOATS:

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <iostream>
+#include <string>
 #include <string_view>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
@@ -17,9 +18,9 @@ template <class T, std::size_t... Extents>
 tf::Array<T, Extents...> input() {
   tf::Array<T, Extents...> array;
   for (T& element : array) {
-    double number = 0;
-    std::cin >> number;
-    element = static_cast<T>(number);
+    std::string word;  // A stream does not read "inf" or "nan" as numbers.
+    std::cin >> word;
+    element = static_cast<T>(std::stod(word));
   }
   return array;
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from graph_model import BYTES, DTYPES, FLOATS, INTEGERS, NUMBERS
-from reals import EPSILON, Real, Undecidable, compare, extreme, total
+from reals import EPSILON, Real, Undecidable, compare, extreme, has_nan, total
 
 SIGNED = tuple(dtype for dtype in NUMBERS if dtype != "uint8")
 
@@ -24,13 +24,13 @@ def wrap(x: Any, dtype: str) -> Any:
 
 def cast(x: Any, dtype: str) -> Any:
     if dtype == "bool":
-        return compare(x, 0) != 0
+        return compare(x, 0) != 0 or has_nan(x)
     if not isinstance(x, Real):
         return wrap(x, dtype)
     if dtype in FLOATS:
         return x.converted(dtype)
     whole = x.stepped(math.trunc)
-    if wrap(whole, dtype) != whole:
+    if not x.is_finite or wrap(whole, dtype) != whole:
         raise Undecidable
     return whole
 
@@ -92,8 +92,8 @@ ELEMENTWISE = {
     "truncatediv": Elementwise(2, INTEGERS, _truncatediv),
     "truncatemod": Elementwise(2, INTEGERS, lambda x, y: x - y * _truncatediv(x, y)),
     "less": Elementwise(2, NUMBERS, lambda x, y: compare(x, y) < 0, gives_bool=True),
-    "greater_equal": Elementwise(2, NUMBERS, lambda x, y: compare(x, y) >= 0, gives_bool=True),
-    "equal": Elementwise(2, DTYPES, lambda x, y: compare(x, y) == 0, gives_bool=True),
+    "greater_equal": Elementwise(2, NUMBERS, lambda x, y: compare(x, y) >= 0 and not has_nan(x, y), gives_bool=True),
+    "equal": Elementwise(2, DTYPES, lambda x, y: compare(x, y) == 0 and not has_nan(x, y), gives_bool=True),
     "logical_and": Elementwise(2, ("bool",), lambda x, y: x and y),
     "logical_or": Elementwise(2, ("bool",), lambda x, y: x or y),
     "logical_xor": Elementwise(2, ("bool",), lambda x, y: x != y),
@@ -103,7 +103,7 @@ ELEMENTWISE = {
     "negative": Elementwise(1, SIGNED, lambda x: -x),
     "square": Elementwise(1, NUMBERS, lambda x: x * x),
     "abs": Elementwise(1, SIGNED, _abs),
-    "sign": Elementwise(1, SIGNED, lambda x: compare(x, 0)),
+    "sign": Elementwise(1, SIGNED, lambda x: x.detached() if has_nan(x) else compare(x, 0)),
     "floor": Elementwise(1, FLOATS, lambda x: x.stepped(math.floor)),
     "round": Elementwise(1, FLOATS, lambda x: x.stepped(round)),
     "nn.relu": Elementwise(1, SIGNED, _relu),
@@ -119,7 +119,7 @@ ELEMENTWISE = {
 
 
 def _sum(xs: Sequence[Any]) -> Any:
-    return total(xs) if isinstance(xs[0], Real) else sum(xs)
+    return total(xs) if xs and isinstance(xs[0], Real) else sum(xs)
 
 
 def _mean(xs: Sequence[Real]) -> Real:
@@ -127,12 +127,16 @@ def _mean(xs: Sequence[Real]) -> Real:
 
 
 def argmax(xs: Sequence[Any]) -> int:
+    if has_nan(*xs):
+        raise Undecidable
     best = max(xs, key=lambda x: x.value if isinstance(x, Real) else x)
     return [compare(x, best) for x in xs].index(0)
 
 
 def softmax(xs: Sequence[Real]) -> list[Real]:
     peak = max(xs, key=lambda x: x.value).detached()
+    if math.isinf(peak.value):
+        raise Undecidable
     powers = [_exp(x - peak) for x in xs]
     divisor = total(powers)
     return [power / divisor for power in powers]

@@ -30,7 +30,9 @@ class Real:
 
     def __init__(self, value: float, dtype: str, error: float = 0.0, parents: Sequence["Real"] = (),
                  slope: Callable[[int], "Real | float"] = lambda _: 1.0) -> None:
-        if not abs(value) < LARGEST or error > 2e-3 * (1 + abs(value)):
+        if not math.isfinite(value):
+            error = 0.0  # Nothing overflows, so it comes from a feed, and no rounding can change it.
+        elif abs(value) >= LARGEST or not error <= 2e-3 * (1 + abs(value)):
             raise Undecidable
         # IEEE 754 fixes the rounding of one operation on exact operands.
         self.value = _rounded(value, dtype)
@@ -43,6 +45,10 @@ class Real:
     def _derive(self, value: float, error: float, parents: Sequence["Real"],
                 slope: Callable[[int], "Real | float"]) -> "Real":
         return Real(value, self.dtype, error and error + 2 * EPSILON[self.dtype] * abs(value), parents, slope)
+
+    @property
+    def is_finite(self) -> bool:
+        return math.isfinite(self.value)
 
     def like(self, other: "Real | float") -> "Real":
         return other if isinstance(other, Real) else Real(other, self.dtype)
@@ -59,12 +65,14 @@ class Real:
 
     def __mul__(self, other: "Real | float") -> "Real":
         y = self.like(other)
+        if not (self.is_finite and y.is_finite):
+            compare(self if self.is_finite else y, 0)  # Its sign decides between two infinities and NaN.
         error = abs(self.value) * y.error + abs(y.value) * self.error + self.error * y.error
         return self._derive(self.value * y.value, error, (self, y), lambda i: self if i else y)
 
     def __truediv__(self, other: "Real | float") -> "Real":
         y = self.like(other)
-        if compare(y, 0) == 0:
+        if y.is_finite and compare(y, 0) == 0:
             raise Undecidable
         value = self.value / y.value
         error = (self.error + abs(value) * y.error) / abs(y.value)
@@ -92,20 +100,28 @@ class Real:
         result: Real = Real(value, self.dtype, error, (self,), lambda _: slope(self, result))
         return result
 
-    def stepped(self, function: Callable[[float], int]) -> int:
+    def stepped(self, function: Callable[[float], int]) -> float:
+        if not self.is_finite:
+            return self.value
         if function(self.value - 4 * self.error) != function(self.value + 4 * self.error):
             raise Undecidable
         return function(self.value)
 
     def admits(self, value: float) -> bool:
+        if not self.is_finite:
+            return value == self.value or (math.isnan(value) and math.isnan(self.value))
         return abs(_rounded(value, self.dtype) - self.value) <= 4 * self.error + 1e-30
 
     def __repr__(self) -> str:
         return f"{self.value!r} +- {4 * self.error:.2g}"
 
 
+def has_nan(*xs: Real | float) -> bool:
+    return any(isinstance(x, Real) and math.isnan(x.value) for x in xs)
+
+
 def compare(x: Real | float, y: Real | float) -> int:
-    """-1, 0 or 1."""
+    """-1, 0 or 1. It is 0 if either is NaN."""
     if isinstance(x, Real):
         other = x.like(y)
         if x is not y and x.error + other.error and abs(x.value - other.value) <= 4 * (x.error + other.error):
@@ -117,8 +133,10 @@ def compare(x: Real | float, y: Real | float) -> int:
 
 def extreme(xs: Sequence[Real], sign: int, shares_ties: bool) -> Real:
     """The largest if `sign` is 1, and the least if it is -1. A near tie spoils only the derivative."""
+    if has_nan(*xs):
+        return Real(math.nan, xs[0].dtype, 0.0, xs)
     best = max(xs, key=lambda x: sign * x.value)
-    rivals = [x for x in xs if abs(x.value - best.value) <= 4 * (x.error + best.error)]
+    rivals = [x for x in xs if x.value == best.value or abs(x.value - best.value) <= 4 * (x.error + best.error)]
 
     def slope(i: int) -> float:
         return (compare(rivals[i], best) == 0) / len(rivals) if shares_ties else compare(rivals[i], best) + (i == 0)
@@ -129,6 +147,8 @@ def extreme(xs: Sequence[Real], sign: int, shares_ties: bool) -> Real:
 def dot(xs: Sequence[Real], ys: Sequence[Real]) -> Real:
     """The terms may be added in any order, with or without rounding the products."""
     terms = [x.value * y.value for x, y in zip(xs, ys)]
+    if not all(map(math.isfinite, terms)):
+        return Real(sum((x * y).value for x, y in zip(xs, ys)), xs[0].dtype, 0.0, (*xs, *ys))
     magnitude = sum(abs(term) for term in terms)
     error = sum(abs(x.value) * y.error + abs(y.value) * x.error + x.error * y.error for x, y in zip(xs, ys))
     if error or magnitude >= 2**15 or not all((term * 2**8).is_integer() for term in terms):
@@ -152,6 +172,9 @@ def gradients(targets: Sequence[Real], sources: Sequence[Real]) -> dict[Real, Re
     for x in sorted(ancestors, key=lambda x: x.serial):
         if not between.isdisjoint(x.parents):
             between.add(x)
+    # An infinity or NaN beside the path must do no harm. On the path, there is no derivative to agree on.
+    if not all(x.is_finite and all(parent.is_finite for parent in x.parents) for x in between):
+        raise Undecidable
 
     # The seed is inexact, so nothing that follows is held to one order of operations.
     terms: dict[Real, list[tuple[Real, Real]]] = {}

@@ -47,6 +47,22 @@ def _joined(parts: Any) -> Elements:
     return list(itertools.chain.from_iterable(parts))
 
 
+def _convolution(node: Node, images: Elements, kernel: Elements) -> Elements:
+    """One image, with `same` padding. The detail is the dilation."""
+    if not all(weight.is_finite for weight in kernel):
+        raise reals.Undecidable  # Padding may be skipped, or multiplied.
+    (_, height, width, channels), window = node.shape, node.inputs[1].shape[:2]
+    reaches = [[(tap * node.detail - (extent - 1) * node.detail // 2) for tap in range(extent)] for extent in window]
+    output = []
+    for row, column, out in itertools.product(range(height), range(width), range(channels)):
+        pairs = [(images[((row + down) * width + column + across) * channels + channel],
+                  kernel[(tap * channels + channel) * channels + out])
+                 for tap, (down, across) in enumerate(itertools.product(*reaches)) for channel in range(channels)
+                 if 0 <= row + down < height and 0 <= column + across < width]
+        output.append(reals.dot(*zip(*pairs)) if pairs else wrap(0, node.dtype))
+    return output
+
+
 def _pure(node: Node, operands: list[Elements]) -> Elements:
     """The value of a node that depends on nothing but its operands' values."""
     x, shape = operands[0], node.inputs[0].shape
@@ -79,6 +95,8 @@ def _pure(node: Node, operands: list[Elements]) -> Elements:
         case "gather":
             rows = _chunks(x, shape[0])
             return _joined(rows[index] for index in operands[1])
+        case "conv2d":
+            return _convolution(node, *operands)
         case "matmul":
             left, right = (
                 [[value[i] for i in line] for line in _lines(source.shape, (axis,))]
@@ -107,7 +125,7 @@ class _Run:
 
     def block(self, block: Block) -> list[Any]:
         for node in block.nodes:
-            if node in self.needed:
+            if node in self.needed and not node.is_fed:
                 self.bind(node, self.evaluate(node, [self.values.get(source) for source in node.inputs]))
         return [self.values.get(result) for result in block.results]
 
@@ -128,7 +146,7 @@ class _Run:
                     value = [x + y if node.op == "assign_add" else x - y for x, y in zip(self.state[variable], value)]
                 self.state[variable] = [wrap(element, node.dtype) for element in value]
                 return self.read(variable)
-            case "Print":
+            case "Print" | "function":
                 self.trace.append((node.name, _joined(operands[1:])))
                 return operands[0]
             case "print":
@@ -147,6 +165,11 @@ class _Run:
                 return self.scan(node, operands[:-1], operands[-1])
             case "gradients":
                 return self.gradients(operands[0], node.inputs[1:])
+            case "minimize":
+                variable = node.inputs[1]
+                slopes = self.gradients(operands[0], [variable])[0]
+                self.state[variable] = [x - slope * node.detail for x, slope in zip(self.state[variable], slopes)]
+                return []
         return _pure(node, operands)
 
     def read(self, variable: Node) -> Elements:

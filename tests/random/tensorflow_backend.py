@@ -57,6 +57,8 @@ def _pure(node: Node, operands: list[Any]) -> Any:
             return tf.slice(operands[0], node.detail, node.shape)
         case "matmul":
             return tf.matmul(*operands, *node.detail)
+        case "conv2d":
+            return tf.nn.convolution(*operands, "SAME", dilation_rate=[node.detail] * 2)
         case "gradients":
             found = tf.gradients(operands[0], operands[1:], unconnected_gradients="zero")
             return [tf.convert_to_tensor(gradient) for gradient in found]
@@ -91,7 +93,7 @@ class _Builder:
         return _pure(node, operands)
 
     def in_order(self, node: Node, build: Callable[[], Any]) -> Any:
-        if node not in self.needed:
+        if node not in self.needed or node.is_fed:
             return build()
         with tf.control_dependencies([self.token]):
             result = build()
@@ -107,7 +109,9 @@ class _Builder:
         match node.op:
             case "read":
                 return operands[0].read_value()
-            case "Print":
+            case "minimize":
+                return tf.train.GradientDescentOptimizer(node.detail).minimize(operands[0], var_list=operands[1:])
+            case "Print" | "function":
                 return tf.Print(operands[0], operands[1:], f"@{node.name} ", summarize=-1)
             case "print":
                 return tf.print(f"@{node.name}", *operands, summarize=-1)

@@ -70,6 +70,14 @@ def _expression(node: Node) -> str:
             return f'tf::Print({names[0]}, {_tuple(node.inputs[1:])}, {{.message = "@{node.name} ", .summarize = -1}})'
         case "print":
             return f"""tf::print({_list(['{.summarize = -1}', f'"@{node.name}"', *names])})"""
+        case "function":
+            show = f'tf::Print(y, std::tuple{{y}}, {{.message = "@{node.name} ", .summarize = -1}})'
+            return f"tf::function([](auto x, auto y) {{ {show}; return x; }})({operands})"
+        case "minimize":
+            return f"tf::group({names[0]}, tf::train::GradientDescentOptimizer({node.detail}).minimize({operands}))"
+        case "conv2d":
+            dilations = f"tf::nn::dilations{{{node.detail}, {node.detail}}}"
+            return f"tf::nn::conv2d<tf::nn::strides{{1, 1}}, tf::nn::same, {dilations}>({operands})"
         case "after":
             return f"tf::control_dependencies({_tuple(node.inputs[1:])}, [&] {{ return {names[0]}; }})"
         case "erase":
@@ -103,21 +111,21 @@ def _constants(graph: Graph) -> list[Node]:
 
 def _graph_function(graph: Graph) -> str:
     fetches = graph.main.results
-    placeholders = [node.name for node in graph.placeholders]
+    fed = [node.name for node in graph.feeds[0]]
     lines = [f"const auto {x.name}_value = input<{_spec(x)}>();" for x in _constants(graph)]
     lines += [f"const auto {v.name} = tf::Variable(input<{_spec(v)}>());" for v in graph.variables]
     lines += [f'const auto {x.name} = tf::placeholder<"{x.name}", {_spec(x)}>();' for x in graph.placeholders]
     lines += _statements(graph.main)
     lines += ["tf::Session session = open_session();", "session.run(tf::global_variables_initializer());"]
     if graph.is_prepared:
-        lines.append(f"const auto step = session.make_callable({_list([_structure(fetches), *placeholders])});")
-        call = f"step({_list(f'{name}_value' for name in placeholders)})"
+        lines.append(f"const auto step = session.make_callable({_list([_structure(fetches), *fed])});")
+        call = f"step({_list(f'{name}_value' for name in fed)})"
     else:
-        feeds = (f"tf::feed({name}, {name}_value)" for name in placeholders)
+        feeds = (f"tf::feed({name}, {name}_value)" for name in fed)
         call = f"session.run({_list([*map(_name, fetches), *feeds])})"
     lines += [
         f"for (int run = 0; run < {len(graph.feeds)}; ++run) try {{",
-        *(f"  const auto {x.name}_value = input<{_spec(x)}>();" for x in graph.placeholders),
+        *(f"  const auto {x.name}_value = input<{_spec(x)}>();" for x in graph.feeds[0]),
         f"  const auto& results = {call};",
         *(f"  show({_part('results', i, len(fetches))});" for i in range(len(fetches))),
         "} catch (const tf::Error& error) { show(error); }",
@@ -134,5 +142,5 @@ def program(graphs: Sequence[Graph]) -> str:
 
 def standard_input(graph: Graph) -> str:
     tensors = [node.detail for node in _constants(graph) + graph.variables]
-    tensors += [feeds[placeholder] for feeds in graph.feeds for placeholder in graph.placeholders]
+    tensors += [elements for feeds in graph.feeds for elements in feeds.values()]
     return "".join(" ".join(str(+element) for element in tensor) + "\n" for tensor in tensors)
