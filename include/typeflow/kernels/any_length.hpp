@@ -4,8 +4,8 @@
 #include <string_view>
 #include <type_traits>
 
-#include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/kernels/region.hpp>
 
 // A model applies the same few elementwise regions to tensors of many shapes: an optimizer's update, a sum of
@@ -50,7 +50,7 @@ struct Shapeless<Fused<Op, S, Operands...>, Size> {
 template <class Region>
 struct AnyLengthLoop {
   static constexpr std::size_t count = simd::register_bytes / Region::widest;
-  static constexpr std::size_t turn = count * (Region::cost <= light_loop_cost ? 4 : vectors_abreast(Region::cost));
+  static constexpr std::size_t turn = count * (Region::cost <= light_loop_cost ? 4 : vectors_at_once(Region::cost));
 
   [[gnu::noinline]] TYPEFLOW_INTERLEAVED static void run(const Arguments& arguments, std::size_t first_turn,
                                                          std::size_t last_turn) {

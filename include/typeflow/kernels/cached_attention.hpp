@@ -4,9 +4,9 @@
 #include <cmath>
 #include <cstddef>
 
-#include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/kernels/reducers.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/kernels/strided_copy.hpp>
 #include <typeflow/simd/simd.hpp>
 

@@ -6,9 +6,9 @@
 
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/core/structure.hpp>
-#include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/kernels/chunk_packing.hpp>
+#include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/kernels/product_by_tiles.hpp>
 #include <typeflow/kernels/reducers.hpp>

@@ -6,8 +6,8 @@
 #include <type_traits>
 #include <utility>
 
-#include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 
 namespace typeflow::detail {
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
-#include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/kernels/joined_rows.hpp>
 #include <typeflow/kernels/region.hpp>
 #include <typeflow/simd/simd.hpp>
@@ -36,8 +36,9 @@ template <class Region, bool Streamed = false>
   constexpr std::size_t length = Region::template row<Shape>;
   constexpr std::size_t count = simd::register_bytes / Region::widest;
   constexpr std::size_t rows = Shape::size / length;
-  constexpr std::size_t together = vectors_abreast(Region::cost);
-  // A store may alias anything but a local, so each row would otherwise load the addresses again.
+  constexpr std::size_t together = vectors_at_once(Region::cost);
+  // The compiler must assume that a store changes anything but a local, and would load the addresses again for each
+  // row.
   void* addresses[Region::leaves + 1];
   if constexpr (rows > 1) {
     std::memcpy(static_cast<void*>(addresses), static_cast<const void*>(arguments.addresses),
@@ -61,11 +62,12 @@ template <class Region, bool Streamed = false>
           }
         });
   } else if constexpr (rows >= together && length < together * count && together != 1) {
-    // A row has too few vectors, so those abreast come from several.
+    // A row is too short for a group of vectors to be interleaved, so a group takes one vector from each of several
+    // rows.
     for_each_vector<rows, together>(share, [&]<std::size_t Rows>(std::size_t first,
                                                                  Lanes<Rows>) __attribute__((always_inline)) {
       for_each_vector<length, count>([&](std::size_t column, auto lanes) __attribute__((always_inline)) {
-        abreast<Rows>(
+        read_then_write<Rows>(
             [&](std::size_t i) __attribute__((always_inline)) {
               return Region::template reader<Shape, Region::widest>(arguments, (first + i) * length)(column, lanes);
             },

@@ -54,8 +54,8 @@ template <Kernel Run>
   Run(arguments);
 }
 
-/// The calls inside a small product would take as long as its sums. A large one is left in parts, which other kernels
-/// can share.
+/// A small product is inlined into one function, since calls would take as long as its sums. A large one keeps its
+/// separate functions, which other kernels can share.
 template <class Product, Kernel Run>
 consteval Kernel sized_for() {
   if constexpr (MethodOf<Product>::instructions <= 2048) {
@@ -85,7 +85,8 @@ class EpilogueKernel {
   /// The product's own rows, which a reshape after it may cut up.
   static constexpr std::size_t columns = Product::shape::extents.back();
 
-  /// A tile holds a copy of the epilogue for each of its sums, so a long one is left to a loop of its own.
+  /// Applied in registers, the epilogue's code is repeated for each vector of a tile. So a costly one runs in a loop of
+  /// its own afterwards.
   static constexpr bool is_in_registers =
       Method::finishes_in_registers && Region::widest == sizeof(T) && columns != 0 &&
       Region::template row<Shape> % columns == 0 &&

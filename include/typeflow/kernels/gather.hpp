@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include <typeflow/core/upto.hpp>
-#include <typeflow/kernels/accumulate.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/kernels/strided_copy.hpp>
 
 namespace typeflow::detail {

@@ -5,16 +5,17 @@
 #include <type_traits>
 #include <utility>
 
+#include <typeflow/kernels/lane_patterns.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/kernels/region.hpp>
-#include <typeflow/kernels/shuffle.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // A broadcast over narrow rows, such as points or colours, would leave most lanes empty. So as many rows as a vector
 // has lanes are joined into one run of whole vectors, and each broadcast leaf is shuffled to match.
 namespace typeflow::detail {
 
-/// Stands in for a broadcast `Leaf`, in the vector at `Offset` of each run. Its reader's column is where a run starts.
+/// Reads a broadcast `Leaf` for the vector that begins `Offset` elements into a run. With rows of 3 and 4 lanes, a bias
+/// gives b0 b1 b2 b0 at offset 0, and b1 b2 b0 b1 at offset 4. The reader's column is where the run starts.
 template <class Leaf, std::size_t Length, std::size_t Offset>
 struct ShuffledLeaf : Leaf {
   template <class To, std::size_t Width>

@@ -61,7 +61,7 @@ template <std::size_t Length, std::size_t Count, bool Unrolled = false>
   }
 }
 
-/// Of nested loops only one is divided, and each gets its share through this.
+/// Of nested loops, only one is divided among threads. Each asks here for its share, and the others get the whole.
 template <bool IsDivided>
 [[gnu::always_inline]] inline auto share_if([[maybe_unused]] auto share) {
   if constexpr (IsDivided) {

@@ -2,10 +2,10 @@
 
 #include <cstddef>
 
-#include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/kernels/elementwise.hpp>
 #include <typeflow/kernels/index_map.hpp>
+#include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/kernels/region.hpp>
 #include <typeflow/kernels/strided_copy.hpp>
 

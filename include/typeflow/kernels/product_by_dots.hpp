@@ -67,7 +67,8 @@ class ProductByDots {
   template <std::size_t Rows, std::size_t Columns>
   static void dots(const T* a, const T* b, T* result) {
     constexpr std::size_t count = Rows * Columns;
-    // A few sums would wait for themselves, so copies of them take the terms in turn.
+    // With few sums, each multiply-add would wait for the one before it. So several copies of them take the terms in
+    // turn.
     constexpr std::size_t copies = std::max<std::size_t>(std::min(sums_in_flight / count, S.depth / P::lanes / 4), 1);
     P sums[copies * count];
 #pragma GCC unroll 16

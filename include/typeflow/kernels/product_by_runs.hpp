@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstddef>
 
+#include <typeflow/kernels/lane_patterns.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/kernels/product_shape.hpp>
-#include <typeflow/kernels/shuffle.hpp>
 #include <typeflow/simd/simd.hpp>
 
 namespace typeflow::detail {

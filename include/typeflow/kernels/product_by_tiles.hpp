@@ -67,7 +67,8 @@ class ProductByTiles {
   static constexpr bool packs_a = block_panels > 2 && block_depth > 64 && S.a_step() * sizeof(T) % 512 == 0;
   static constexpr std::size_t packed_b_size = packs_b ? block_panels * panel_size : 0;
 
-  /// Threads that take rows each pack the whole block, so with few rows they take panels of it instead.
+  /// If threads divide the rows, each has to pack the whole block for itself. With few rows that does not pay, and they
+  /// divide the panels instead.
   static constexpr bool divides_rows = S.rows >= 256 || pieces_of(S.rows, tile.rows) >= 2 * block_panels;
 
  public:

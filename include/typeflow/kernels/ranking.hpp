@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/simd/simd.hpp>
 
 namespace typeflow::detail {

@@ -5,13 +5,14 @@
 
 #include <typeflow/simd/simd.hpp>
 
-// The ways to make one number of many. Each has an `identity`, and a `combine` of two Packs.
+// What a reduction can do: add, multiply, take the maximum and so on. Each has an `identity`, and a `combine` of two
+// Packs.
 namespace typeflow::detail {
 
 struct Reducer {
   /// Rounding errors pile up along a chain of `combine`, so chains are kept short.
   static constexpr bool drifts = false;
-  /// The result, from what `Terms` numbers combined to.
+  /// Turns the total of `Terms` numbers into the result. A mean divides here.
   template <std::size_t Terms>
   static auto finish(auto total) {
     return total;

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <typeflow/core/axes.hpp>
-#include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 
 namespace typeflow::detail {
 
@@ -89,7 +89,7 @@ class ReductionKernel {
       return run(0);
     } else {
       const auto term = [&](std::size_t number) { return [pack = run(number)](std::size_t) { return pack; }; };
-      return accumulate<R, P, 1, terms / reduced_run>(term).packs[0];
+      return combine_terms<R, P, 1, terms / reduced_run>(term).packs[0];
     }
   }
 
@@ -112,8 +112,8 @@ class ReductionKernel {
     }
   }
 
-  /// The last axis is reduced. A register's worth of rows cross their lanes together, or short rows would do little
-  /// else.
+  /// The last axis is reduced, so each row ends with a fold across its lanes. For short rows that would be most of the
+  /// work, so as many rows as there are lanes share one fold.
   [[gnu::always_inline]] static void reduce_rows(const Arguments& arguments, T* output) {
     constexpr std::size_t together = sizeof(T) == 1 ? 0 : results / P::lanes * P::lanes;
     if constexpr (together != 0) {
@@ -137,7 +137,7 @@ class ReductionKernel {
     return terms >= 4 * rows && rows * kept_run * sizeof(T) <= 4096 ? rows : 1;
   }
 
-  /// The last axis is kept, so lanes never meet.
+  /// The last axis is kept, so each lane reduces a column of its own.
   [[gnu::always_inline]] static void reduce_columns(const Arguments& arguments, std::size_t result, T* output) {
     constexpr std::size_t joined = rows_to_join();
     const auto row = [&](std::size_t r)

@@ -4,8 +4,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 
 // Kernels that pass over each row of the last axis several times, while it is in the nearest cache. Their readers
 // capture Packs by reference: g++ copies a closure that holds one through the stack, and stalls on it.
@@ -20,7 +20,7 @@ struct RowKernel {
 
   static constexpr std::size_t length = S::extents.back();
   static constexpr std::size_t count = simd::register_bytes / Region::widest;
-  /// Fused operations are computed once, and not in each pass.
+  /// Whether the rows come from fused operations. Those are computed in the first pass only, and saved for the others.
   static constexpr bool is_fused = !requires { &RegionOperand<Region, Main>::data; };
 
   template <std::size_t Operand>
@@ -49,7 +49,7 @@ struct RowKernel {
         Alone{}, [&](std::size_t column, auto lanes) { return read(column, lanes); }, memory_writer(target));
   }
 
-  /// A reader that costs only a load: it reads a register, the operand's memory, or a copy made in `spare`.
+  /// Makes `read` cheap to repeat. A short row is kept in a register, and a costly one is computed once into `spare`.
   [[gnu::always_inline]] static auto settled(T* spare, auto read, auto is_costly) {
     if constexpr (length <= count) {
       return [value = read(0, Lanes<length>{})](std::size_t, auto) __attribute__((always_inline)) { return value; };
@@ -160,7 +160,7 @@ class LayerNormKernel {
   [[gnu::always_inline]] static void normalize(const Arguments& arguments, std::size_t start) {
     T* const output = arguments.get<T>(Region::leaves) + start;
     const auto operand = [&](std::size_t row) { return Row::template reader<0>(arguments, start + row * length); };
-    // A fused operand waits in the output.
+    // A fused operand is computed once, in the first pass, and kept in the output's memory.
     const T* const first = Row::is_fused ? output : arguments.get<const T>(0) + start;
     const auto input = [first](std::size_t row) { return memory_reader(first + row * length); };
 
@@ -175,7 +175,7 @@ class LayerNormKernel {
 #pragma GCC unroll 1
     for (std::size_t row = 0; row != Rows; ++row) {
       const P variance = mean_of([&](std::size_t column, auto lanes) {
-        // This pass finds its row in the nearest cache, which leaves time to bring the output's there.
+        // The input is in the nearest cache by now, so this pass has time to fetch the output's row.
         __builtin_prefetch(output + row * length + column, 1);
         const P deviation = input(row)(column, lanes) - means[row];
         return deviation * deviation;

@@ -7,8 +7,8 @@
 
 #include <typeflow/kernels/elementwise.hpp>
 #include <typeflow/kernels/index_map.hpp>
+#include <typeflow/kernels/lane_patterns.hpp>
 #include <typeflow/kernels/matrix_transpose.hpp>
-#include <typeflow/kernels/shuffle.hpp>
 #include <typeflow/simd/simd.hpp>
 
 namespace typeflow::detail {
@@ -47,7 +47,7 @@ template <class P, std::size_t Size, class T>
   });
 }
 
-/// Nested loops, outermost first, with no more left to run.
+/// Copies by nested loops, which are given outermost first. With none left, that is one element.
 template <class P, class T>
 void copy_sweeps(const T* source, T* target) {
   *target = *source;
@@ -80,8 +80,9 @@ void copy_sweeps(const T* source, T* target, Outer, Inner... inner) {
   }
 }
 
-/// Some elements of a tensor, none of them twice: those that the `Sweeps` reach from element `First`. The other side
-/// of the sweeps is a tensor that holds just these.
+/// Evenly spaced elements of a tensor, none of them twice: those that the nested loops `Sweeps` visit, starting at
+/// element `First`. Columns 2 to 4 of a (5,8) matrix are `Lattice<2, Sweep<5, 8, 3>, Sweep<3, 1, 1>>`. A sweep's `to`
+/// is its step in a dense tensor of just those elements.
 template <std::size_t First, class... Sweeps>
 struct Lattice {
   static constexpr std::size_t size = (std::size_t{1} * ... * Sweeps::extent);

@@ -3,8 +3,8 @@
 #include <cstddef>
 
 #include <typeflow/building/make.hpp>
-#include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/history.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/layers/features.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/effects/partial_write.hpp>

@@ -18,12 +18,12 @@ inline constexpr std::size_t largest_region = 56;
 /// A type with several uses is computed again in each if it costs no more than storing and loading it would.
 inline constexpr std::size_t recompute_cost = 2;
 
-/// Only a product with sums this short takes an epilogue. A longer one hides the cost of a second loop. And types
-/// cannot tell when fusing repeats work, as it does for a node that is shared, or is used in a loop that it was built
-/// outside.
+/// Only a product whose sums have at most this many terms takes an epilogue. Beside a longer one, a second loop costs
+/// little, and fusing is a risk: it would compute the product again for a node that is shared, or in each turn of a
+/// loop that the product was built outside, and types cannot tell when that is so.
 inline constexpr std::size_t deepest_fused_product = 64;
 
-/// The terms in each of a product's sums, by the elements that its right operand has for each column of the result.
+/// Each sum has as many terms as the right operand has elements for one column of the result.
 constexpr bool is_shallow(const NodeType& product) {
   const Layout& result = *product.layout;
   return product.operands[1]->layout->size <= deepest_fused_product * result.extents[result.rank - 1];

@@ -17,7 +17,7 @@ struct RegionCursor {
   RegionBits bits;
   std::size_t leaf;
 
-  /// The place of operand `operand` of the operation `type` that is here. Its arity gives the place after it.
+  /// Skips the operation `type`, which is at this place, and its first `operand` operands.
   constexpr RegionCursor at_operand(const NodeType& type, std::size_t operand) const {
     RegionCursor cursor{bits >> 1U, leaf};
     for (std::size_t i = 0; i < operand; ++i) {

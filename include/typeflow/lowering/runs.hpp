@@ -3,7 +3,7 @@
 #include <cstddef>
 
 #include <typeflow/core/spec.hpp>
-#include <typeflow/kernels/abreast.hpp>
+#include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/simd/target.hpp>
 
 // A kernel reads a region in runs of neighbouring elements. Broadcasts and index maps cut those runs short, and fusion

@@ -48,7 +48,7 @@ class TypeGraph {
     std::uint32_t uses;
     /// It is a root, or some user of it cannot take it in.
     bool must_be_stored;
-    /// The depth-first walk's stack.
+    /// In place of a stack for the depth-first walk: the vertex to go back to, and the operand to visit next.
     std::uint32_t reached_from;
     std::uint32_t next_operand;
   };

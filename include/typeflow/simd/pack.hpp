@@ -60,38 +60,15 @@ class TYPEFLOW_PER_TARGET Pack {
   /// That of xsimd 8 gives 0 for -0 on AVX-512.
   friend Pack operator-(Pack a) { return from_raw(-a.wrapping()); }
 
-  friend Pack operator~(Pack a)
-    requires std::integral<T>
-  {
-    return ~a.batch();
-  }
-  friend Pack operator&(Pack a, Pack b)
-    requires std::integral<T>
-  {
-    return a.batch() & b.batch();
-  }
-  friend Pack operator|(Pack a, Pack b)
-    requires std::integral<T>
-  {
-    return a.batch() | b.batch();
-  }
-  friend Pack operator^(Pack a, Pack b)
-    requires std::integral<T>
-  {
-    return a.batch() ^ b.batch();
-  }
+  // The rest are for integers.
+  friend Pack operator~(Pack a) { return ~a.batch(); }
+  friend Pack operator&(Pack a, Pack b) { return a.batch() & b.batch(); }
+  friend Pack operator|(Pack a, Pack b) { return a.batch() | b.batch(); }
+  friend Pack operator^(Pack a, Pack b) { return a.batch() ^ b.batch(); }
 
   /// Shifts are by less than the width of T. A signed lane keeps its sign when shifted right.
-  friend Pack operator<<(Pack a, int bits)
-    requires std::integral<T>
-  {
-    return from_raw(a.wrapping() << static_cast<Wrapping>(bits));
-  }
-  friend Pack operator>>(Pack a, int bits)
-    requires std::integral<T>
-  {
-    return from_raw(a.raw() >> static_cast<T>(bits));
-  }
+  friend Pack operator<<(Pack a, int bits) { return from_raw(a.wrapping() << static_cast<Wrapping>(bits)); }
+  friend Pack operator>>(Pack a, int bits) { return from_raw(a.raw() >> static_cast<T>(bits)); }
 
   Pack& operator+=(Pack other) { return *this = *this + other; }
   Pack& operator-=(Pack other) { return *this = *this - other; }

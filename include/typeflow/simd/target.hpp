@@ -25,7 +25,7 @@ using Architecture = xsimd::best_arch;  // The user has made the default another
 using Architecture = xsimd::default_arch;
 #endif
 
-/// What a Pack and a Mask hold. A processor that has no vectors of some T needs other types here, and nowhere else.
+/// What a Pack and a Mask hold. Only these two names say so, and another processor or a scalar stand-in goes here.
 template <class T>
 using Batch = xsimd::batch<T, Architecture>;
 template <class T>

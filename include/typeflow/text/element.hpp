@@ -69,7 +69,8 @@ std::string host_number_text(N value) {
   } else if constexpr (std::integral<N>) {
     return std::to_string(+value);
   } else {
-    if (std::isnan(value)) return "nan";
+    // Its text is tested, since -ffast-math takes std::isnan for false.
+    if (join({Decimal(value, std::chars_format::scientific)}).ends_with("nan")) return "nan";
     const N magnitude = std::abs(value);
     if (magnitude != 0 && (magnitude < N(1e-4L) || magnitude >= N(1e16L))) {
       return join({Decimal(value, std::chars_format::scientific)});

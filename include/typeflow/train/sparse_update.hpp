@@ -8,8 +8,8 @@
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
-#include <typeflow/kernels/accumulate.hpp>
 #include <typeflow/kernels/loops.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/partial_write.hpp>
 

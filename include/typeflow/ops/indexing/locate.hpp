@@ -10,7 +10,7 @@
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/core/upto.hpp>
-#include <typeflow/kernels/accumulate.hpp>
+#include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/ops/indexing/range.hpp>
 
 // Indices are checked once, by an effect. What then uses them, on the way forward or back, is pure.

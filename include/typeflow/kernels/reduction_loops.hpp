@@ -6,9 +6,9 @@
 #include <cstddef>
 
 #include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/kernels/lane_patterns.hpp>
 #include <typeflow/kernels/reducers.hpp>
 #include <typeflow/kernels/region.hpp>
-#include <typeflow/kernels/shuffle.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // The loops that reductions are made of. `R` is a Reducer, `P` a Pack, and `Count` the lanes that one read fills. Each
@@ -33,7 +33,7 @@ template <class R, class P>
   return R::template identity<typename P::value_type>();
 }
 
-/// `pack` with the identity in the lanes from `Count` on, whatever a fused operation made of their padding.
+/// `pack` with the identity in its spare lanes, those from `Count` on, so that they do not count.
 template <class R, class P, std::size_t Count>
 [[gnu::always_inline]] inline P without_padding(P pack, Lanes<Count>) {
   if constexpr (Count == P::lanes) {
@@ -43,7 +43,7 @@ template <class R, class P, std::size_t Count>
   }
 }
 
-/// Independent running totals, which hide the latency of `combine`.
+/// Several running totals. With only one, each `combine` would have to wait for the one before it.
 template <class R, class P, std::size_t Size>
 struct Totals {
   P packs[Size];
@@ -62,7 +62,7 @@ inline constexpr std::size_t summation_block = 32;
 
 /// `Size` totals of `Terms` terms each. `terms(t)` gives a function from a total's number to its term `t`.
 template <class R, class P, std::size_t Size, std::size_t Terms>
-[[gnu::always_inline]] inline Totals<R, P, Size> accumulate(auto terms) {
+[[gnu::always_inline]] inline Totals<R, P, Size> combine_terms(auto terms) {
   const auto chain = [&](std::size_t first, std::size_t last) __attribute__((always_inline)) {
     Totals<R, P, Size> totals;
     for_each_register<Size>([&](auto i) __attribute__((always_inline)) { totals.packs[i] = identity_pack<R, P>(); });
@@ -73,7 +73,8 @@ template <class R, class P, std::size_t Size, std::size_t Terms>
   if constexpr (Terms <= summation_block || !R::drifts || std::integral<typename P::value_type>) {
     return chain(0, Terms);
   } else {
-    // Like the carries of a binary counter: `waiting[n]` holds the total of 2^n blocks, until its twin is complete.
+    // Pairwise summation without recursion. `waiting[n]` holds the total of 2^n blocks until the next 2^n are summed,
+    // and the two are then merged, as a binary counter carries.
     constexpr std::size_t blocks = (Terms + summation_block - 1) / summation_block;
     Totals<R, P, Size> waiting[static_cast<std::size_t>(std::bit_width(blocks))];
     for (std::size_t block = 0;; ++block) {
@@ -98,7 +99,7 @@ template <class R, class P, std::size_t Length, std::size_t Count>
   constexpr std::size_t bulk = Length / stride * stride;
   P total = identity_pack<R, P>();
   if constexpr (bulk != 0) {
-    const auto totals = accumulate<R, P, 4, bulk / stride>([&](std::size_t term) __attribute__((always_inline)) {
+    const auto totals = combine_terms<R, P, 4, bulk / stride>([&](std::size_t term) __attribute__((always_inline)) {
       return [&, term](std::size_t i)
                  __attribute__((always_inline)) { return clean(term * stride + i * Count, Lanes<Count>{}); };
     });
@@ -128,14 +129,14 @@ template <class R, class P, std::size_t Size = P::lanes>
   }
 }
 
-/// Reduces `Rows` rows of `Width` elements to one, several vectors abreast. `row(r)` gives a reader, and
+/// Reduces `Rows` rows of `Width` elements to one, several vectors of columns at a time. `row(r)` gives a reader, and
 /// `write(column, lanes, total)` takes the results.
 template <class R, class P, std::size_t Rows, std::size_t Width, std::size_t Count>
 [[gnu::always_inline]] inline void fold_down_columns(auto row, auto write) {
   constexpr std::size_t band = simd::register_count / 4 * Count;
   for_each_vector<Width, band>([&]<std::size_t Band>(std::size_t first, Lanes<Band>) __attribute__((always_inline)) {
     constexpr std::size_t size = (Band + Count - 1) / Count;
-    const auto totals = accumulate<R, P, size, Rows>([&](std::size_t r) __attribute__((always_inline)) {
+    const auto totals = combine_terms<R, P, size, Rows>([&](std::size_t r) __attribute__((always_inline)) {
       return [first, read = row(r)]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
         return read(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{});
       };
