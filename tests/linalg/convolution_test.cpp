@@ -101,6 +101,27 @@ TEST_CASE("groups, and padding that is wider than the window") {
                     nn::padding{{3, 1}, {0, 1}}>({3, 0});
 }
 
+TEST_CASE("Winograd's method is exact on small integers, at odd edges and with its filter packed once") {
+  constexpr nn::padding padding{{1, 0}, {2, 1}};
+  STATIC_REQUIRE(tf::detail::suits_winograd<tf::detail::simd::Pack<float>>(
+      tf::detail::slide({2, 16, 14, 17}, {3, 3}, {1, 1}, padding), 35));
+  const auto images = small_integers<Floats<2, 16, 14, 17>>(1);
+  const auto filter = small_integers<Floats<3, 3, 17, 35>>(2);
+  const Geometry geometry{{2, 16, 14, 17}, {3, 3, 17, 35}, {2, 15, 15, 35}, {1, 1}, {1, 1}, {1, 2}, false};
+  const auto output = nn::conv2d<nn::strides{1, 1}, padding>(images, filter);
+  CHECK(same_elements(output, naive_convolution(geometry, images.data(), filter.data(), output.data()).output));
+
+  const auto x = tf::placeholder<"x", float, 2, 16, 14, 17>();
+  CHECK(tf::Session().make_callable(nn::conv2d<nn::strides{1, 1}, padding>(x, filter), x)(images) == output);
+}
+
+TEST_CASE("filters of one pixel, with few outputs and with many") {
+  check_convolution<Floats<2, 11, 13, 5>, Floats<1, 1, 5, 2>, Floats<2, 11, 13, 2>, nn::strides{1, 1}, nn::same>(
+      {0, 0});
+  check_convolution<Floats<2, 11, 13, 5>, Floats<1, 1, 5, 19>, Floats<2, 11, 13, 19>, nn::strides{1, 1}, nn::same>(
+      {0, 0});
+}
+
 TEST_CASE("given amounts of padding are not those of same") {
   const tf::Array<int, 1, 4, 1> signal{1, 2, 3, 4};
   const tf::Array<int, 3, 1, 1> filter{100, 10, 1};

@@ -12,51 +12,66 @@
 // ordinary convolution.
 namespace typeflow::detail {
 
-/// Images, filter -> output. Several neighbouring windows share each load from the filter.
+/// Images, filter -> output. Several neighbouring windows share each load from the filter. A pixel serves too few sums
+/// to be worth copying, so taps that fall in the padding are passed over.
 template <class P, Windows W>
 class DepthwiseForward {
   using T = typename P::value_type;
-  using Image = PaddedImage<P, W>;
+  static constexpr std::size_t pixels = even_piece(W.x.output, sums_in_flight);
+  /// The last windows of a row are taken together with as many before them, though some of those are done already.
+  static constexpr std::size_t last_start = W.x.output - pixels;
 
  public:
-  static constexpr std::size_t scratch_size = Image::scratch_size;
-
+  static constexpr std::size_t packed_size = 0;
+  static constexpr std::size_t scratch_size = 0;
   static constexpr std::size_t instructions = W.count() * W.taps() * pieces_of(W.channels, P::lanes);
+  static constexpr bool finishes_in_registers = true;
 
   template <class Epilogue = NoEpilogue, class Part = Alone>
-  static void run(const T* images, const T* filter, T* output, T* scratch, Epilogue epilogue = {}, Part share = {}) {
-    for_each_vector<W.batch, 1>(share_if<W.divides_batch()>(share), [&](std::size_t i, auto) {
-      const T* const image = Image::of(images + i * W.image_size(), scratch);
-      for_each_vector<W.y.output, 1>(share_if<!W.divides_batch()>(share), [&](std::size_t y, auto) {
-        for_each_vector<W.x.output, even_piece(W.x.output, sums_in_flight)>([&](std::size_t x, auto pixels) {
-          for_each_vector<W.channels, P::lanes>([&](std::size_t channel, auto lanes) {
-            convolve(pixels, lanes, image + y * Image::window_down + x * Image::window_across, filter, output,
-                     (i * W.y.output + y) * W.x.output + x, channel, epilogue);
-          });
-        });
-      });
-    });
+  static void run(const T* images, const T* filter, T* output, T* /*scratch*/, Epilogue epilogue = {}, Part share = {},
+                  bool /*is_packed*/ = false) {
+    for_each_vector<W.rows(), 1>(share,
+                                 [&](std::size_t row, auto) { convolve_row(images, filter, output, row, epilogue); });
   }
 
  private:
-  template <std::size_t Pixels, std::size_t Count, class Epilogue>
-  static void convolve(Lanes<Pixels>, Lanes<Count> lanes, const T* corner, const T* filter, T* output,
-                       std::size_t pixel, std::size_t channel, Epilogue epilogue) {
-    P sums[Pixels];
+  template <class Epilogue>
+  TYPEFLOW_UNCLONED [[gnu::flatten]] static void convolve_row(const T* images, const T* filter, T* output,
+                                                              std::size_t row, Epilogue epilogue) {
+    for (std::size_t x = 0; x < W.x.output; x += pixels) {
+      for_each_vector<W.channels, P::lanes>([&](std::size_t channel, auto lanes) __attribute__((always_inline)) {
+        convolve(lanes, images, filter, output, row, std::min(x, last_start), channel, epilogue);
+      });
+    }
+  }
+
+  template <std::size_t Count, class Epilogue>
+  [[gnu::always_inline]] static void convolve(Lanes<Count> lanes, const T* images, const T* filter, T* output,
+                                              std::size_t row, std::size_t x, std::size_t channel, Epilogue epilogue) {
+    P sums[pixels];
 #pragma GCC unroll 8
     for (P& sum : sums) sum = P(0);
+#pragma GCC unroll 1
     for (std::size_t down = 0; down != W.y.taps; ++down) {
-#pragma GCC unroll 3
-      for (std::size_t across = 0; across != W.x.taps; ++across) {
+      const std::size_t y = W.y.place(row % W.y.output, down);
+      if (W.y.is_padded() && y >= W.y.input) continue;
+      const T* const line = images + (row / W.y.output * W.y.input + y) * W.x.input * W.channels + channel;
+#pragma GCC unroll 32
+      for (std::size_t across = 0; across < W.x.taps; ++across) {
         const P weights = simd::load<Count>(filter + (down * W.x.taps + across) * W.channels + channel);
-        const T* const tap = corner + down * Image::tap_down + across * Image::tap_across + channel;
 #pragma GCC unroll 8
-        for (std::size_t i = 0; i < Pixels; ++i)
-          sums[i] = simd::fma(simd::load<Count>(tap + i * Image::window_across), weights, sums[i]);
+        for (std::size_t i = 0; i < pixels; ++i) {
+          // Once the loops are written out, only the few loads that can reach the padding keep their test.
+          const bool can_miss = W.x.place(i, across) >= W.x.input || W.x.place(last_start + i, across) >= W.x.input;
+          const std::size_t column = W.x.place(x + i, across);
+          if (can_miss && column >= W.x.input) continue;
+          sums[i] = simd::fma(simd::load<Count>(line + column * W.channels), weights, sums[i]);
+        }
       }
     }
+    const std::size_t pixel = row * W.x.output + x;
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < Pixels; ++i)
+    for (std::size_t i = 0; i < pixels; ++i)
       simd::store<Count>(output + (pixel + i) * W.channels + channel, epilogue(pixel + i, channel, lanes, sums[i]));
   }
 };

@@ -49,6 +49,15 @@ consteval TileShape best_tile(std::size_t rows, std::size_t columns, std::size_t
   return best;
 }
 
+/// In place of a pointer, for a left operand whose rows each start anywhere.
+template <class T>
+struct ScatteredRows {
+  const T* const* starts;
+  std::size_t offset;
+
+  [[gnu::always_inline]] ScatteredRows operator+(std::size_t more) const { return {starts, offset + more}; }
+};
+
 /// `Rows` by `Columns` sums. Every loop over them is unrolled, so that they are registers.
 template <class P, std::size_t Rows, std::size_t Columns>
 class Tile {
@@ -66,7 +75,7 @@ class Tile {
   /// Adds (Rows,Depth) x (Depth,Columns). The left element (row, k) is `a[row * ARow + k * AStep]`, and the right
   /// element (k, column) is `b[k * BStep + column]`.
   template <std::size_t Depth, std::size_t ARow, std::size_t AStep, std::size_t BStep>
-  [[gnu::always_inline]] void add_product(const T* a, const T* b) {
+  [[gnu::always_inline]] void add_product(auto a, const T* b) {
     // A small tile would wait for its own sums, so copies of it take the terms in turn.
     constexpr std::size_t copies = std::max<std::size_t>(std::min(sums_in_flight / (Rows * vectors), Depth / 4), 1);
     constexpr std::size_t shared = copies > 1 ? Depth / copies * copies : 0;
@@ -107,14 +116,15 @@ class Tile {
     for (std::size_t i = 0; i < Rows * vectors; ++i) sums_[i] += load(source + i / vectors * Stride, i % vectors);
   }
 
-  /// Writes the tile to its place in `result`, whose rows are `Stride` apart.
+  /// Writes the tile to its place in `result`, whose rows are `Stride` apart. If there is room for fewer `rows`, the
+  /// others must equal the last of those, and go where it does: a branch would have g++ put off their sums, and spill.
   template <std::size_t Stride, class Epilogue>
   [[gnu::always_inline]] void store(T* result, std::size_t first_row, std::size_t first_column,
-                                    const Epilogue& epilogue) const {
+                                    const Epilogue& epilogue, std::size_t rows = Rows) const {
     T* const corner = result + first_row * Stride + first_column;
 #pragma GCC unroll 32
     for (std::size_t i = 0; i < Rows * vectors; ++i) {
-      const std::size_t row = i / vectors;
+      const std::size_t row = i < vectors ? 0 : std::min(i / vectors, rows - 1);
       const std::size_t column = i % vectors * P::lanes;
       T* const target = corner + row * Stride + column;
       if (last_lanes == P::lanes || i % vectors != last) {
@@ -132,9 +142,18 @@ class Tile {
     return last_lanes == P::lanes || vector != last ? simd::load<P::lanes>(source) : simd::load<last_lanes>(source);
   }
 
+  template <std::size_t ARow>
+  [[gnu::always_inline]] static T left(const T* a, std::size_t row) {
+    return a[row * ARow];
+  }
+  template <std::size_t>
+  [[gnu::always_inline]] static T left(ScatteredRows<T> a, std::size_t row) {
+    return a.starts[row][a.offset];
+  }
+
   /// Adds the outer product of a column of the left operand and a row of the right one.
   template <std::size_t ARow>
-  [[gnu::always_inline]] void add_term(const T* a, const T* b) {
+  [[gnu::always_inline]] void add_term(auto a, const T* b) {
     P right[vectors];
 #pragma GCC unroll 16
     for (std::size_t vector = 0; vector < vectors; ++vector) {
@@ -143,7 +162,7 @@ class Tile {
     }
 #pragma GCC unroll 32
     for (std::size_t i = 0; i < Rows * vectors; ++i)
-      sums_[i] = simd::fma(P(a[i / vectors * ARow]), right[i % vectors], sums_[i]);
+      sums_[i] = simd::fma(P(left<ARow>(a, i / vectors)), right[i % vectors], sums_[i]);
   }
 
   P sums_[Rows * vectors];

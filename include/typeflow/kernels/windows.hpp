@@ -43,8 +43,10 @@ struct Windows {
   /// The rows of windows in the whole batch.
   constexpr std::size_t rows() const { return batch * y.output; }
   constexpr std::size_t count() const { return rows() * x.output; }
-  /// Whether threads take whole images, and not rows of each.
-  constexpr bool divides_batch() const { return batch >= 8 || batch >= y.output; }
+  /// Whether the windows are simply all the pixels.
+  constexpr bool is_pointwise() const {
+    return taps() == 1 && y.stride == 1 && x.stride == 1 && !y.is_padded() && !x.is_padded();
+  }
   constexpr Windows with_batch(std::size_t images) const { return {images, y, x, channels}; }
   constexpr Dims input_dims() const { return {batch, y.input, x.input, channels}; }
   constexpr Dims output_dims(std::size_t depth) const { return {batch, y.output, x.output, depth}; }
@@ -94,48 +96,5 @@ template <std::size_t Count, class T>
 [[gnu::always_inline]] inline void add_to(T* target, simd::Pack<T> terms) {
   simd::store<Count>(target, simd::load<Count>(target) + terms);
 }
-
-/// One image at a time with its padding written out as zeros, so that the loops over it test no bounds.
-template <class P, Windows W>
-class PaddedImage {
-  using T = typename P::value_type;
-  static constexpr bool is_copied = W.y.is_padded() || W.x.is_padded();
-  static constexpr std::size_t row_size = W.x.padded() * W.channels;
-
- public:
-  static constexpr std::size_t scratch_size = is_copied ? W.y.padded() * row_size : 0;
-  /// How many elements apart neighbouring windows, and neighbouring taps, lie.
-  static constexpr std::size_t window_down = W.y.stride * row_size;
-  static constexpr std::size_t window_across = W.x.stride * W.channels;
-  static constexpr std::size_t tap_down = W.y.dilation * row_size;
-  static constexpr std::size_t tap_across = W.x.dilation * W.channels;
-
-  static const T* of(const T* image, [[maybe_unused]] T* scratch) {
-    if constexpr (is_copied) {
-      constexpr std::size_t left = W.x.before * W.channels;
-      constexpr std::size_t length = W.x.input * W.channels;
-      clear<W.y.before * row_size>(scratch);
-      T* row = scratch + W.y.before * row_size;
-      for (std::size_t y = 0; y != W.y.input; ++y, row += row_size, image += length) {
-        clear<left>(row);
-        for_each_vector<length, P::lanes, true>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
-          simd::store<Count>(row + left + i, simd::load_padded<Count>(image + i));
-        });
-        clear<row_size - left - length>(row + left + length);
-      }
-      clear<(W.y.padded() - W.y.before - W.y.input) * row_size>(row);
-      return scratch;
-    } else {
-      return image;
-    }
-  }
-
- private:
-  template <std::size_t Length>
-  [[gnu::always_inline]] static void clear(T* target) {
-    for_each_vector<Length, P::lanes>(
-        [=]<std::size_t Count>(std::size_t i, Lanes<Count>) { simd::store<Count>(target + i, P(0)); });
-  }
-};
 
 }  // namespace typeflow::detail

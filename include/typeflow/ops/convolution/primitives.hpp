@@ -10,11 +10,23 @@
 #include <typeflow/kernels/convolution.hpp>
 #include <typeflow/kernels/convolution_backward.hpp>
 #include <typeflow/kernels/convolution_depthwise.hpp>
+#include <typeflow/kernels/convolution_winograd.hpp>
 #include <typeflow/lowering/recipes.hpp>
 
 // A convolution is linear in its images and in its filter. So it and its two gradients are three operations whose
 // derivatives are each other, to any order. A `Kind` gives the shapes and the three kernels.
 namespace typeflow::detail {
+
+template <class P, Windows W, std::size_t Filters, std::size_t Groups>
+constexpr auto best_forward_kernel() {
+  if constexpr (Groups == 1 && W.is_pointwise() && 2 * Filters <= P::lanes) {
+    return NarrowPointwise<P, W, Filters>{};
+  } else if constexpr (Groups == 1 && suits_winograd<P>(W, Filters)) {
+    return WinogradForward<P, W, Filters>{};
+  } else {
+    return ConvolutionForward<P, W, Filters, Groups>{};
+  }
+}
 
 /// Signals and their filters have no axis for the height.
 template <Windows W, class Filter, std::size_t Filters>
@@ -33,7 +45,7 @@ struct AcrossChannels : ConvolutionShapes<W, Filter, Filters> {
   template <std::size_t Rows>
   using with_rows = AcrossChannels<W.with_batch(Rows), Filter, Filters, Groups>;
   template <class P>
-  struct Forward : ConvolutionForward<P, W, Filters, Groups> {};
+  struct Forward : decltype(best_forward_kernel<P, W, Filters, Groups>()) {};
   template <class P>
   struct ToImages : ConvolutionToImages<P, W, Filters, Groups> {};
   template <class P>
@@ -94,10 +106,15 @@ struct ConvolutionMethod<Kind, Fused<Op, S, Images, Filter>> {
 
   static constexpr std::size_t scratch_bytes = Forward::scratch_size * sizeof(T);
   static constexpr std::size_t instructions = Forward::instructions;
-  static constexpr bool finishes_in_registers = true;
+  static constexpr bool finishes_in_registers = Forward::finishes_in_registers;
+
+  static constexpr std::size_t packed_bytes = Forward::packed_size * sizeof(T);
+  static constexpr std::size_t packed_operand = Filter::index;
+  static void pack(const Arguments& arguments) { Forward::pack_all(arguments.get<const T>(0), arguments.get<T>(1)); }
 
   static void run(const Arguments& arguments, T* output, T* scratch, auto epilogue, auto share) {
-    Forward::run(Images::data(arguments), Filter::data(arguments), output, scratch, epilogue, share);
+    Forward::run(Images::data(arguments), Filter::data(arguments), output, scratch, epilogue, share,
+                 arguments.is_packed);
   }
 };
 
