@@ -48,6 +48,7 @@
 #include <typeflow/ops/indexing/gather.hpp>
 #include <typeflow/ops/indexing/one_hot.hpp>
 #include <typeflow/ops/indexing/range.hpp>
+#include <typeflow/ops/indexing/segments.hpp>
 #include <typeflow/ops/linalg/eye.hpp>
 #include <typeflow/ops/linalg/matmul.hpp>
 #include <typeflow/ops/linalg/matrix_transpose.hpp>
@@ -57,6 +58,7 @@
 #include <typeflow/ops/nn/resize.hpp>
 #include <typeflow/ops/nn/softmax.hpp>
 #include <typeflow/ops/nn/top_k.hpp>
+#include <typeflow/ops/random/categorical.hpp>
 #include <typeflow/ops/random/distributions.hpp>
 #include <typeflow/ops/random/dropout.hpp>
 #include <typeflow/ops/random/uniform.hpp>

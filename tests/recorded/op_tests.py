@@ -42,6 +42,7 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
     **{f"image.{op} align_corners half_pixel_centers size":
        f"tf::image::{op}<$size>(a, {{.align_corners = $align_corners, .half_pixel_centers = $half_pixel_centers}})"
        for op in ("resize_bilinear", "resize_nearest_neighbor")},
+    "losses.huber_loss delta": "tf::losses::huber_loss(a, b, {.delta = $delta})",
     "matmul": "tf::matmul(a, b)",
     "matmul transpose_a transpose_b": "tf::matmul<tf::transpose_a, tf::transpose_b>(a, b)",
     "matmul transpose_b": "tf::matmul<tf::transpose_b>(a, b)",
@@ -65,6 +66,7 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
     "pad mode paddings": "tf::pad<tf::paddings{$paddings}, tf::$mode>(a)",
     "reshape shape": "tf::reshape<$shape>(a)",
     "scatter_nd shape": "tf::scatter_nd<$shape>(a, b)",
+    "sequence_mask maxlen": "tf::sequence_mask<$maxlen>(a)",
     "slice begin size": "tf::slice<std::array{$begin}, std::array{$size}>(a)",
     "split axis num_or_size_splits": "tf::split<$num_or_size_splits, $axis>(a)",
     "strided_slice begin end strides":
@@ -74,6 +76,7 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
         ".begin_mask = $begin_mask, .end_mask = $end_mask, .shrink_axis_mask = $shrink_axis_mask}>(a)",
     "tile multiples": "tf::tile<$multiples>(a)",
     "transpose perm": "tf::transpose<$perm>(a)",
+    "unsorted_segment_sum num_segments": "tf::unsorted_segment_sum<$num_segments>(a, b)",
 }
 
 # TensorFlow 1's `where` picks rows with a vector. Ours broadcasts, so a column does the same.

@@ -531,6 +531,9 @@ def further_cases():
     yield op("nn.grouped_conv2d", noise(2, 3, 4, 4), noise(2, 3, 2, 6), strides=[1, 1, 2, 1], padding="SAME")
     yield op("nn.conv2d_transpose", noise(1, 2, 3, 2), noise(3, 2, 3, 2), output_shape=[1, 4, 5, 3],
              strides=[1, 2, 2, 1], padding="SAME")
+    yield op("losses.huber_loss", noise(2, 3), noise(2, 3), delta=1.5)
+    yield op("sequence_mask", i32([[2, 0], [5, -1]]), maxlen=3)
+    yield op("unsorted_segment_sum", noise(4, 3), i32([2, -1, 0, 2]), num_segments=4)
     for name in ("image.resize_bilinear", "image.resize_nearest_neighbor"):
         for corners, centers in ((False, False), (True, False), (False, True)):
             yield op(name, noise(2, 3, 5, 1), size=[5, 3], align_corners=corners, half_pixel_centers=centers)

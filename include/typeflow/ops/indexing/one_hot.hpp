@@ -41,6 +41,18 @@ struct OneHot : Composite {
   }
 };
 
+template <std::size_t Length, class T>
+struct SequenceMask : Composite {
+  static constexpr auto infer(auto lengths) { return OneHot<Length, -1>::infer(lengths); }
+
+  template <class X>
+  TYPEFLOW_PER_TARGET static auto compose(const X& lengths) {
+    using Index = std::common_type_t<typename X::dtype, IndexUpTo<Length>>;
+    const auto ends = cast<Index>(expand_dims<-1>(lengths));
+    return cast<T>(positions_for<X, Index, Length, 0>() < ends);
+  }
+};
+
 }  // namespace detail
 
 /// Adds an axis of `Depth` at `Axis`, along which each index marks one place. An index out of range marks none.
@@ -51,5 +63,14 @@ auto one_hot(const X& indices, OneHotOptions<T> options = {}, detail::Site site 
 }
 template <std::size_t Depth, int Axis = -1, dtype T = float, class X>
 auto one_hot(const X&, OneHotOptions<T> = {}) -> detail::Mistake<detail::OneHot<Depth, Axis>, X>;
+
+/// Adds a last axis of `MaxLength`, along which each length marks that many leading places.
+template <std::size_t MaxLength, dtype T = bool, class X>
+  requires detail::accepts<detail::SequenceMask<MaxLength, T>, X>
+auto sequence_mask(const X& lengths, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::SequenceMask<MaxLength, T>>(site, lengths);
+}
+template <std::size_t MaxLength, dtype T = bool, class X>
+auto sequence_mask(const X&) -> detail::Mistake<detail::SequenceMask<MaxLength, T>, X>;
 
 }  // namespace typeflow

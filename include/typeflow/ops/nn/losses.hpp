@@ -10,6 +10,7 @@
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/kernels/rows.hpp>
 #include <typeflow/ops/elementwise/activations.hpp>
+#include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/indexing/locate.hpp>
 #include <typeflow/ops/indexing/one_hot.hpp>
 #include <typeflow/ops/nn/softmax.hpp>
@@ -108,24 +109,49 @@ struct SigmoidCrossEntropy : Elementwise<Floats> {
   }
 };
 
-struct MeanSquaredError : Composite {
+/// A loss that is the mean of one for each element.
+struct MeanLoss : Composite {
   static constexpr Traits traits{.rows = RowRule::combined};
 
   template <class Labels, class X>
-  static constexpr auto infer(Labels, X) {
+  static constexpr auto infer(Labels, X, auto... /*options*/) {
     return first_refusal(check_labels<Labels, X>(), Spec<typename X::dtype, Shape<>>{});
   }
+
   /// No elements give 0, not NaN.
   template <class X>
-  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const X& predictions) {
+  TYPEFLOW_PER_TARGET static auto mean(const X& losses) {
     if constexpr (X::shape::size == 0) {
-      return reduce_sum(squared_difference(predictions, labels));
+      return reduce_sum(losses);
     } else if constexpr (X::shape::has_upto) {
-      return reduce_sum(squared_difference(predictions, labels)) /
-             divisor_for<typename X::dtype, every_axis(X::shape::rank)>(predictions);
+      return reduce_sum(losses) / divisor_for<typename X::dtype, every_axis(X::shape::rank)>(losses);
     } else {
-      return reduce_mean(squared_difference(predictions, labels));
+      return reduce_mean(losses);
     }
+  }
+};
+
+struct MeanSquaredError : MeanLoss {
+  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions) {
+    return mean(squared_difference(predictions, labels));
+  }
+};
+
+/// Half the square of an error up to `delta`, and from there on a straight line.
+struct Huber : Elementwise<Floats> {
+  static constexpr Traits traits{.name = "huber_loss", .cost = 6};
+  static auto apply(auto error, auto delta) {
+    const auto slope = simd::at_least(simd::at_most(error, delta), -delta);
+    return Multiply::apply(slope, error - 0.5 * slope);
+  }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& error, const auto& delta) {
+    return std::tuple{grad * clip_by_value(error, -delta, delta), NoGradient{}};
+  }
+};
+
+struct HuberLoss : MeanLoss {
+  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions, const auto& delta) {
+    return mean(make<Huber>(Site{}, predictions - labels, delta));
   }
 };
 
@@ -159,6 +185,22 @@ namespace losses {
 
 /// labels (S), predictions (S) -> ()
 TYPEFLOW_BINARY_FUNCTION(mean_squared_error, detail::MeanSquaredError);
+
+struct HuberOptions {
+  double delta = 1;
+};
+
+/// labels (S), predictions (S) -> ()
+template <class Labels, class X>
+  requires detail::accepts<detail::HuberLoss, Labels, X>
+auto huber_loss(const Labels& labels, const X& predictions, HuberOptions options = {},
+                detail::Site site = detail::Site::current()) {
+  if (!(options.delta > 0)) detail::fail_at({"huber_loss", {}, site}, {"delta must be more than 0"});
+  using T = typename detail::Verdict<detail::HuberLoss, Labels, X>::dtype;
+  return detail::make<detail::HuberLoss>(site, labels, predictions, static_cast<T>(options.delta));
+}
+template <class Labels, class X>
+auto huber_loss(const Labels&, const X&, HuberOptions = {}) -> detail::Mistake<detail::HuberLoss, Labels, X>;
 
 }  // namespace losses
 }  // namespace typeflow
