@@ -5,8 +5,8 @@
 #include <concepts>
 #include <cstddef>
 
-#include <typeflow/kernels/abreast.hpp>
 #include <typeflow/kernels/bands.hpp>
+#include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/kernels/product.hpp>
 #include <typeflow/kernels/windows.hpp>
 #include <typeflow/simd/simd.hpp>
