@@ -14,7 +14,6 @@
 #include <typeflow/ops/elementwise/logic.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/nn/normalization.hpp>
-#include <typeflow/ops/values/fill.hpp>
 #include <typeflow/ops/values/row_count.hpp>
 
 namespace typeflow {
@@ -60,11 +59,12 @@ struct BatchNormalization {
   double epsilon = 1e-3;
   double momentum = 0.99;
 
-  BatchNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
-      : gamma(ones<T, Features>(), part(options, "gamma"), site),
-        beta(zeros<T, Features>(), part(options, "beta"), site),
-        moving_mean(zeros<T, Features>(), detail::never_trained(part(options, "moving_mean")), site),
-        moving_variance(ones<T, Features>(), detail::never_trained(part(options, "moving_variance")), site) {}
+  [[gnu::cold]] BatchNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : gamma(detail::all_equal_to<T, Features>(1), part(options, "gamma"), site),
+        beta(detail::all_equal_to<T, Features>(0), part(options, "beta"), site),
+        moving_mean(detail::all_equal_to<T, Features>(0), detail::never_trained(part(options, "moving_mean")), site),
+        moving_variance(detail::all_equal_to<T, Features>(1), detail::never_trained(part(options, "moving_variance")),
+                        site) {}
 
   /// Normalizes by the moving averages.
   template <class X>

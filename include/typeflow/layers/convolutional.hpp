@@ -7,7 +7,6 @@
 #include <typeflow/layers/features.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/convolution/convolution.hpp>
-#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -53,10 +52,10 @@ struct Conv2D {
   template <std::size_t Count>
   using grouped = Conv2D<Channels, Filters, Window, Padding, Strides, Dilations, T, UseBias, Count>;
 
-  Conv2D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] Conv2D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, height, width, Channels / Groups, Filters>(),
                detail::part_of(options, "conv2d", "kernel"), site),
-        bias(zeros<T, Filters>(), detail::part_of(options, "conv2d", "bias"), site) {}
+        bias(detail::all_equal_to<T, Filters>(0), detail::part_of(options, "conv2d", "bias"), site) {}
 
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
@@ -85,10 +84,10 @@ struct Conv1D {
   template <std::size_t Count>
   using grouped = Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias, Count>;
 
-  Conv1D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] Conv1D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, Window, Channels / Groups, Filters>(),
                detail::part_of(options, "conv1d", "kernel"), site),
-        bias(zeros<T, Filters>(), detail::part_of(options, "conv1d", "bias"), site) {}
+        bias(detail::all_equal_to<T, Filters>(0), detail::part_of(options, "conv1d", "bias"), site) {}
 
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>

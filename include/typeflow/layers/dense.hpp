@@ -6,7 +6,6 @@
 
 #include <typeflow/layers/features.hpp>
 #include <typeflow/layers/weights.hpp>
-#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow::layers {
 
@@ -16,9 +15,9 @@ struct Dense {
   BOOST_HANA_DEFINE_STRUCT(Dense, (Variable<T, Inputs, Units>, kernel), (detail::Bias<UseBias, T, Units>, bias));
   using without_bias = Dense<Inputs, Units, T, false>;
 
-  Dense(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] Dense(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, Inputs, Units>(), detail::part_of(options, "dense", "kernel"), site),
-        bias(zeros<T, Units>(), detail::part_of(options, "dense", "bias"), site) {}
+        bias(detail::all_equal_to<T, Units>(0), detail::part_of(options, "dense", "bias"), site) {}
 
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Inputs>, X>

@@ -6,7 +6,6 @@
 
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/convolution/convolution.hpp>
-#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow::layers {
 
@@ -26,10 +25,10 @@ struct DepthwiseConv2D {
                            (detail::Bias<UseBias, T, filters>, bias));
   using without_bias = DepthwiseConv2D<Channels, Window, Padding, Strides, Dilations, Multiplier, T, false>;
 
-  DepthwiseConv2D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] DepthwiseConv2D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, height, width, Channels, Multiplier>(),
                detail::part_of(options, "depthwise_conv2d", "kernel"), site),
-        bias(zeros<T, filters>(), detail::part_of(options, "depthwise_conv2d", "bias"), site) {}
+        bias(detail::all_equal_to<T, filters>(0), detail::part_of(options, "depthwise_conv2d", "bias"), site) {}
 
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>

@@ -6,6 +6,7 @@
 
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/indexing/gather.hpp>
+#include <typeflow/ops/random/uniform.hpp>
 
 namespace typeflow::layers {
 

@@ -7,7 +7,6 @@
 #include <typeflow/layers/features.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/nn/normalization.hpp>
-#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow::layers {
 
@@ -19,9 +18,9 @@ struct LayerNormalization {
   /// Keras's default; PyTorch's is 1e-5. A call takes the value that it has then.
   double epsilon = 1e-3;
 
-  LayerNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
-      : gamma(ones<T, Features>(), detail::part_of(options, "layer_normalization", "gamma"), site),
-        beta(zeros<T, Features>(), detail::part_of(options, "layer_normalization", "beta"), site) {}
+  [[gnu::cold]] LayerNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : gamma(detail::all_equal_to<T, Features>(1), detail::part_of(options, "layer_normalization", "gamma"), site),
+        beta(detail::all_equal_to<T, Features>(0), detail::part_of(options, "layer_normalization", "beta"), site) {}
 
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>

@@ -7,7 +7,6 @@
 #include <typeflow/layers/features.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/elementwise/activations.hpp>
-#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow::layers {
 
@@ -16,8 +15,8 @@ template <std::size_t Features, std::floating_point T = float>
 struct PReLU {
   BOOST_HANA_DEFINE_STRUCT(PReLU, (Variable<T, Features>, alpha));
 
-  PReLU(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
-      : alpha(zeros<T, Features>(), detail::part_of(options, "p_re_lu", "alpha"), site) {}
+  [[gnu::cold]] PReLU(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : alpha(detail::all_equal_to<T, Features>(0), detail::part_of(options, "p_re_lu", "alpha"), site) {}
 
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>

@@ -46,7 +46,7 @@ struct LSTMCell {
   BOOST_HANA_DEFINE_STRUCT(LSTMCell, (Variable<T, Inputs, 4 * Units>, kernel),
                            (Variable<T, Units, 4 * Units>, recurrent_kernel), (Variable<T, 4 * Units>, bias));
 
-  LSTMCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] LSTMCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, Inputs, 4 * Units>(), detail::part_of(options, "lstm_cell", "kernel"), site),
         recurrent_kernel(detail::orthogonal<T, Units, 4 * Units>(),
                          detail::part_of(options, "lstm_cell", "recurrent_kernel"), site),
@@ -96,11 +96,11 @@ struct GRUCell {
   BOOST_HANA_DEFINE_STRUCT(GRUCell, (Variable<T, Inputs, 3 * Units>, kernel),
                            (Variable<T, Units, 3 * Units>, recurrent_kernel), (Variable<T, 2, 3 * Units>, bias));
 
-  GRUCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] GRUCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, Inputs, 3 * Units>(), detail::part_of(options, "gru_cell", "kernel"), site),
         recurrent_kernel(detail::orthogonal<T, Units, 3 * Units>(),
                          detail::part_of(options, "gru_cell", "recurrent_kernel"), site),
-        bias(zeros<T, 2, 3 * Units>(), detail::part_of(options, "gru_cell", "bias"), site) {}
+        bias(detail::all_equal_to<T, 2, 3 * Units>(0), detail::part_of(options, "gru_cell", "bias"), site) {}
 
   /// `Batch` is the input's leading axes.
   template <std::size_t... Batch>

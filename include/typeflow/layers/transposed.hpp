@@ -8,7 +8,6 @@
 
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/convolution/transposed.hpp>
-#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -68,10 +67,10 @@ struct Conv2DTranspose {
                            (detail::Bias<UseBias, T, Filters>, bias));
   using without_bias = Conv2DTranspose<Channels, Filters, Window, Padding, Strides, Dilations, T, false>;
 
-  Conv2DTranspose(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] Conv2DTranspose(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, height, width, Filters, Channels>(),
                detail::part_of(options, "conv2d_transpose", "kernel"), site),
-        bias(zeros<T, Filters>(), detail::part_of(options, "conv2d_transpose", "bias"), site) {}
+        bias(detail::all_equal_to<T, Filters>(0), detail::part_of(options, "conv2d_transpose", "bias"), site) {}
 
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>

@@ -139,13 +139,14 @@ struct Read : Operation {
 /// Added to a serial number, puts a node after all others.
 inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
 
-[[gnu::noinline]] inline void define_variable(const NodePtr& node, NodePtr initial_value, VariableOptions options) {
-  node->origin.name = std::move(options.name);
+[[gnu::noinline]] inline void define_variable(const NodePtr& node, const NodePtr& initial_value,
+                                              const VariableOptions& options) {
+  node->origin.name = options.name;
   if (is_tracing()) refuse_in_function(node->origin);
   if (node->scope)
     fail_at(node->origin, {"a variable cannot be made inside a branch or a loop; make it before, and use it there"});
   auto& record = attach<VariableRecord>(*node);
-  record.initial_value = std::move(initial_value);
+  record.initial_value = initial_value;
   record.trainable = options.trainable;
   all_variables().add(node);
 }
@@ -175,8 +176,9 @@ class Variable : detail::VariableBase {
 
   /// `initial_value` is computed each time the variable's initializer runs, and only then.
   template <detail::operand_of<Spec> X>
-  explicit Variable(const X& initial_value, VariableOptions options = {}, detail::Site site = detail::Site::current())
-      : Variable(Tensor<T, Extents...>(initial_value).node_, std::move(options), site) {}
+  [[gnu::cold]] explicit Variable(const X& initial_value, const VariableOptions& options = {},
+                                  detail::Site site = detail::Site::current())
+      : Variable(Tensor<T, Extents...>(initial_value).node_, options, site) {}
 
   Variable(const Variable& other) : memory_(other.memory_), final_read_(other.final_read_) {
     detail::CopiedVariables::note(memory_.node_);
@@ -197,12 +199,12 @@ class Variable : detail::VariableBase {
   friend const auto& final_read_of(const Variable& variable) { return variable.final_read_; }
 
  private:
-  Variable(detail::NodePtr initial_value, VariableOptions options, detail::Site site)
+  [[gnu::cold]] Variable(const detail::NodePtr& initial_value, const VariableOptions& options, detail::Site site)
       : memory_(detail::build<detail::VariableMemory<Spec>>(site)),
         final_read_(detail::build<detail::Read>(site, memory_)) {
     memory_.node_->recipes = &detail::recipes<detail::TypeList<Memory>>;
     final_read_.node_->serial += detail::after_the_run;
-    detail::define_variable(memory_.node_, std::move(initial_value), std::move(options));
+    detail::define_variable(memory_.node_, initial_value, options);
   }
 
   Memory memory_;
