@@ -16,6 +16,9 @@ target_compile_features(typeflow INTERFACE cxx_std_20)
 target_include_directories(typeflow INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(typeflow INTERFACE $<BUILD_INTERFACE:typeflow_dependencies>)
 
+set(typeflow_onnx_folder ${PROJECT_SOURCE_DIR}/tools)
+include(tools/cmake/onnx.cmake)
+
 if(TYPEFLOW_INSTALL)
   include(tools/cmake/install.cmake)
 endif()

@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Writes single_include/typeflow/NAME.hpp for each include/typeflow/NAME.hpp.
 
-typeflow.hpp holds the core library. Each of the others includes it, and holds only what it lacks.
+typeflow.hpp holds the core library. Each of the others includes it, and any other that it is built on, and holds only
+what those lack.
 With --bundle they also hold what they need of Hana and xsimd. Those are for the build tree, and are never committed.
 """
 
@@ -45,7 +46,12 @@ def amalgamate(bundled_from: Sequence[Path]) -> dict[str, str]:
     for path in sorted(INCLUDE_DIR.glob("typeflow/*.hpp")):
         header = f"typeflow/{path.name}"
         if header != CORE:
-            lines[header] = [f"#include <{CORE}>", *inline(header, set(in_core))]
+            text = path.read_text(encoding="utf-8")
+            others = [each for each in LIBRARY_INCLUDE.findall(text) if each.count("/") == 1 and each != CORE]
+            seen = set(in_core)
+            for other in others:
+                list(inline(other, seen))
+            lines[header] = [*(f"#include <{each}>" for each in [CORE, *others]), *inline(header, seen)]
     if bundled_from:
         core = bundle.Bundler(bundled_from)
         for header, body in lines.items():

@@ -69,6 +69,27 @@ need_environment() {
   micromamba create --quiet --yes --override-channels --channel conda-forge --prefix "$@"
 }
 
+# Sets PYTHON to a Python that has the onnx package, unless the user has. Debian's is /usr/bin/python3.
+need_onnx() {
+  local probe='import importlib.util, sys; sys.exit(importlib.util.find_spec("onnx") is None)' python
+  for python in ${PYTHON:+"$PYTHON"} python3 /usr/bin/python3; do
+    if "$python" -c "$probe" 2>/dev/null; then
+      export PYTHON=$python
+      return
+    elif [[ -n ${PYTHON:-} ]]; then
+      echo "PYTHON is $PYTHON, which does not run or lacks the onnx package." >&2
+      exit 1
+    fi
+  done
+  install_packages python3-onnx
+  export PYTHON=/usr/bin/python3
+}
+
+# Debian keeps ONNX's tests in a package of their own.
+need_onnx_tests() {
+  [[ $PYTHON != /usr/bin/python3 || -d /usr/share/libonnx-testdata ]] || install_packages libonnx-testdata
+}
+
 # Sets FASHION_MNIST_DIR, unless the user has.
 need_fashion_mnist() {
   [[ -z ${FASHION_MNIST_DIR:-} ]] || return 0

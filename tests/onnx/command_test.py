@@ -1,0 +1,123 @@
+"""The command, its refusals and the CMake function. No C++ is compiled."""
+
+import contextlib
+import io
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+import onnx
+from building import INT64, Graph, tensor
+from typeflow_onnx.command import main
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def with_external_weight(location: str) -> onnx.ModelProto:
+    graph = Graph(tensor("x", [4]))
+    model = graph.model(graph.Add("x", graph.weight("w", 4)))
+    weight = model.graph.initializer[0]
+    weight.ClearField("raw_data")
+    weight.data_location = onnx.TensorProto.EXTERNAL
+    weight.external_data.add(key="location", value=location)
+    return model
+
+
+class Command(unittest.TestCase):
+    def setUp(self) -> None:
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+        self.file, self.out = self.folder / "a model" / "net.onnx", self.folder / "out"
+        self.file.parent.mkdir()
+
+    def run_on(self, model: onnx.ModelProto | bytes, *options: str) -> str:
+        """Gives the header."""
+        self.file.write_bytes(model if isinstance(model, bytes) else model.SerializeToString())
+        with contextlib.redirect_stdout(io.StringIO()):
+            main([str(self.file), "--out", str(self.out), *options])
+        return (self.out / "Net.hpp").read_text()
+
+    def assert_refused(self, model: onnx.ModelProto | bytes, *phrases: str, options: str = "") -> None:
+        with self.assertRaises(SystemExit) as exit:
+            self.run_on(model, *options.split())
+        for phrase in phrases:
+            self.assertIn(phrase, str(exit.exception))
+        self.assertFalse(self.out.exists())
+
+    def test_the_examples_files_are_what_it_writes(self) -> None:
+        data = ROOT / "examples/data"
+        with contextlib.redirect_stdout(io.StringIO()):
+            main([str(data / "waves.onnx"), "--out", str(self.out)])
+        for name in "Waves.hpp", "Waves.safetensors":
+            self.assertEqual((self.out / name).read_bytes(), (data / name).read_bytes())
+
+    def test_files_that_are_no_model(self) -> None:
+        whole = (ROOT / "examples/data/waves.onnx").read_bytes()
+        self.assert_refused(b"", "empty")
+        self.assert_refused(b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull")
+        self.assert_refused(b"PK\x03\x04 and so on", "zip archive")
+        self.assert_refused(b"some text", "not an ONNX model")
+        for size in range(1, len(whole), 37):
+            self.assert_refused(whole[:size], "cut short")
+
+    def test_one_message_has_every_unsupported_node(self) -> None:
+        graph = Graph(tensor("x", [4]))
+        x = graph.NonZero(graph.Unique("x", name="first"), name="second")
+        self.assert_refused(graph.model(x, graph.Relu("x", slope=2, name="third")), 'Unique, the node "first"',
+                            'NonZero, the node "second"', 'Relu, the node "third": its attribute "slope"')
+
+    def test_what_is_unknown_names_its_option(self) -> None:
+        graph = Graph(tensor("x", ["batch", "length"]), tensor("shape", [2], INT64))
+        model = graph.model(graph.Reshape("x", "shape"))
+        self.assert_refused(model, "--shape x=1,length")
+        self.assert_refused(model, "--value shape=", options="--shape x=1,6")
+        self.assert_refused(model, 'no input "y"', "declares [batch,length]", options="--shape y=1 --shape x=6")
+        self.assert_refused(model, "does not fit", options="--shape x=1,6 --value shape=1.5,4")
+        self.assert_refused(model, "[1, 6] cannot become [4, 2]", options="--shape x=1,6 --value shape=4,2")
+        header = self.run_on(model, "--shape", "x=1,6", "--value", "shape=3,2", "--namespace", "a::b")
+        self.assertIn("tf::reshape<3, 2>(x)", header)
+        self.assertIn("namespace a::b {", header)
+
+    def test_limits(self) -> None:
+        graph = Graph(tensor("x", [1]))
+        self.assert_refused(graph.model(graph.Add("x", graph.ConstantOfShape([2**20, 2**20]))), "past the limit")
+        graph, x = Graph(tensor("x", [1])), "x"
+        for _ in range(5001):
+            x = graph.Sin(x)
+        self.assert_refused(graph.model(x), "the limit is 5,000")
+
+    def test_external_data_comes_only_from_the_models_folder(self) -> None:
+        numbers = np.arange(4, dtype=np.float32).tobytes()
+        (self.folder / "outside").write_bytes(numbers)
+        (self.file.parent / "link").symlink_to(self.folder / "outside")
+        for location in "../outside", str(self.folder / "outside"), "link":
+            self.assert_refused(with_external_weight(location), "outside the model's folder")
+        self.assert_refused(with_external_weight("inside"), "no such file")
+        (self.file.parent / "inside").write_bytes(numbers)
+        self.run_on(with_external_weight("inside"))
+        self.assertTrue((self.out / "Net.safetensors").read_bytes().endswith(numbers))
+
+    def test_cmake_imports_again_when_the_weights_change(self) -> None:
+        self.file.write_bytes(with_external_weight("weights").SerializeToString())
+        (self.folder / "CMakeLists.txt").write_text(f"""
+            cmake_minimum_required(VERSION 3.22)
+            project(user NONE)
+            set(typeflow_onnx_folder "{ROOT}/tools")
+            include("{ROOT}/tools/cmake/onnx.cmake")
+            add_library(app INTERFACE CMakeLists.txt)
+            typeflow_import_onnx(app "a model/net.onnx" NAME Net SHAPE x=4)""")
+        subprocess.run(["cmake", "-S", self.folder, "-B", self.out, f"-DTYPEFLOW_ONNX_PYTHON={sys.executable}"],
+                       check=True, stdout=subprocess.DEVNULL)
+        for first in 0, 1:
+            numbers = np.arange(first, first + 4, dtype=np.float32).tobytes()
+            (self.file.parent / "weights").write_bytes(numbers)
+            subprocess.run(["cmake", "--build", self.out], check=True, stdout=subprocess.DEVNULL)
+            self.assertTrue((self.out / "Net.safetensors").read_bytes().endswith(numbers))
+
+
+if __name__ == "__main__":
+    unittest.main()

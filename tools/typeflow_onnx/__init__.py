@@ -1,0 +1,1 @@
+"""Translates an ONNX model into a typeflow model struct. docs/onnx.md has a map of the modules."""
