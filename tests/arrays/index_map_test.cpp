@@ -49,6 +49,18 @@ TEST_CASE("a product reads a transposition in place") {
   CHECK(steps_of([](auto z) { return tf::matmul(z, tf::transpose(z)); }, x) == 1);
 }
 
+TEST_CASE("a convolution adds a pad of zeros to its own padding") {
+  const auto convolve = [](auto images, auto w) {
+    return tf::nn::conv2d<tf::nn::strides{2, 1}, tf::nn::same>(images, w);
+  };
+  constexpr tf::paddings border{{0, 0}, {1, 2}, {2, 0}, {0, 0}};
+  const auto images = wavy<2, 4, 3, 2>(1);
+  const auto filter = wavy<3, 2, 2, 3>(2);
+  CHECK(steps_of([&](auto a, auto w) { return -convolve(tf::pad<border>(a), w); }, images, filter) == 1);
+  CHECK(steps_of([&](auto a, auto w) { return convolve(tf::pad<border>(a, {.constant_values = 1}), w); }, images,
+                 filter) == 2);
+}
+
 TEST_CASE("no step writes over what it reads in another order") {
   const auto values = wavy<64, 64>(1);  // Large enough to be computed in place.
   const auto flipped = [](auto z) { return tf::reverse<0>(z) + z; };

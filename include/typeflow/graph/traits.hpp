@@ -90,6 +90,8 @@ enum class Fusing : std::uint8_t {
   placing,
   /// By reading its operand with the last two axes exchanged.
   transposition,
+  /// As zeros around a convolution's images, which the convolution adds to its own padding.
+  padding,
   /// As a product, whose kernel then applies the other operation to each result.
   product,
 };
@@ -168,7 +170,7 @@ struct Traits {
   constexpr bool can_take_in(const Traits& operand) const {
     if (operand.is_effect || fuses == Fusing::none) return false;
     if (operand.fuses_as == Fusing::product) return can_be_epilogue() || fuses_as == Fusing::indexing;
-    if (fuses == Fusing::transposition) return operand.fuses_as == Fusing::transposition;
+    if (fuses == Fusing::transposition || fuses == Fusing::padding) return operand.fuses_as == fuses;
     return operand.fuses_as == Fusing::elementwise || operand.fuses_as == Fusing::indexing;
   }
 };

@@ -132,6 +132,9 @@ class Fusion {
 
   static constexpr bool is_worth_fusing(const NodeType& type, const Region& region, const NodeType& operand,
                                         const Region& above, std::uint32_t uses) {
+    // Only around a convolution's first operand. A pad that computes its operand in place is no extra step anyway.
+    if (type.op->fuses == Fusing::padding)
+      return region.length == 1 && above.bits == unfused && operand.operands[0]->layout->size != 0;
     const bool places = type.op->fuses == Fusing::placing;
     const bool is_repeated_by_broadcast =
         !places && type.op->fuses != Fusing::transposition && operand.layout->size < type.layout->size;

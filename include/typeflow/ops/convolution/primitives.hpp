@@ -44,6 +44,8 @@ struct AcrossChannels : ConvolutionShapes<W, Filter, Filters> {
   static constexpr std::string_view name = "conv2d";
   template <std::size_t Rows>
   using with_rows = AcrossChannels<W.with_batch(Rows), Filter, Filters, Groups>;
+  template <Windows Other>
+  using with_windows = AcrossChannels<Other, Filter, Filters, Groups>;
   template <class P>
   struct Forward : decltype(best_forward_kernel<P, W, Filters, Groups>()) {};
   template <class P>
@@ -57,6 +59,8 @@ struct WithinChannels : ConvolutionShapes<W, Filter, W.channels> {
   static constexpr std::string_view name = "depthwise_conv2d";
   template <std::size_t Rows>
   using with_rows = WithinChannels<W.with_batch(Rows), Filter>;
+  template <Windows Other>
+  using with_windows = WithinChannels<Other, Filter>;
   template <class P>
   struct Forward : DepthwiseForward<P, W> {};
   template <class P>
@@ -118,6 +122,23 @@ struct ConvolutionMethod<Kind, Fused<Op, S, Images, Filter>> {
   }
 };
 
+/// The same windows, over images that lack the zeros that `Border` puts around them.
+template <class Border, class Images>
+constexpr Windows without_border(Windows windows) {
+  windows.y.input = Images::rank == 4 ? Images::extents[1] : 1;
+  windows.y.before += Border::top;
+  windows.x.input = Images::extents[Images::rank - 2];
+  windows.x.before += Border::left;
+  return windows;
+}
+
+template <class Kind, class Op, class S, class Border, class Padded, class Images, class Filter>
+  requires(S::shape::size != 0)
+struct ConvolutionMethod<Kind, Fused<Op, S, Fused<Border, Padded, Images>, Filter>>
+    : ConvolutionMethod<
+          typename Kind::template with_windows<without_border<Border, typename Images::shape>(Kind::windows)>,
+          Fused<Op, S, Images, Filter>> {};
+
 template <class Kind>
 struct ImagesGradient;
 template <class Kind>
@@ -126,7 +147,7 @@ struct FilterGradient;
 /// Images, filter -> output.
 template <class Kind>
 struct Convolve : Product {
-  static constexpr Traits traits{.name = Kind::name, .rows = RowRule::independent};
+  static constexpr Traits traits{.name = Kind::name, .fuses = Fusing::padding, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Convolve<typename Kind::template with_rows<Rows>>;
 

@@ -39,6 +39,26 @@ struct pad_needs_two_amounts_of_0_or_more_for_each_axis;
 template <class Given, class Before, class After>
 struct mirrored_padding_is_wider_than_what_it_mirrors;
 
+/// Zeros around images (N,H,W,C) or signals (N,W,C), which a convolution can add to its own padding.
+template <class Where, class To, std::size_t Top, std::size_t Left>
+struct ZeroBorder : Embed<Where, To> {
+  static constexpr Traits traits = [] {
+    Traits of_pad = Embed<Where, To>::traits;
+    of_pad.fuses_as = Fusing::padding;
+    return of_pad;
+  }();
+  static constexpr std::size_t top = Top;
+  static constexpr std::size_t left = Left;
+
+  template <std::size_t Rows>
+  using with_rows = ZeroBorder<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>, Top, Left>;
+};
+
+/// Stands for options that were left out. Unlike those, it cannot be written as `{}`.
+struct NoPadOptions {
+  explicit NoPadOptions(int /*unused*/) {}
+};
+
 template <auto Paddings, PadMode Mode>
 struct Pad : Composite {
   using Before = decltype(to_list<Paddings.before>());
@@ -86,14 +106,24 @@ struct Pad : Composite {
   }
 
   template <class X>
-  TYPEFLOW_PER_TARGET static auto compose(const X& x, const auto& background) {
+  TYPEFLOW_PER_TARGET static auto compose(const X& x, const auto&... background) {
     if constexpr (Mode == PadMode::constant) {
       constexpr Dims dims = dims_of<typename X::shape>;
-      return make<Embed<decltype(to_lattice<interior(dims)>()), decltype(to_shape<padded(dims)>())>>(Site{}, x,
-                                                                                                     background);
+      using Interior = decltype(to_lattice<interior(dims)>());
+      using To = decltype(to_shape<padded(dims)>());
+      if constexpr (sizeof...(background) == 0 && is_border(dims.rank)) {
+        return make<ZeroBorder<Interior, To, (dims.rank == 4 ? before(1) : 0), before(dims.rank - 2)>>(Site{}, x);
+      } else {
+        return make<Embed<Interior, To>>(Site{}, x, background...);
+      }
     } else {
       return mirror_from<0>(x);
     }
+  }
+
+  /// Whether it pads only the height and the width of images, or the length of signals.
+  static constexpr bool is_border(std::size_t rank) {
+    return (rank == 3 || rank == 4) && before(0) + after(0) + before(rank - 1) + after(rank - 1) == 0;
   }
 
   template <std::size_t Axis, class X>
@@ -120,8 +150,13 @@ inline constexpr auto symmetric = detail::PadMode::symmetric;
 /// Surrounds `x` with a constant or, if `Mode` is `tf::reflect` or `tf::symmetric`, with its mirror images.
 template <auto Paddings, detail::PadMode Mode = detail::PadMode::constant, class X>
   requires detail::accepts<detail::Pad<Paddings, Mode>, X>
-auto pad(const X& x, PadOptions<typename X::dtype> options = {}, detail::Site site = detail::Site::current()) {
+auto pad(const X& x, PadOptions<typename X::dtype> options, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Pad<Paddings, Mode>>(site, x, options.constant_values);
+}
+template <auto Paddings, detail::PadMode Mode = detail::PadMode::constant, class X>
+  requires detail::accepts<detail::Pad<Paddings, Mode>, X>
+auto pad(const X& x, detail::NoPadOptions = detail::NoPadOptions(0), detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Pad<Paddings, Mode>>(site, x);
 }
 template <auto Paddings, detail::PadMode Mode = detail::PadMode::constant, class X>
 auto pad(const X&, PadOptions<typename X::dtype> = {}) -> detail::Mistake<detail::Pad<Paddings, Mode>, X>;
