@@ -1,4 +1,6 @@
 // What the library allocates, and what it keeps.
+#include <sys/resource.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
@@ -44,6 +46,28 @@ TEST_CASE("a prepared call never allocates, not even the first") {
         }) == 0);
   CHECK(lines == 4);
   CHECK(allocations_in([] { tf::Array<float, 1000>(); }) == 1);
+}
+
+TEST_CASE("three calls in one expression, which also precompute, take no new memory and hardly a new page") {
+  constexpr std::size_t size = 200'000;
+  const auto x = tf::placeholder<"x", float>();
+  const auto w = tf::Variable(tf::ones<float, size>());
+  const tf::Tensor<float, size> scaled = w * 2;
+  const tf::Tensor<float, size> shifted = scaled + x;
+  tf::Session sess;
+  sess.run(tf::variables_initializer(w));
+  const auto f = sess.make_callable(shifted * 2, x);
+
+  const auto page_faults = [] {
+    rusage usage{};
+    getrusage(RUSAGE_SELF, &usage);
+    return usage.ru_minflt;
+  };
+  const long before = page_faults();
+  float sum = 0;
+  CHECK(allocations_in([&] { sum = f(1)[0] + f(2)[0] + f(3)[0]; }) == 0);
+  CHECK(page_faults() - before < 150);  // Of 1,000 pages. A sanitizer touches some of its own.
+  CHECK(sum == 24);
 }
 
 #if __has_include(<boost/lockfree/spsc_queue.hpp>)

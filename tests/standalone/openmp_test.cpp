@@ -69,4 +69,11 @@ TEST_CASE("a Session needs a thread") {
   CHECK_THROWS_WITH(tf::Session({.threads = 0}), contains("at least 1 thread, not 0"));
 }
 
+TEST_CASE("every thread flushes subnormal numbers, or keeps them, as its Session does") {
+  constexpr std::size_t size = std::size_t{1} << 20U;
+  const auto tiny = tf::exp(tf::zeros<float, size>()) * 1e-20f * 1e-20f;
+  CHECK(tf::Session({.threads = 2}).run(tiny)[size - 1] == 0);
+  CHECK(tf::Session({.threads = 2, .keep_subnormals = true}).run(tiny)[size - 1] > 0);
+}
+
 }  // namespace

@@ -43,33 +43,33 @@ class ArgumentOrder {
   template <class X>
   void append(const X& argument) {
     if constexpr (operands<X>) {
-      std::vector<Node*> roots;
+      std::vector<NodePtr> roots;
       for_each_leaf(argument, [&]<class Leaf>(const Leaf& leaf) {
-        if constexpr (node_like<Leaf>) roots.push_back(own_node(leaf).node_.get());
+        if constexpr (node_like<Leaf>) roots.push_back(own_node(leaf).node_);
       });
       renumber(roots);
     }
   }
 
   /// Takes along all that they need, so that every node still comes after its inputs, and a loop stays in one piece.
-  [[gnu::cold, gnu::noinline]] void renumber(std::vector<Node*>& pending) {
+  [[gnu::cold, gnu::noinline]] void renumber(std::vector<NodePtr>& pending) {
     Index<Node> found;
     Index<const Scope> loops;
     while (!pending.empty()) {
-      Node* const node = pending.back();
+      const NodePtr node = pending.back();
       pending.pop_back();
       if (node == nullptr || node->serial <= before_ + set_aside || found.find({0, node->serial}) != nullptr) continue;
-      found.set({0, node->serial}, node);
-      for (const NodePtr& input : node->inputs) pending.push_back(input.get());
+      found.set({0, node->serial}, node.get());
+      for (const NodePtr& input : node->inputs) pending.push_back(input);
       if (node->op->role == Role::variable && node->attributes)
-        pending.push_back(node->as<VariableRecord>().initial_value.get());
+        pending.push_back(node->as<VariableRecord>().initial_value);
       for (const Scope* scope = node->scope.get(); scope != nullptr; scope = scope->parent.get()) {
-        pending.push_back(scope->guard.get());
+        pending.push_back(scope->guard);
         const NodePtr end = scope->loop_end.lock();
         if (!end || loops.find({0, end->serial}) != nullptr) continue;
         loops.set({0, end->serial}, scope);
-        pending.push_back(end.get());
-        for (const std::weak_ptr<Node>& inside : scope->contents) pending.push_back(inside.lock().get());
+        pending.push_back(end);
+        for (const std::weak_ptr<Node>& inside : scope->contents) pending.push_back(inside.lock());
       }
     }
     found.for_each([&](Node& node) {
