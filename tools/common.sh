@@ -71,7 +71,8 @@ need_environment() {
 
 # Sets PYTHON to a Python that has the onnx package, unless the user has. Debian's is /usr/bin/python3.
 need_onnx() {
-  local probe='import importlib.util, sys; sys.exit(importlib.util.find_spec("onnx") is None)' python
+  # A mere folder of that name has no origin.
+  local probe='import importlib.util, sys; sys.exit(not importlib.util.find_spec("onnx").origin)' python
   for python in ${PYTHON:+"$PYTHON"} python3 /usr/bin/python3; do
     if "$python" -c "$probe" 2>/dev/null; then
       export PYTHON=$python

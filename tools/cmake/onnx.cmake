@@ -5,7 +5,7 @@ set_property(GLOBAL PROPERTY TYPEFLOW_ONNX_FOLDER ${typeflow_onnx_folder})
 function(typeflow_find_onnx_python)
   foreach(python IN ITEMS "$ENV{PYTHON}" "${Python3_EXECUTABLE}" python3 /usr/bin/python3)
     if(python AND NOT TYPEFLOW_ONNX_PYTHON)
-      execute_process(COMMAND ${python} -c "import onnx, sys; print(sys.executable)" RESULT_VARIABLE status
+      execute_process(COMMAND ${python} -c "import onnx.helper, sys; print(sys.executable)" RESULT_VARIABLE status
                       OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
       if(status EQUAL 0)
         set(TYPEFLOW_ONNX_PYTHON ${found} CACHE FILEPATH "A Python that has the onnx package" FORCE)

@@ -21,6 +21,7 @@ from .translation import Translation
 TOLERANCE = 1e-4
 FLOAT16_TOLERANCE = 1e-2
 SECONDS_TIMED = 0.3
+INTEGER_PRODUCTS = ("QLinearConv", "QLinearMatMul", "QGemm", "MatMulInteger", "ConvInteger")
 
 TIMING = """\
 double best = 1e9;
@@ -49,8 +50,11 @@ def _session(model: onnx.ModelProto, is_timed: bool = False) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
-    # Fused, its int8 products saturate on processors without VNNI. That is fair to time, but not to compare with.
-    options.add_session_config_entry("session.disable_quant_qdq", "0" if is_timed else "1")
+    # Its fastest int8 products saturate on processors without VNNI. They are fair to time, but not to compare with.
+    if not is_timed:
+        options.add_session_config_entry("session.disable_quant_qdq", "1")
+        if any(node.op_type in INTEGER_PRODUCTS for node in model.graph.node):
+            options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
 
@@ -92,7 +96,8 @@ def _allowance(model: onnx.ModelProto, name: str, ours: Array) -> tuple[float, f
 
 
 def _duration(seconds: float) -> str:
-    return f"{seconds * 1e3:.3g} ms" if seconds >= 1e-3 else f"{seconds * 1e6:.3g} us"
+    scale, unit = (1, "s") if seconds >= 0.9995 else (1e3, "ms") if seconds >= 0.9995e-3 else (1e6, "us")
+    return f"{seconds * scale:.3g} {unit}"
 
 
 class Verification:

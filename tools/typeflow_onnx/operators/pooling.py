@@ -72,13 +72,15 @@ def max_pool(node: Node) -> list[Value]:
 def average(node: Node, x: Value) -> Value:
     """With channels last."""
     asked, axes = _axes(node, x)
+    if node.opset < 19 and node.flag("count_include_pad"):
+        asked = axes  # Until then the standard left open whether to count what ceil_mode adds, and ONNX Runtime does.
     counts_padding = node.flag("count_include_pad") and any(axis.before or axis.after for axis in asked)
     if all(axis.taps == axis.input == axis.padded and axis.dilation == 1 for axis in axes):
         return reduce("mean", x, range(1, x.rank - 1))
     if asked == axes or not counts_padding:
         if pooled := _by_kernel("avg_pool", x, axes, "nn::count_padding" if counts_padding else ""):
             return pooled
-    # What ceil_mode adds is never counted.
+    # Here, what ceil_mode adds is not counted.
     counted = padded(filled((1, *x.shape[1:-1], 1), 1, x.dtype), asked, counts_padding)
     overhang = [replace(axis, input=given.padded, before=0, after=axis.after - given.after)
                 for axis, given in zip(axes, asked)]

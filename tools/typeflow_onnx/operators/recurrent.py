@@ -138,17 +138,15 @@ def _cell(node: Node, x: Value, direction: int, directions: int) -> Cell:
 
 
 def _run(cell: Cell, x: Value, state: Values, lengths: Value | None, reverse: bool) -> tuple[Value, Values]:
-    """Every output, and the last state. Past its length, a sequence keeps its state and gives zeros."""
-    steps = x.shape[0]
+    """Every output, and the last state. Past its length a sequence gives zeros, and an empty one ends in zeros."""
+    steps, last = x.shape[0], 0 if reverse else -1
     if lengths is None or (lengths.is_constant and (lengths.array == steps).all()):
         states = scan(lambda old, rows: cell(rows[0], old), [x], state, reverse)
-        outputs = states[0]
-    else:
-        is_live = compare(along(constant(np.arange(steps), lengths.dtype), 0, 3), "<", expand_dims(lengths, 1))
-        states = scan(lambda old, rows: [where(rows[1], new, kept) for new, kept in zip(cell(rows[0], old), old)],
-                      [x, is_live], state, reverse)
-        outputs = where(is_live, states[0], 0)
-    return outputs, [row(each, 0 if reverse else -1) for each in states]
+        return states[0], [row(each, last) for each in states]
+    is_live = compare(along(constant(np.arange(steps), lengths.dtype), 0, 3), "<", expand_dims(lengths, 1))
+    states = scan(lambda old, rows: [where(rows[1], new, kept) for new, kept in zip(cell(rows[0], old), old)],
+                  [x, is_live], state, reverse)
+    return where(is_live, states[0], 0), [where(row(is_live, 0), row(each, last), 0) for each in states]
 
 
 @operator(*GATES)
