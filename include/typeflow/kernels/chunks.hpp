@@ -43,6 +43,8 @@ constexpr bool has_chunks_of(std::size_t size) {
   // A long chain of additions would drift.
   if (size == 1024) return combines && rows.bound > 4096;
   const std::size_t weights = *std::max_element(rows.shared_bytes, rows.shared_bytes + Region::leaves + 1);
+  // Four rows of a small product end before its sums have got going.
+  if (holds_product<Region> && weights <= first_cache_bytes / 8) return true;
   return size == 4 || combines || rows.longest < 16 || weights > first_cache_bytes;
 }
 
@@ -87,7 +89,7 @@ class ChunkedKernel<Region, TypeList<Lanes<Sizes>...>> {
       on_chunk(arguments);
     }
 
-    void* addresses[output + 2];
+    void* addresses[output + 2]{};
   };
 
   /// Threads divide the chunks of each size, so the results do not depend on how many threads there are.
@@ -96,13 +98,24 @@ class ChunkedKernel<Region, TypeList<Lanes<Sizes>...>> {
     const std::size_t live = *arguments.rows;
     // These are locals, which no store of a kernel can change.
     const Chunk first(arguments, 0, arguments.share.index);
-    const Arguments alone{.addresses = first.addresses, .origin = arguments.origin, .is_packed = arguments.is_packed};
+    // Every call gets the same Arguments, and only the addresses change. Making them anew would stall a small chunk.
+    Chunk current = first;
+    const Arguments alone{.addresses = current.addresses, .origin = arguments.origin, .is_packed = arguments.is_packed};
     std::size_t done = 0;
     for_each_size([&]<std::size_t Rows>(Lanes<Rows>) __attribute__((always_inline)) {
       const std::size_t chunks = (live - done) / Rows;
       const std::size_t last = share.last(chunks);
 #pragma GCC unroll 1
-      for (std::size_t i = share.first(chunks); i < last; ++i) Chunk(alone, done + i * Rows).template run<Rows>(alone);
+      for (std::size_t i = share.first(chunks); i < last; ++i) {
+        constexpr Kernel on_chunk = kernel_on_rows<Region, Rows>.run;
+#pragma GCC unroll 64
+        for (std::size_t slot = 0; slot <= output; ++slot) {
+          current.addresses[slot] =
+              static_cast<std::byte*>(first.addresses[slot]) + (done + i * Rows) * rows_of<Region>.row_bytes[slot];
+        }
+        Weights::template choose<Rows>(current.addresses, alone.is_packed);
+        on_chunk(alone);
+      }
       done += chunks * Rows;
     });
   }
