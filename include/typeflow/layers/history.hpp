@@ -6,9 +6,9 @@
 #include <typeflow/kernels/history.hpp>
 #include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/initial_values.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/effects/partial_write.hpp>
-#include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow::detail {
 
@@ -62,9 +62,9 @@ struct Taps : ThroughRing {
 template <class T, std::size_t Length, std::size_t... Frame>
 class History {
  public:
-  explicit History(Site site)
-      : ring_(state_variables(zeros<T, Length, Frame...>(), site)),
-        oldest_(state_variables(zeros<RingPlace>(), site)) {}
+  [[gnu::cold]] explicit History(Site site)
+      : ring_(state_variables(all_equal_to<T, Length, Frame...>(T{}), site)),
+        oldest_(state_variables(all_equal_to<RingPlace>(0), site)) {}
 
   /// Applies `Op`, which adds the frames of `block`. With nothing to remember, the result is the block.
   template <class Op>
@@ -76,7 +76,7 @@ class History {
     }
   }
 
-  auto reset(Site site) const { return Clear::of(site, ring_, oldest_); }
+  auto reset(Site site) const { return clear_variables(site, {&memory_of(ring_), &memory_of(oldest_)}); }
 
  private:
   Variable<T, Length, Frame...> ring_;

@@ -5,6 +5,7 @@
 
 #include <typeflow/kernels/cached_attention.hpp>
 #include <typeflow/layers/attention.hpp>
+#include <typeflow/layers/initial_values.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/effects/partial_write.hpp>
 
@@ -115,11 +116,13 @@ class KeyValueCache {
   auto process(const Attention&, const X&, const Position&) const -> detail::Mistake<Rule, X, Position>;
 
   /// A node that zeroes the cache, and serves as its initializer. To start a new sequence, position 0 is enough.
-  auto reset(detail::Site site = detail::Site::current()) const { return detail::Clear::of(site, keys_, values_); }
+  auto reset(detail::Site site = detail::Site::current()) const {
+    return detail::clear_variables(site, {&memory_of(keys_), &memory_of(values_)});
+  }
 
  private:
   static auto blank(detail::Site site) {
-    return detail::state_variables(zeros<T, sequences, heads, Capacity, key_size>(), site);
+    return detail::state_variables(detail::all_equal_to<T, sequences, heads, Capacity, key_size>(0), site);
   }
 
   Variable<T, sequences, heads, Capacity, key_size> keys_;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <initializer_list>
 #include <string>
 #include <type_traits>
 #include <vector>
@@ -35,12 +36,6 @@ struct Clear : Operation {
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
 
-  static auto of(Site site, const auto&... variables) {
-    auto clear = build<Clear>(site);
-    (add_input(*clear.node_, memory_of(variables).node_, clear.node_->scope.get()), ...);
-    return clear;
-  }
-
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
     constexpr Kernel zero = [](const Arguments& arguments) { std::memset(arguments.get<void>(0), 0, arguments.bytes); };
     for (const Task* variable : task.operands) {
@@ -50,6 +45,14 @@ struct Clear : Operation {
     }
   }
 };
+
+/// A template only so that a program with no such stream does not compile it.
+template <class Op = Clear>
+[[gnu::cold, gnu::noinline]] auto clear_variables(Site site, std::initializer_list<const Handle*> memories) {
+  auto clear = build<Op>(site);
+  for (const Handle* memory : memories) add_input(*clear.node_, memory->node_, clear.node_->scope.get());
+  return clear;
+}
 
 template <class Wanted, class Given>
 struct stream_needs_an_input_of_shape;
@@ -86,8 +89,9 @@ template <class Holder>
 auto reset_streams(const Holder& holder, detail::Site site = detail::Site::current()) {
   const detail::OnBehalfOf caller(site);
   std::vector<Tensor<void>> resets;
+  const auto add = [&](const auto& reset) __attribute__((noinline)) { resets.emplace_back(reset); };
   detail::walk_model(holder, {}, [&]<class Part>(const std::string&, const Part& part) {
-    if constexpr (detail::stream<Part>) resets.emplace_back(part.reset());
+    if constexpr (detail::stream<Part>) add(part.reset());
   });
   auto all = no_op();
   if (resets.empty()) {

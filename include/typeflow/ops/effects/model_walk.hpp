@@ -21,19 +21,35 @@
 // Visits the variables of a model. Ranges are looped over at run time, so each type is compiled once.
 namespace typeflow::detail {
 
-/// Where a part is in a model, such as `blocks.0.bias`.
-struct ModelPath {
-  std::string text;
-  /// Without a member's name or a map's key, a path says less about a variable than its own name does.
-  bool is_named = false;
+/// Where a walk is in a model, such as `blocks.0.bias`. The walk goes down and up one such path, since a string for
+/// each member would be most of the code that it compiles to.
+class ModelPath {
+ public:
+  explicit ModelPath(const std::string& start) : places_{{start, !start.empty()}} {}
 
-  [[gnu::noinline]] ModelPath then(std::string_view step, bool is_name) const {
-    return {join({text, text.empty() ? "" : ".", step}), is_named || is_name};
+  [[gnu::noinline]] void down(std::string_view step, bool is_name) {
+    places_.push_back({join({text(), text().empty() ? "" : ".", step}), places_.back().is_named || is_name});
   }
-  ModelPath at(std::size_t index) const { return then(Decimal(index), false); }
+  [[gnu::noinline]] void down_to(std::size_t index) { down(Decimal(index), false); }
 
   /// A tuple around everything, as in `std::tuple{model, optimizer}`, only lists things and adds nothing.
-  ModelPath in_list(std::size_t index) const { return text.empty() ? *this : at(index); }
+  [[gnu::noinline]] void down_in_list(std::size_t index) { text().empty() ? down({}, false) : down_to(index); }
+
+  [[gnu::noinline]] void up() { places_.pop_back(); }
+
+  const std::string& text() const { return places_.back().text; }
+
+  /// Without a member's name or a map's key, a path says less about a variable than its own name does.
+  const std::string& if_named() const { return places_.back().is_named ? text() : nameless_; }
+
+ private:
+  struct Place {
+    std::string text;
+    bool is_named;
+  };
+
+  std::vector<Place> places_;
+  std::string nameless_;
 };
 
 /// What a walk keeps track of, whatever the model's type.
@@ -45,7 +61,7 @@ class WalkRecord {
   [[gnu::noinline]] void watch(const ModelPath& path, const void* part, void (*copy)(const void*)) {
     CopiedVariables copied;
     copy(part);
-    for (const NodePtr& variable : copied.memories) expected_.emplace_back(path.text, variable);
+    for (const NodePtr& variable : copied.memories) expected_.emplace_back(path.text(), variable);
   }
 
   [[gnu::noinline]] void refuse_hidden_variables() const {
@@ -93,46 +109,56 @@ std::string key_text(const Key& key) {
 template <class Visitor>
 struct ModelWalk {
   const Visitor& visitor;
+  ModelPath path;
   WalkRecord record{};
 
   template <class X>
-  void walk(const X& part, const ModelPath& path) {
+  [[gnu::cold, gnu::noinline]] void walk(const X& part) {
     if constexpr (watchable<X>) {
       record.watch(path, &part, [](const void* original) { static_cast<void>(X(*static_cast<const X*>(original))); });
     }
     if constexpr (form_of<X> == Form::variable) record.found(checked(own_node(part).node_));
 
     if constexpr (has_form<Form::variable, Form::optimizer, Form::stream>(TypeList<X>{})) {
-      visitor(path.is_named ? path.text : std::string(), part);
+      visitor(path.if_named(), part);
     } else if constexpr (reaches<X, Form::variable, Form::optimizer, Form::stream, Form::unlisted, Form::reflected>) {
-      take_apart(part, path);
+      take_apart(part);
     }
   }
 
   template <class X>
-  void take_apart(const X& whole, const ModelPath& path) {
+  void take_apart(const X& whole) {
     if constexpr (form_of<X> == Form::reflected) {
       if (!record.enter(&whole, &form_of<X>)) return;
       hana::unpack(hana::accessors<X>(), [&](const auto&... member) {
-        (walk(hana::second(member)(whole), path.then(hana::first(member).c_str(), true)), ...);
+        ((path.down(hana::first(member).c_str(), true), walk(hana::second(member)(whole)), path.up()), ...);
       });
       record.leave();
     } else if constexpr (form_of<X> == Form::tuple) {
       [&]<std::size_t... Places>(std::index_sequence<Places...>) {
-        static_cast<void>(std::initializer_list<int>{(walk(std::get<Places>(whole), path.in_list(Places)), 0)...});
+        static_cast<void>(
+            std::initializer_list<int>{(path.down_in_list(Places), walk(std::get<Places>(whole)), path.up(), 0)...});
       }(std::make_index_sequence<std::tuple_size_v<X>>{});
     } else if constexpr (form_of<X> == Form::variant) {
-      visit([&](const auto& chosen) { walk(chosen, path); }, whole);
+      visit([&](const auto& chosen) { walk(chosen); }, whole);
     } else if constexpr (reference_wrapper<X>) {
-      walk(whole.get(), path);
+      walk(whole.get());
     } else if constexpr (form_of<X> == Form::pointer) {
-      if (whole) walk(*whole, path);
+      if (whole) walk(*whole);
     } else if constexpr (named_by_keys<X> && form_of<X> == Form::range) {
-      for (const auto& [key, value] : whole) walk(value, path.then(key_text(key), true));
+      for (const auto& [key, value] : whole) {
+        path.down(key_text(key), true);
+        walk(value);
+        path.up();
+      }
     } else if constexpr (form_of<X> == Form::range) {
       constexpr bool is_single = requires { requires std::tuple_size<X>::value == 1; };
       std::size_t index = 0;
-      for (const auto& element : whole) walk(element, is_single ? path.in_list(0) : path.at(index++));
+      for (const auto& element : whole) {
+        is_single ? path.down_in_list(0) : path.down_to(index++);
+        walk(element);
+        path.up();
+      }
     }
   }
 };
@@ -143,8 +169,8 @@ void walk_model(const Model& model, const std::string& path, const Visitor& visi
   if constexpr (refusal<ModelVerdict<Model>>) {
     static_assert(sizeof(typename ModelVerdict<Model>::message) != 0);
   } else {
-    ModelWalk<Visitor> walker{visit};
-    walker.walk(model, {path, !path.empty()});
+    ModelWalk<Visitor> walker{visit, ModelPath(path)};
+    walker.walk(model);
     walker.record.refuse_hidden_variables();
   }
 }
