@@ -14,7 +14,7 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-TESTED_SOURCES = ("examples/*.cpp", "examples/*/*.?pp", "examples/*.expected", "tests/*/*_test.cpp",
+TESTED_SOURCES = ("examples/*.?pp", "examples/*/*.?pp", "examples/*.expected", "tests/*/*_test.cpp",
                   "tests/docs/*.py")
 MARKER = re.compile(r"\s*(?://|#) \[/?[\w-]+\]")
 BLOCK = re.compile(
