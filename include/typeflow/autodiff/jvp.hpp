@@ -23,7 +23,8 @@ template <class Targets, class Sources, class Direction>
 auto jvp(const Targets& ys, const Sources& xs, const Direction& direction, GradientOptions options = {},
          detail::Site site = detail::Site::current()) {
   // A gradient is linear in the weights that it starts from, so its gradient with respect to them is its transpose.
-  const auto weights = detail::map_leaves(ys, [&](const auto& y) { return ones_like(y, site); });
+  // One that a custom gradient clips is linear only near zero, so that is where they are taken.
+  const auto weights = detail::map_leaves(ys, [&](const auto& y) { return zeros_like(y, site); });
   return gradients(gradients(ys, xs, weights, options, site), weights, direction,
                    {.unconnected_gradients = UnconnectedGradients::ZERO}, site);
 }
