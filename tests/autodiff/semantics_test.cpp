@@ -195,4 +195,19 @@ TEST_CASE_METHOD(Weights, "jvp gives the slope along a direction") {
   CHECK(value(sum) == 11);
 }
 
+TEST_CASE_METHOD(Weights, "jvp passes through a custom gradient that clips") {
+  const auto clip_gradient = tf::custom_gradient(
+      [](auto x) { return std::pair{x, [](auto dy) { return tf::clip_by_value(dy, -0.5, 0.5); }}; });
+  CHECK(value(tf::jvp(clip_gradient(v) * w, v, 2.)) == 10);
+}
+
+TEST_CASE_METHOD(Weights, "what is tied to a result inside a custom gradient runs with its gradient") {
+  const auto counted = tf::custom_gradient([&](auto x) {
+    const auto count = tf::assign_add(w, 1.);
+    return std::pair{tf::control_dependencies(std::tuple{count}, [&] { return x; }), [](auto dy) { return dy; }};
+  });
+  CHECK(value(tf::gradients(counted(v), v)) == 1);
+  CHECK(value(w) == 6);
+}
+
 }  // namespace

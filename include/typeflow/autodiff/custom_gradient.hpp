@@ -16,6 +16,7 @@
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/building/view.hpp>
+#include <typeflow/lowering/type_graph.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/control/link.hpp>
 #include <typeflow/ops/effects/variable.hpp>
@@ -42,8 +43,19 @@ auto gradient_node(const X& gradient) {
   }
 }
 
-/// Its first operand, whose gradient goes to the other operands by way of a function that returns `Gradients`.
-template <class S, class... Gradients>
+/// Whether an effect is tied to anything on the way from `Arguments` to `Result`.
+template <class Result, class... Arguments>
+constexpr bool has_tied_effects() {
+  const auto& graph = type_graph<TypeList<Result>, TypeList<Arguments...>>;
+  for (std::size_t place = 0; place < graph.size; ++place) {
+    if (info_of(*graph[place].type->op).derivative.ties_effects) return true;
+  }
+  return false;
+}
+
+/// Its first operand, whose gradient goes to the other operands by way of a function that returns `Gradients`. That
+/// function bypasses the pullbacks that would run tied effects, so if there are any, the gradients wait for the value.
+template <class S, bool HasTiedEffects, class... Gradients>
 struct CustomGradient : Operation {
   static constexpr Traits traits{.name = "custom_gradient"};
   static constexpr Derivative derivative{
@@ -60,11 +72,13 @@ struct CustomGradient : Operation {
   };
 
   template <class Grad>
-  static auto pullback(const Grad& grad, const auto& out, const auto&... /*operands*/) {
+  static auto pullback(const Grad& grad, const auto& out, const auto& value, const auto&... /*arguments*/) {
     const auto upstream = link_to(grad);
     const auto with_real = [&]<class X>(const X& gradient) {
       if constexpr (std::same_as<X, NoGradient>) {
         return gradient;
+      } else if constexpr (HasTiedEffects) {
+        return build<After>(Site{}, with_manifest<NodeOf<Manifest, Grad>>(gradient), build<Group>(Site{}, value));
       } else {
         return with_manifest<NodeOf<Manifest, Grad>>(gradient);
       }
@@ -77,8 +91,9 @@ struct CustomGradient : Operation {
 template <class Op, class GradFn>
 struct StoredGradFn;
 
-template <class S, class... Gradients, class GradFn>
-struct StoredGradFn<CustomGradient<S, Gradients...>, GradFn> : CustomGradient<S, Gradients...>::Function {
+template <class S, bool HasTiedEffects, class... Gradients, class GradFn>
+struct StoredGradFn<CustomGradient<S, HasTiedEffects, Gradients...>, GradFn>
+    : CustomGradient<S, HasTiedEffects, Gradients...>::Function {
   explicit StoredGradFn(GradFn given) : grad_fn(std::move(given)) {}
 
   std::tuple<Gradients...> call(const NodeOf<Link<S>>& upstream) override {
@@ -90,8 +105,9 @@ struct StoredGradFn<CustomGradient<S, Gradients...>, GradFn> : CustomGradient<S,
   GradFn grad_fn;
 };
 
-template <class S, class... Xs>
-CustomGradient<S, decltype(gradient_node(std::declval<const Xs&>()))...> custom_gradient_op(TypeList<Xs...>);
+template <class S, bool HasTiedEffects, class... Xs>
+CustomGradient<S, HasTiedEffects, decltype(gradient_node(std::declval<const Xs&>()))...> custom_gradient_op(
+    TypeList<Xs...>);
 
 /// The nodes that `result` was computed from, other than by way of `arguments`: those older than the call, and
 /// placeholders. A trainable variable among them could never be meant to lose its gradient.
@@ -131,7 +147,8 @@ auto call_with_custom_gradient(Site site, const Function& function, const Xs&...
   using Returned = LeafTypes<std::invoke_result_t<decltype(grad_fn)&, const NodeOf<Link<S>>&>>;
   static_assert(Returned::size == sizeof...(Xs),
                 "the function of a tf::custom_gradient must return one gradient for each argument");
-  using Op = decltype(custom_gradient_op<S>(Returned{}));
+  using Op =
+      decltype(custom_gradient_op<S, has_tied_effects<std::remove_const_t<decltype(result)>, Xs...>()>(Returned{}));
   auto node = build<Op>(site, result, inputs...);
   node.node_->attributes.reset(new StoredGradFn<Op, decltype(grad_fn)>(std::move(grad_fn)));
   node.node_->template as<Captures>().captured = find_captured(result.node_, {inputs.node_.get()...}, last_before);

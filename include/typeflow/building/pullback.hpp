@@ -28,6 +28,8 @@ struct Derivative {
   bool is_plain = true;
   /// Its value also depends on nodes that its pullback knows nothing of, and its attributes list them.
   bool has_captures = false;
+  /// The pullback makes the gradient wait for the node's effects, so whatever stands in for it must do so too.
+  bool ties_effects = false;
 };
 
 /// For an operation with no float operand or no float result, and one that stops gradients on purpose.

@@ -29,6 +29,7 @@ struct Group : Operation {
 /// Its first operand, once the second has run.
 struct After : Alias {
   static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1};
+  static constexpr Derivative derivative{.operands = {0}, .ties_effects = true};
   static constexpr auto infer(auto value, auto /*dependency*/) { return value; }
 
   /// A training step may not need the loss's value, but an Assert that was tied to it must still stop the step.

@@ -32,6 +32,7 @@ template <class T>
 struct CheckNumerics : Operation {
   static constexpr Traits traits{
       .name = "check_numerics", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
+  static constexpr Derivative derivative{.ties_effects = true};
   static constexpr auto infer(auto x) { return first_refusal(Floats<T>{}, x); }
 
   static auto of(const auto& x, std::string_view message, Site site) {
