@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <typeflow/building/build.hpp>
+#include <typeflow/building/define_function.hpp>
 #include <typeflow/graph/node_registry.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
@@ -53,7 +54,7 @@ auto variables_initializer(const List& var_list, detail::Site site = detail::Sit
   return detail::Initialize::of(std::move(nodes), site);
 }
 template <class List>
-auto variables_initializer(const List&) -> typename detail::ModelVerdict<List>::message;
+TYPEFLOW_REFUSING_OVERLOAD(variables_initializer, (detail::ModelVerdict<List>{}), const List&);
 
 /// A node that initializes every variable that is alive now, on any thread.
 inline auto global_variables_initializer(detail::Site site = detail::Site::current()) {

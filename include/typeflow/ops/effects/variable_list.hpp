@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/building/define_function.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/ops/effects/model_check.hpp>
 #include <typeflow/ops/effects/model_parts.hpp>
@@ -141,7 +142,7 @@ void for_each_variable(const X& holder, Visitor&& visit) {
   });
 }
 template <class X, class Visitor>
-auto for_each_variable(const X&, Visitor&&) -> typename detail::ModelVerdict<X>::message;
+TYPEFLOW_REFUSING_OVERLOAD(for_each_variable, (detail::ModelVerdict<X>{}), const X&, Visitor&&);
 
 /// The same variables, in the same order, as a flat tuple.
 template <class X>
@@ -151,6 +152,6 @@ auto variables_of(const X& holder) {
   return detail::flat_variables(holder);
 }
 template <class X>
-auto variables_of(const X&) -> typename detail::FlatVerdict<X>::message;
+TYPEFLOW_REFUSING_OVERLOAD(variables_of, (detail::FlatVerdict<X>{}), const X&);
 
 }  // namespace typeflow
