@@ -157,6 +157,14 @@ TEST_CASE("a class that hides a variable is refused when it is walked") {
   CHECK_THROWS_WITH(paths_in(Listed<std::function<void()>>{{}, [layer = Layer()] {}}), remedy);
 }
 
+TEST_CASE("a variable that only a node holds is refused") {
+  using Nodes = std::vector<tf::Tensor<float>>;
+  const Listed<Nodes> model{{}, {Weight(1.f)}};
+  CHECK_THROWS_WITH(paths_in(model), contains("only through the node \"b.0\""));
+  const Weight elsewhere(1.f);
+  CHECK(paths_in(Listed<Nodes>{{}, {elsewhere, tf::Tensor<float>()}}) == Paths{"a.w"});
+}
+
 TEST_CASE("members that hold no variable need not be listed") {
   using Stream = tf::layers::StreamState<tf::layers::GRUCell<1, 1>>;
   CHECK(paths_in(Unlisted<Options>{}) == Paths{"a.w"});

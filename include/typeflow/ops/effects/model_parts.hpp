@@ -32,7 +32,8 @@ namespace detail {
 
 /// How a part of a model is taken apart.
 enum class Form {
-  plain,      ///< It holds no variable: a number, a node, an Array.
+  plain,      ///< It holds no variable: a number, an Array.
+  node,       ///< An expression or a Tensor.
   variable,   //
   optimizer,  ///< Its variables are made at run time, so they have keys but no types.
   stream,     ///< Its variables are state between calls, and no part of the model.
@@ -64,8 +65,10 @@ constexpr Form classify() {
     return Form::plain;
   } else if constexpr (std::is_array_v<X>) {
     return Form::range;
-  } else if constexpr (!std::is_class_v<X> || expression<X> || array<X> || holds_no_variables<X>) {
+  } else if constexpr (!std::is_class_v<X> || array<X> || holds_no_variables<X>) {
     return Form::plain;
+  } else if constexpr (expression<X>) {
+    return Form::node;
   } else if constexpr (variable<X>) {
     return Form::variable;
   } else if constexpr (requires(const X& x) { slots_of(x); }) {

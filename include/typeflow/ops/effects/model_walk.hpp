@@ -16,6 +16,7 @@
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/ops/effects/model_check.hpp>
 #include <typeflow/ops/effects/model_parts.hpp>
+#include <typeflow/ops/effects/orphaned_variables.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 
 // Visits the variables of a model. Ranges are looped over at run time, so each type is compiled once.
@@ -121,7 +122,10 @@ struct ModelWalk {
 
     if constexpr (has_form<Form::variable, Form::optimizer, Form::stream>(TypeList<X>{})) {
       visitor(path.if_named(), part);
-    } else if constexpr (reaches<X, Form::variable, Form::optimizer, Form::stream, Form::unlisted, Form::reflected>) {
+    } else if constexpr (form_of<X> == Form::node) {
+      refuse_orphaned_variables(own_node(part).node_, path.text());
+    } else if constexpr (reaches<X, Form::variable, Form::optimizer, Form::stream, Form::unlisted, Form::reflected,
+                                 Form::node>) {
       take_apart(part);
     }
   }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -56,6 +57,8 @@ struct CopiedVariables {
 /// The attributes of a variable's own node, which stands for its memory in a Session.
 struct VariableRecord : Payload {
   NodePtr initial_value;
+  /// Every `tf::Variable` for this memory owns that node, so it tells whether one is left.
+  std::weak_ptr<Node> final_read;
   bool trainable = true;
   /// False for the state of a stream, which is no part of the model that holds it.
   bool is_parameter = true;
@@ -139,14 +142,15 @@ struct Read : Operation {
 /// Added to a serial number, puts a node after all others.
 inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
 
-[[gnu::noinline]] inline void define_variable(const NodePtr& node, const NodePtr& initial_value,
-                                              const VariableOptions& options) {
+[[gnu::noinline]] inline void define_variable(const NodePtr& node, const NodePtr& final_read,
+                                              const NodePtr& initial_value, const VariableOptions& options) {
   node->origin.name = options.name;
   if (is_tracing()) refuse_in_function(node->origin);
   if (node->scope)
     fail_at(node->origin, {"a variable cannot be made inside a branch or a loop; make it before, and use it there"});
   auto& record = attach<VariableRecord>(*node);
   record.initial_value = initial_value;
+  record.final_read = final_read;
   record.trainable = options.trainable;
   all_variables().add(node);
 }
@@ -204,7 +208,7 @@ class Variable : detail::VariableBase {
         final_read_(detail::build<detail::Read>(site, memory_)) {
     memory_.node_->recipes = &detail::recipes<detail::TypeList<Memory>>;
     final_read_.node_->serial += detail::after_the_run;
-    detail::define_variable(memory_.node_, initial_value, options);
+    detail::define_variable(memory_.node_, final_read_.node_, initial_value, options);
   }
 
   Memory memory_;
