@@ -25,6 +25,7 @@ ROWS = [
      [f"-I{RELEASED.name}/include", TRANSFORMER]),
     ("The same with 12 blocks, through `sequential`", "-O1", ["-DDEPTH=12", "-DSEQUENTIAL", TRANSFORMER], "two blocks",
      [TRANSFORMER]),
+    ("The amplifier example", "-O2", [f"{ROOT}/examples/amplifier.cpp"], "only xsimd", XSIMD),
     ("A six-block encoder", "-O2 -g", [f"{HERE}/encoder.cpp"], "only xsimd", XSIMD),
     ("W6.b1", "-O2", ["-DBATCH=1", OURS], "Eigen", ["-DBATCH=1", EIGEN]),
     ("W6.b64", "-O2", [OURS], "Eigen", [EIGEN]),

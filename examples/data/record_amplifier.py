@@ -10,7 +10,7 @@ from torch import Tensor, nn
 HERE = Path(__file__).parent
 
 
-class Layer(nn.Module):
+class Layer(nn.Module):  # type: ignore[misc]
     def __init__(self, channels: int, dilation: int) -> None:
         super().__init__()
         self.conv = nn.Conv1d(channels, channels, 3, dilation=dilation)
@@ -22,7 +22,7 @@ class Layer(nn.Module):
         return x + self.out(z), head + z
 
 
-class Stack(nn.Module):
+class Stack(nn.Module):  # type: ignore[misc]
     def __init__(self, inputs: int, channels: int, outputs: int, bias: bool) -> None:
         super().__init__()
         self.entry = nn.Linear(inputs, channels, bias=False)
