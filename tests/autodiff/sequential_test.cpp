@@ -1,4 +1,5 @@
 #include <array>
+#include <boost/hana/define_struct.hpp>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
 #include <vector>
