@@ -39,7 +39,7 @@ template <class R, class P, std::size_t Count>
   if constexpr (Count == P::lanes) {
     return pack;
   } else {
-    return simd::select(simd::first_lanes<typename P::value_type, Count>(), pack, identity_pack<R, P>());
+    return simd::fill_spare_lanes<Count>(pack, identity_pack<R, P>());
   }
 }
 

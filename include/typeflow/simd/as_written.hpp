@@ -28,6 +28,16 @@ template <class Register>
 #endif
 }
 
+/// For a register of which only some lanes are used from here on. Clang assumes that nobody minds floating-point flags,
+/// and would compute the other lanes from any numbers, such as zeros.
+template <class Register>
+[[gnu::always_inline]] inline Register with_every_lane_computed(Register raw) {
+#if defined(__clang__)
+  hide(raw);
+#endif
+  return raw;
+}
+
 /// A quotient of floats would be an estimate with -ffast-math on x86, which makes NaN of 1 / 0, and with xsimd 8 on
 /// NEON.
 template <std::floating_point T>

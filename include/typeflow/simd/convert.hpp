@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <utility>
 
+#include <typeflow/simd/as_written.hpp>
 #include <typeflow/simd/mask.hpp>
 #include <typeflow/simd/pack.hpp>
 #include <typeflow/simd/resize.hpp>
@@ -38,6 +39,12 @@ template <class T, std::size_t Count>
     using Integer = SignedOf<T>;
     return Mask<T>(Pack<Integer>::from_raw(Vector<Integer>{Lane...}) < Count);
   }(std::make_index_sequence<lanes_of<T>>{});
+}
+
+/// The first Count lanes of `pack`, and those of `filler` after them.
+template <std::size_t Count, class T>
+[[gnu::always_inline]] inline Pack<T> fill_spare_lanes(Pack<T> pack, Operand<T> filler) {
+  return select(first_lanes<T, Count>(), Pack<T>::from_raw(with_every_lane_computed(pack.raw())), filler);
 }
 
 /// Whether any of the first Count lanes is true.

@@ -140,8 +140,8 @@ template <std::size_t Count, class T>
     using Whole [[gnu::aligned(alignof(T))]] = Vector<T>;
     *reinterpret_cast<Whole*>(target) = pack.raw();
   } else {
-    store_parts<Count * sizeof(T), register_bytes>(reinterpret_cast<char*>(target),
-                                                   reinterpret<Part<register_bytes>>(pack.raw()));
+    store_parts<Count * sizeof(T), register_bytes>(
+        reinterpret_cast<char*>(target), reinterpret<Part<register_bytes>>(with_every_lane_computed(pack.raw())));
   }
 }
 

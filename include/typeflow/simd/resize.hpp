@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include <typeflow/simd/as_written.hpp>
 #include <typeflow/simd/vector.hpp>
 
 namespace typeflow::detail::simd {
@@ -70,7 +71,7 @@ template <class To, class From>
 #endif
   } else {
     // Widening all the lanes and dropping half is one instruction; GCC takes four to widen half of them.
-    const auto wide = __builtin_convertvector(from, Vector<To, lanes_of<From>>);
+    const auto wide = __builtin_convertvector(with_every_lane_computed(from), Vector<To, lanes_of<From>>);
     Vector<To> first_half;
     __builtin_memcpy(&first_half, &wide, sizeof first_half);
     return first_half;

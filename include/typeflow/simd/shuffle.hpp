@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <utility>
 
+#include <typeflow/simd/as_written.hpp>
 #include <typeflow/simd/pack.hpp>
 
 namespace typeflow::detail::simd {
@@ -49,7 +50,7 @@ template <std::size_t Distance, class T, std::size_t... Lane>
 template <std::size_t Used = register_bytes, std::size_t Distance = 1, class T, class Combine>
 [[gnu::always_inline]] inline T fold_lanes(Pack<T> pack, Combine combine) {
   if constexpr (Distance == Pack<T>::lanes || Distance >= Used) {
-    return pack[0];
+    return with_every_lane_computed(pack.raw())[0];
   } else {
     const Pack<T> swapped = swap_lanes<Distance>(pack, std::make_index_sequence<Pack<T>::lanes>{});
     return fold_lanes<Used, 2 * Distance, T>(combine(pack, swapped), combine);
