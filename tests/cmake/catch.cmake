@@ -15,11 +15,9 @@ target_link_libraries(test_support PUBLIC typeflow::typeflow Catch2::Catch2)
 target_compile_definitions(test_support PUBLIC
   TYPEFLOW_CATCH_VERSION=${Catch2_VERSION_MAJOR} TYPEFLOW_TESTS_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 
-# -O1 is the cheapest level at which kernels are inlined as they are in a user's build.
-set(test_optimization -O1)
-
+# Most tests are not optimized, which saves compile time. The examples cover optimized graphs.
 # g++ 12 loses the pragmas that silence its own AVX-512 intrinsics when they are in a precompiled header.
-set(pch_options ${test_optimization} ${TYPEFLOW_NATIVE}
+set(pch_options -O0 ${TYPEFLOW_NATIVE}
   "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
 
 file(CONFIGURE OUTPUT empty.cpp CONTENT "")
@@ -40,7 +38,8 @@ function(typeflow_catch_test name)
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE test_support)
   if(arg_MARCH)
-    target_compile_options(${name}_test PRIVATE ${test_optimization} -march=${arg_MARCH})
+    # -O1 is the cheapest level at which kernels are inlined as they are in a user's build.
+    target_compile_options(${name}_test PRIVATE -O1 -march=${arg_MARCH})
   else()
     typeflow_use_pch(${name}_test)
   endif()

@@ -17,7 +17,7 @@ target_link_libraries(single_header INTERFACE typeflow_dependencies)
 
 # With no optimization and no -march, these also show that an example's output does not depend on either.
 # To save time, one larger example stands for the others that include the same headers.
-list(FILTER example_sources EXCLUDE REGEX "/(cnn|kalman_filter|fit_recurrent|find_nan|explain_graph).cpp$")
+list(FILTER example_sources INCLUDE REGEX "/(compare_with_python|cond_image|print_.*|run_onnx|streaming_lstm).cpp$")
 foreach(source IN LISTS example_sources)
   cmake_path(GET source STEM name)
   add_executable(single_header_${name} ${source})
