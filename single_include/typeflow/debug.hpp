@@ -65,18 +65,10 @@ inline const Layout& layout_of(const Node& node) { return *node.type->layout; }
 inline bool has_value(const Node& node) { return layout_of(node).dtype != Dtype::none; }
 inline bool is_named(const Node& node) { return !node.origin.name.empty(); }
 
-/// By name, since each instruction set and each shared library may have its own `op_info`.
-template <class Op>
-bool is(const Node& node) {
-  return node.op->name == Op::name && node.op->is_effect == Op::is_effect;
-}
-
-inline bool is_constant(const Node& node) { return is<Constant<NoValue>>(node) && node.inputs.empty(); }
-inline bool is_variable(const Node& node) { return is<VariableMemory<NoValue>>(node) && node.inputs.empty(); }
-inline bool is_read(const Node& node) { return is<Read>(node); }
-inline bool is_assignment(const Node& node) {
-  return node.op->is_action && !node.inputs.empty() && is_variable(*node.inputs[0]);
-}
+inline bool is_constant(const Node& node) { return node.op->role == Role::constant; }
+inline bool is_variable(const Node& node) { return node.op->role == Role::variable; }
+inline bool is_read(const Node& node) { return node.op->role == Role::read; }
+inline bool is_assignment(const Node& node) { return node.op->writes_variable(); }
 
 /// The variable that `node` reads, and otherwise `node`.
 inline const Node& subject_of(const Node& node) { return is_read(node) ? *node.inputs[0] : node; }
@@ -123,7 +115,7 @@ constexpr bool matches(std::string_view pattern, std::string_view name) {
 
 /// The nodes whose values `node` takes. For a loop variable, those are its initial and next values.
 inline Nodes inputs_of(const Node& node) {
-  if (node.op->is_loop_variable) {
+  if (node.op->role == Role::loop_variable) {
     if (node.scope->loop_end.expired()) return {};
     const LoopParts loop = LoopParts::of(*node.scope);
     return {loop.initial(loop.index_of(node)).get(), loop.next(loop.index_of(node)).get()};
@@ -233,13 +225,17 @@ inline Outline Outline::of_request(const Request& request) {
   State state;
   state.inspector = std::make_unique<Reader>(outline);
   Plan plan;
-  make_plan(plan, state, request);
-  outline.working_bytes = plan.arena_bytes;
+  // It never runs, so rows need no counts.
+  make_plan(plan, state,
+            {request.fetches, request.feeds, request.recipes, [](Draft&, const Demand&, const Request&) {}});
+  outline.working_bytes = plan.working_bytes();
   return outline;
 }
 
 /// The marks at the two ends of a loop, which the library builds around the user's nodes.
-inline bool is_loop_mark(const Node& node) { return !has_value(node) && (is<LoopEntry>(node) || node.op->steers); }
+inline bool is_loop_mark(const Node& node) {
+  return node.op->role == Role::loop_entry || node.op->role == Role::loop_end;
+}
 
 inline bool is_loop_body(const Scope& scope) {
   return scope.parent && scope.parent->repeats && LoopParts::of(*scope.parent).body().get() == &scope;
@@ -270,7 +266,9 @@ struct Box {
   std::vector<std::size_t> sources{};
 };
 
-inline bool is_reshape(const Node& node) { return node.op->name == "reshape" && node.inputs.size() == 1; }
+inline bool is_reshape(const Node& node) {
+  return node.op->role == Role::view && layout_of(node).size == layout_of(*node.inputs[0]).size;
+}
 
 /// The node itself, or what it only reshapes.
 inline const Node& before_reshaping(const Node& node) {
@@ -344,10 +342,10 @@ class Picture {
   static bool is_left_out(const Unit& unit, bool is_fetched) {
     const Node& node = *unit.node;
     if (is_written_inline(node)) return !is_fetched && !(is_variable(node) && unit.has_steps);
-    if (is_loop_mark(node) || is<Text>(node)) return true;
-    if (is_named(node) && node.origin.gradient_of.empty()) return false;
-    if (is<Group>(node)) return !node.inputs.empty() || !is_fetched;
-    return !unit.has_steps && (is<Gate>(node) || is<Erased<NoValue>>(node) || (is_reshape(node) && !is_fetched));
+    if (is_loop_mark(node) || (node.op->role == Role::scaffolding && node.inputs.empty())) return true;
+    if (is_named(node) && node.origin.purpose.empty()) return false;
+    if (node.op->role == Role::group) return !node.inputs.empty() || !is_fetched;
+    return !unit.has_steps && (node.op->is_scaffolding() || (is_reshape(node) && !is_fetched));
   }
 
   void add(Box box, bool is_fetched = false) {
@@ -478,7 +476,7 @@ struct Cluster {
   }
 
   static std::string title_of(const Scope& scope) {
-    if (scope.repeats) return scope.retraces ? "loop, backwards" : "loop";
+    if (scope.repeats) return scope.mirrors ? "loop, backwards" : "loop";
     return scope.when ? "if true" : "if false";
   }
 
@@ -759,8 +757,8 @@ class Dot {
       for (const std::size_t from : box.sources) {
         const Box& source = picture_.boxes[from];
         const Node& node = *source.unit.node;
-        const bool goes_back = box.unit.node->op->is_loop_variable && node.serial >= box.unit.node->serial;
-        const bool is_kept_for_gradient = node.origin.gradient_of.empty() && !box.unit.node->origin.gradient_of.empty();
+        const bool goes_back = box.unit.node->op->role == Role::loop_variable && node.serial >= box.unit.node->serial;
+        const bool is_kept_for_gradient = node.origin.purpose.empty() && !box.unit.node->origin.purpose.empty();
         append(text_, {"  n", Decimal(from), " -> n", Decimal(to),
                        box.is_pruned || source.is_pruned ? " [color=grey75]"
                        : goes_back                       ? " [constraint=false, style=dashed]"
@@ -835,10 +833,12 @@ namespace typeflow::debug {
 class Value {
  public:
   /// For the library.
-  Value(std::string name, const detail::Node& node, const void* data, std::vector<std::int64_t> iteration)
+  Value(std::string name, const detail::Node& node, detail::debugger::Elements seen,
+        std::vector<std::int64_t> iteration)
       : name_(std::move(name)),
         node_(node.shared_from_this()),
-        bytes_(std::make_shared<detail::AlignedBytes>(data, layout().bytes)),
+        layout_(std::make_shared<detail::LiveLayout>(*seen.layout)),
+        bytes_(std::make_shared<detail::AlignedBytes>(seen.data, layout().bytes)),
         statistics_(detail::debugger::Statistics::of(elements_of(*this))),
         iteration_(std::move(iteration)) {}
 
@@ -894,7 +894,7 @@ class Value {
   friend detail::debugger::Elements elements_of(const Value& value) { return {&value.layout(), value.bytes_->data()}; }
 
  private:
-  const detail::Layout& layout() const { return *node_->type->layout; }
+  const detail::Layout& layout() const { return *layout_; }
 
   [[noreturn]] void refuse(detail::Pieces cause) const {
     detail::fail({"the value \"", name_, "\" is ", detail::describe(layout()), ", and ", detail::join(cause)});
@@ -902,6 +902,7 @@ class Value {
 
   std::string name_;
   std::shared_ptr<const detail::Node> node_;
+  std::shared_ptr<const detail::LiveLayout> layout_;
   std::shared_ptr<const detail::AlignedBytes> bytes_;
   detail::debugger::Statistics statistics_;
   std::vector<std::int64_t> iteration_;
@@ -1107,7 +1108,7 @@ class Difference {
 
 namespace typeflow::detail::debugger {
 
-/// Which iteration one loop of a plan is in. A backward loop counts down, through the iterations that it retraces.
+/// Which iteration one loop of a plan is in. A backward loop counts down, through the iterations that it mirrors.
 struct LoopCounter {
   const Scope* head = nullptr;
   const LoopCounter* outer = nullptr;
@@ -1116,7 +1117,7 @@ struct LoopCounter {
   std::vector<LoopCounter*> backward;
   std::vector<std::int64_t> lengths;
 
-  bool is_backward() const { return head->retraces != nullptr; }
+  bool is_backward() const { return head->mirrors != nullptr; }
 };
 
 /// The counters of a plan's loops, and the steps that move them.
@@ -1132,7 +1133,7 @@ class Iterations {
 
     counter.head = scope;
     counter.outer = counter_for(draft, scope->parent.get());
-    if (counter.is_backward()) counter_for(draft, scope->retraces.get())->backward.push_back(&counter);
+    if (counter.is_backward()) counter_for(draft, scope->mirrors.get())->backward.push_back(&counter);
     const LoopParts loop = LoopParts::of(*scope);
     Task& end = *draft.task_of(loop.end());
     draft.emit_first(*draft.task_of(*loop.entry()), &enter).step.arguments.context = &counter;
@@ -1336,7 +1337,7 @@ class Blame {
   /// Only in a scope around the culprit's is a node's latest value sure to be the one that led to it.
   void append_inputs(std::string& text, const Node& user, const Node& culprit, std::size_t level,
                      NodeSet& shown) const {
-    if (level > levels_shown || user.op->is_loop_variable || comes_from(user, Source::feed)) return;
+    if (level > levels_shown || user.op->role == Role::loop_variable || comes_from(user, Source::feed)) return;
     for (const Node* input : inputs_of(user)) {
       if (!latest_.contains(input) || !encloses(input->scope.get(), culprit.scope.get())) continue;
       if (shown.size() >= most_shown || !shown.insert(&subject_of(*input)).second) continue;
@@ -1375,6 +1376,7 @@ class Blame {
 #include <cstdint>
 #include <functional>
 #include <list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -1387,6 +1389,8 @@ struct SessionOptions {
   bool stop_on_inf_or_nan = false;
   /// Names or patterns of nodes, feeds and variables in which those are meant, such as a mask.
   std::vector<std::string> allow{};
+  /// As for a `tf::Session`.
+  bool keep_subnormals = false;
 };
 
 /// A debug::Session calls this before each node, and it does nothing: `break typeflow::debug::before_node`.
@@ -1409,7 +1413,7 @@ struct Listeners {
   debug::SessionOptions options;
   /// A list, so that a callback can add to it.
   std::list<Watch> watches{};
-  std::function<void(std::string_view)> before_each_node{};
+  std::shared_ptr<std::function<void(std::string_view)>> before_each_node{};
   /// Takes every named value, while a run is recorded.
   std::vector<debug::Value>* recording = nullptr;
 
@@ -1442,14 +1446,15 @@ namespace typeflow::detail::debugger {
 /// Looks at one node of a plan, in a step before its own and a step after.
 class Probe {
  public:
-  Probe(Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop)
-      : listeners_(listeners),
+  Probe(Plan& plan, Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop)
+      : plan_(plan),
+        listeners_(listeners),
         blame_(blame),
         node_(*task.node),
         op_(node_.origin.op),
         names_(names_with_variable(node_)),
         hidden_(fused_into(task)),
-        suspect_{.output = {&node_, {&task.layout(), nullptr}},
+        suspect_{.output = {&node_, {&task.live_layout(), nullptr}},
                  .source = source_of(task),
                  .inputs = {},
                  .is_elementwise = node_.op->fuses_as == Fusing::elementwise && hidden_.empty(),
@@ -1460,7 +1465,7 @@ class Probe {
 
   /// Whether the step after should be given the node's operands, with `add_input` called for each.
   bool needs_inputs() const { return listeners_.options.stop_on_inf_or_nan && suspect_.source == Source::computed; }
-  void add_input(const Node& input) { suspect_.inputs.push_back({&input, {&layout_of(input), nullptr}}); }
+  void add_input(const Task& input) { suspect_.inputs.push_back({input.node, {&input.live_layout(), nullptr}}); }
 
   // Kernels, whose context is the probe.
 
@@ -1470,7 +1475,10 @@ class Probe {
     auto* const volatile breakpoint = &debug::before_node;
     const Site& site = probe.node_.origin.site;
     breakpoint(probe.op_.c_str(), probe.names_.empty() ? "" : probe.names_[0].c_str(), site.file_name(), site.line());
-    if (probe.listeners_.before_each_node) probe.listeners_.before_each_node(mention(probe.node_));
+    if (const auto callback = probe.listeners_.before_each_node) {  // Held, since it may replace itself.
+      const Interruption interruption(probe.plan_);
+      (*callback)(mention(probe.node_));
+    }
     probe.refuse_hidden_names();
   }
 
@@ -1487,7 +1495,9 @@ class Probe {
 
   void show(const void* data) const {
     for (const std::string& name : names_) {
-      if (listeners_.wants(name)) listeners_.show({name, node_, data, Iterations::of(suspect_.loop)});
+      if (!listeners_.wants(name)) continue;
+      const Interruption interruption(plan_);
+      listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)});
     }
   }
 
@@ -1534,6 +1544,7 @@ class Probe {
     }
   }
 
+  Plan& plan_;
   Listeners& listeners_;
   Blame& blame_;
   const Node& node_;
@@ -1670,7 +1681,8 @@ class Probing {
   }
 
   Probe& add_probe(const Task& task) {
-    return all_.probes.emplace_back(listeners_, all_.blame, task, all_.iterations.counter_for(draft_, task.scope()));
+    return all_.probes.emplace_back(draft_.plan, listeners_, all_.blame, task,
+                                    all_.iterations.counter_for(draft_, task.scope()));
   }
 
   std::vector<Value> operands_for(Probe& probe, Task& task) {
@@ -1679,11 +1691,11 @@ class Probing {
     for (const Task* input : task.operands) {
       Value value = input->value;
       if (is_variable(*input->node)) {
-        if (is<Assign>(*task.node)) continue;  // It ignores the old value, and there may be none.
+        if (task.node->op->role == Role::assignment) continue;  // It ignores the old value, and there may be none.
         value = draft_.temporary(value.bytes, task.scope());
         draft_.emit_first(task, &copy_kernel, {input->value, value}).step.arguments.bytes = value.bytes;
       }
-      probe.add_input(*input->node);
+      probe.add_input(*input);
       operands.push_back(value);
     }
     return operands;
@@ -1696,7 +1708,8 @@ class Probing {
       if (scope->guard && draft_.task_of(*scope->guard) == nullptr) return;
     }
     Task& task = add_task(node.serial, node);
-    GradientSum& sum = all_.sums.emplace_back(add_probe(task), task.layout());
+    task.live = terms.front().task->live;
+    GradientSum& sum = all_.sums.emplace_back(add_probe(task), task.live_layout());
     for (const auto& [term, host] : terms) add_step(*host, term->scope(), &GradientSum::add, &sum, {term->value});
     add_step(task, task.scope(), &GradientSum::finish, &sum);
   }
@@ -1790,8 +1803,8 @@ class [[gnu::visibility("default")]] UnfusedRecipes {
   };
 
   static List& all() {
-    static List list;
-    return list;
+    static Immortal<List> list;
+    return list.value;
   }
 
   Recipes recipes_;
@@ -1813,10 +1826,10 @@ inline const UnfusedRecipes listed_unfused{Recipes{unfused_table<Roots>}};
 
 }  // namespace debugger
 
-/// Found by `recipes_to_run`. Calling it does nothing: instantiating it is what lists the table.
-template <class... Roots>
-void compile_unfused(TypeList<Roots...>) {
-  [[maybe_unused]] const auto& listed = debugger::listed_unfused<TypeList<Roots...>>;
+/// Instantiating it is what lists the table.
+template <class Roots>
+void note_runnable() {
+  [[maybe_unused]] const auto& listed = debugger::listed_unfused<Roots>;
 }
 
 }  // namespace typeflow::detail
@@ -1840,7 +1853,9 @@ namespace debug {
 class Session : public typeflow::Session {
  public:
   Session() : Session(SessionOptions{}) {}
-  explicit Session(SessionOptions options) { listeners().options = std::move(options); }
+  explicit Session(SessionOptions options) : typeflow::Session({.keep_subnormals = options.keep_subnormals}) {
+    listeners().options = std::move(options);
+  }
 
   /// Calls `callback` with each value whose name matches `pattern`, as soon as it is computed. `*` stands for any run
   /// of characters, and `?` for one. The gradient with respect to "hidden" is "gradients/hidden".
@@ -1860,7 +1875,7 @@ class Session : public typeflow::Session {
 
   /// Calls `callback` before each node runs, with its operation, name and line.
   void before_each_node(std::function<void(std::string_view)> callback) {
-    listeners().before_each_node = std::move(callback);
+    listeners().before_each_node = callback ? std::make_shared<decltype(callback)>(std::move(callback)) : nullptr;
   }
 
   /// As `run`, but gives every named value of the run, in the order they were computed.
@@ -1949,9 +1964,9 @@ debug::Comparison compare_with(const auto& reader, const std::vector<KeyedValue>
   }
   comparison.only_in_file.assign(unmet.begin(), unmet.end());
   if (comparison.only_in_run.size() == values.size()) {
-    reader.file().refuse({"no value of the run has a name that is in it",
-                          unmet.empty() ? "" : ", such as \"" + *unmet.begin() + '"',
-                          "; give them the file's names with tf::named"});
+    reader.file().fail({"no value of the run has a name that is in it",
+                        unmet.empty() ? "" : ", such as \"" + *unmet.begin() + '"',
+                        "; give them the file's names with tf::named"});
   }
   return comparison;
 }
@@ -2118,10 +2133,10 @@ class BranchUse {
     for (const NodePtr& fetch : outline.fetches) add(*fetch, nullptr);
     for (const auto& unit : std::views::reverse(outline.units)) {
       const Node& user = *unit.node;
-      if (user.op->is_loop_variable) continue;  // The loop's end has the same inputs, and comes after them.
+      if (user.op->role == Role::loop_variable) continue;  // The loop's end has the same inputs, and comes after them.
       if (!wanted_in_.contains(&user)) add(user, user.scope.get());
       for (std::size_t i = 0; i < unit.inputs.size(); ++i) {
-        if (is<Cond>(user) && i != 0) {
+        if (user.op->role == Role::choice && i != 0) {
           add(*unit.inputs[i], Cond::scope_of_use(user, i).get());
         } else {
           for (const Scope* scope : Scopes(wanted_in_[&user])) add(*unit.inputs[i], scope);
@@ -2138,7 +2153,7 @@ class BranchUse {
     for (const Scope* scope : wanted->second) {
       outermost = nullptr;
       for (; !encloses(scope, node.scope.get()); scope = scope->parent.get()) {
-        if (is_branch(*scope) && !scope->retraces) outermost = scope;
+        if (is_branch(*scope) && !scope->mirrors) outermost = scope;
       }
       if (outermost == nullptr) return nullptr;
     }
@@ -2197,14 +2212,14 @@ class Explanation {
   explicit Explanation(const Outline& outline) : outline_(outline) {}
 
   static std::string condition_of(const Scope& branch) {
-    const Scope& forward = branch.retraces ? *branch.retraces : branch;
+    const Scope& forward = branch.mirrors ? *branch.mirrors : branch;
     return join({mention(*forward.guard), branch.when ? " is true" : " is false"});
   }
 
   static std::string heading_of(const Scope& scope) {
     if (!scope.repeats) return "if " + condition_of(scope);
     const Site& site = LoopParts::of(scope).entry()->origin.site;
-    return join({scope.retraces ? "back through" : "in", " each iteration of the loop at ", site.file_name(), ":",
+    return join({scope.mirrors ? "back through" : "in", " each iteration of the loop at ", site.file_name(), ":",
                  Decimal(site.line())});
   }
 
@@ -2214,7 +2229,7 @@ class Explanation {
     std::size_t count = 0;
     for (const Unit& unit : outline_.units) {
       const Node& node = *unit.node;
-      if (!unit.has_steps || is_read(node) || is_loop_mark(node) || node.op->is_loop_variable) continue;
+      if (!unit.has_steps || is_read(node) || is_loop_mark(node) || node.op->role == Role::loop_variable) continue;
       const std::vector<const Scope*> path = control_path(node.scope.get());
       open.erase(std::mismatch(open.begin(), open.end(), path.begin(), path.end()).first, open.end());
       while (open.size() != path.size()) {
@@ -2235,7 +2250,7 @@ class Explanation {
       if (unit.is_fed) continue;
       variables += is_variable(*unit.node) ? layout_of(*unit.node).bytes : 0;
       constants += is_constant(*unit.node) ? layout_of(*unit.node).bytes : 0;
-      has_tape = has_tape || (unit.node->scope && unit.node->scope->repeats && unit.node->scope->retraces);
+      has_tape = has_tape || (unit.node->scope && unit.node->scope->repeats && unit.node->scope->mirrors);
     }
     std::size_t results = 0;
     for (const NodePtr& fetch : outline_.fetches) results += layout_of(*fetch).bytes;
@@ -2318,7 +2333,6 @@ std::string explain(const Arguments&... arguments) {
 #include <charconv>
 #include <chrono>
 #include <cstddef>
-#include <cstring>
 #include <deque>
 #include <memory>
 #include <ostream>
@@ -2429,7 +2443,7 @@ class Timing : public Inspector {
     const ScopedValue inspected(state.inspector, std::move(inspector));
     make_plan(plan, state, request);
     // Otherwise the first kernel to touch each page would be charged for it.
-    std::memset(plan.arena.data(), 0, plan.arena_bytes);
+    plan.arena.zeroed(plan.arena_bytes);
     timing.origin_ = Clock::now();
     for (std::size_t i = 0; i < options.runs; ++i) run(plan);
     return std::move(timing.profile_);
@@ -2530,6 +2544,7 @@ Profile profile(typeflow::Session& session, const Arguments&... arguments) {
 
 #include <atomic>
 #include <cstddef>
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -2550,13 +2565,16 @@ class PrintRing {
   bool push(const PrintJob& job) {
     if (is_pushing_.test_and_set(std::memory_order_acquire)) return false;
     std::size_t needed = job.items.size() * sizeof(PrintItem);
-    for (const PrintItem& item : job.items)
+    for (const PrintItem& item : job.items) {
+      needed += has_upto(item) ? sizeof(std::size_t) : 0;
       for_each_shown(job, item, [&](std::size_t, std::size_t bytes) { needed += bytes; });
+    }
 
     const bool fits = lines_.write_available() != 0 && bytes_.write_available() >= needed;
     if (fits) {
       bytes_.push(reinterpret_cast<const std::byte*>(job.items.data()), job.items.size() * sizeof(PrintItem));
       for (const PrintItem& item : job.items) {
+        if (has_upto(item)) bytes_.push(reinterpret_cast<const std::byte*>(item.layout->extents), sizeof(std::size_t));
         for_each_shown(job, item, [&](std::size_t offset, std::size_t bytes) {
           bytes_.push(static_cast<const std::byte*>(item.data) + offset, bytes);
         });
@@ -2575,8 +2593,14 @@ class PrintRing {
       std::vector<PrintItem> items(line.job.items.size());
       bytes_.pop(reinterpret_cast<std::byte*>(items.data()), items.size() * sizeof(PrintItem));
       std::vector<AlignedBytes> tensors;
+      std::deque<LiveLayout> layouts;
       for (PrintItem& item : items) {
         if (item.layout == nullptr) continue;
+        if (has_upto(item)) {
+          std::size_t rows = 0;
+          bytes_.pop(reinterpret_cast<std::byte*>(&rows), sizeof rows);
+          item.layout = &layouts.emplace_back(*item.whole, rows);
+        }
         auto* const memory = static_cast<std::byte*>(tensors.emplace_back(item.layout->bytes).data());
         for_each_shown(line.job, item,
                        [&](std::size_t offset, std::size_t bytes) { bytes_.pop(memory + offset, bytes); });
@@ -2593,6 +2617,9 @@ class PrintRing {
     /// The job's text and options outlive its callable. Copying this is one atomic addition.
     NodePtr owner;
   };
+
+  /// Then its number of rows is carried too, since the next run changes its layout.
+  static bool has_upto(const PrintItem& item) { return item.whole != nullptr && item.whole->has_upto; }
 
   /// Calls `visit(offset, bytes)` for each run of elements that the line shows of `item`.
   static void for_each_shown(const PrintJob& job, const PrintItem& item, const auto& visit) {

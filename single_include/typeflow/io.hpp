@@ -23,7 +23,6 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -45,10 +44,13 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <concepts>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <filesystem>
+#include <optional>
+#include <span>
 #include <string>
 
 
@@ -73,42 +75,67 @@ class Descriptor {
   int number_;
 };
 
-/// A regular file that is read piece by piece, so that a wrong one is refused at once whatever its size.
+/// What to read: a file, or bytes that the caller keeps while they are read.
+struct Source {
+  template <std::convertible_to<std::filesystem::path> Path>
+  Source(const Path& file) : path(file) {}
+  template <std::convertible_to<std::span<const std::byte>> Bytes>
+  Source(const Bytes& memory) : bytes(memory) {}
+
+  std::filesystem::path path{};
+  std::optional<std::span<const std::byte>> bytes{};
+};
+
+enum class OnError : std::uint8_t { fail, keep };
+
+/// A regular file, or bytes, read piece by piece so that a wrong one is refused at once whatever its size.
+///
+/// A program without exceptions has it keep its first error, like a stream. From then on it reads as zeros, and its
+/// readers must stop wherever they would rely on what was refused.
 class InputFile {
  public:
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  explicit InputFile(const std::filesystem::path& path)
-      : path_(path.string()), descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  explicit InputFile(const Source& source, OnError on_error = OnError::fail)
+      : name_(source.bytes ? "the bytes given" : join({"\"", source.path.native(), "\""})),
+        on_error_(on_error),
+        bytes_(source.bytes),
+        descriptor_(bytes_ ? -1 : ::open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
     struct stat status{};
-    if (descriptor_.get() < 0 || ::fstat(descriptor_.get(), &status) != 0) refuse({std::strerror(errno)});
-    if (!S_ISREG(status.st_mode)) refuse({S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file"});
-    size_ = static_cast<std::uint64_t>(status.st_size);
+    if (bytes_) {
+      size_ = bytes_->size();
+    } else if (descriptor_.get() < 0 || ::fstat(descriptor_.get(), &status) != 0) {
+      refuse({std::strerror(errno)});
+    } else if (!S_ISREG(status.st_mode)) {
+      refuse({S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file"});
+    } else {
+      size_ = static_cast<std::uint64_t>(status.st_size);
+    }
   }
 
   std::uint64_t size() const { return size_; }
 
-  /// Refuses the file unless it has `count` bytes from `offset` on.
-  void require(std::uint64_t offset, std::uint64_t count) const {
+  bool ok() const { return !error_; }
+  const std::optional<Error>& error() const { return error_; }
+
+  /// Refuses the file unless it has `count` bytes from `offset` on. Gives `ok()`.
+  bool require(std::uint64_t offset, std::uint64_t count) const {
     const std::uint64_t left = size_ - std::min(offset, size_);
-    if (count <= left) return;
-    refuse({"it is truncated: ", std::to_string(count), " bytes should follow byte ", std::to_string(offset), ", but ",
-            std::to_string(left), " do"});
+    if (count <= left) return ok();
+    return refuse({"it is truncated: ", std::to_string(count), " bytes should follow byte ", std::to_string(offset),
+                   ", but ", std::to_string(left), " do"});
   }
 
   void read(std::uint64_t offset, std::size_t count, void* destination) const {
-    for (std::size_t done = 0; done != count;) {
-      const auto got = ::pread(descriptor_.get(), static_cast<char*>(destination) + done,
-                               std::min(count - done, largest_transfer), static_cast<off_t>(offset + done));
-      if (got > 0) {
-        done += static_cast<std::size_t>(got);
-      } else if (got == 0 || errno != EINTR) {
-        refuse({got == 0 ? "it was truncated while it was being read" : std::strerror(errno)});
-      }
+    if (count == 0) return;
+    if (require(offset, count) && bytes_) {
+      std::memcpy(destination, bytes_->data() + offset, count);
+    } else if (!ok() || !read_from_disk(offset, count, static_cast<char*>(destination))) {
+      std::memset(destination, 0, count);
     }
   }
 
   std::string text(std::uint64_t offset, std::size_t count) const {
-    require(offset, count);
+    if (!require(offset, count)) return {};
     std::string bytes(count, '\0');
     read(offset, count, bytes.data());
     return bytes;
@@ -116,16 +143,40 @@ class InputFile {
 
   /// The little-endian number in the `count` bytes at `offset`.
   std::uint64_t number(std::uint64_t offset, std::size_t count) const {
-    require(offset, count);
     std::uint64_t value = 0;
     read(offset, count, &value);
     return value;
   }
 
-  [[noreturn]] void refuse(Pieces cause) const { fail({"cannot read \"", path_, "\": ", join(cause)}); }
+  /// Fails, or keeps the error and gives false.
+  bool refuse(Pieces cause) const {
+    if (on_error_ == OnError::fail) fail(cause);
+    if (ok()) error_.emplace(message(cause));
+    return false;
+  }
+
+  [[noreturn]] void fail(Pieces cause) const { detail::fail({message(cause)}); }
 
  private:
-  std::string path_;
+  std::string message(Pieces cause) const { return join({"cannot read ", name_, ": ", join(cause)}); }
+
+  bool read_from_disk(std::uint64_t offset, std::size_t count, char* destination) const {
+    for (std::size_t done = 0; done != count;) {
+      const auto got = ::pread(descriptor_.get(), destination + done, std::min(count - done, largest_transfer),
+                               static_cast<off_t>(offset + done));
+      if (got > 0) {
+        done += static_cast<std::size_t>(got);
+      } else if (got == 0 || errno != EINTR) {
+        return refuse({got == 0 ? "it was truncated while it was being read" : std::strerror(errno)});
+      }
+    }
+    return true;
+  }
+
+  std::string name_;
+  OnError on_error_;
+  mutable std::optional<Error> error_;
+  std::optional<std::span<const std::byte>> bytes_;
   Descriptor descriptor_;
   std::uint64_t size_ = 0;
 };
@@ -145,7 +196,7 @@ inline std::string first_bytes(const InputFile& file) {
 inline bool starts_like_safetensors(std::string_view start) { return start.size() > 8 && start[8] == '{'; }
 
 /// Refuses a file that is not `expected`, and says what it is if users are known to have such files at hand.
-[[noreturn]] inline void refuse_foreign(const InputFile& file, std::string_view expected) {
+inline bool refuse_foreign(const InputFile& file, std::string_view expected) {
   struct Signature {
     std::string_view start;
     std::string_view kind;
@@ -162,14 +213,14 @@ inline bool starts_like_safetensors(std::string_view start) { return start.size(
   };
 
   const std::string start = first_bytes(file);
-  if (start.empty()) file.refuse({"it is empty"});
+  if (start.empty()) return file.refuse({"it is empty"});
   if (starts_like_safetensors(start))
-    file.refuse({"it is not ", expected, " but a safetensors file; use tf::train::load_variable"});
-  if (start.size() <= 8) file.refuse({"it is truncated, or not ", expected, ": it is too short for a header"});
+    return file.refuse({"it is not ", expected, " but a safetensors file; use tf::train::load_variable"});
+  if (start.size() <= 8) return file.refuse({"it is truncated, or not ", expected, ": it is too short for a header"});
   for (const Signature& signature : signatures) {
-    if (start.starts_with(signature.start)) file.refuse({"it is not ", expected, " but ", signature.kind});
+    if (start.starts_with(signature.start)) return file.refuse({"it is not ", expected, " but ", signature.kind});
   }
-  file.refuse({"it is not ", expected});
+  return file.refuse({"it is not ", expected});
 }
 
 }  // namespace typeflow::detail
@@ -200,11 +251,9 @@ inline bool starts_like_safetensors(std::string_view start) { return start.size(
 // ---- typeflow/io/encoding.hpp
 
 #include <bit>
-#include <cmath>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <string_view>
 #include <utility>
 
@@ -236,21 +285,22 @@ constexpr double widen(BFloat16 value) { return std::bit_cast<float>(std::uint32
 constexpr double widen(Float16 value) {
   const unsigned exponent = value.bits >> 10U & 0x1fU;
   const unsigned fraction = value.bits & 0x3ffU;
-  double magnitude = fraction * 0x1p-24;
-  if (exponent == 0x1f) {
-    magnitude = fraction == 0 ? std::numeric_limits<double>::infinity() : std::numeric_limits<double>::quiet_NaN();
-  } else if (exponent != 0) {
-    magnitude = (fraction + 0x400) * 0x1p-25 * (1U << exponent);
-  }
-  return value.bits >> 15U != 0 ? -magnitude : magnitude;
+  const std::uint64_t sign = std::uint64_t{value.bits} >> 15U << 63U;
+  if (exponent == 0) return std::bit_cast<double>(sign | std::bit_cast<std::uint64_t>(fraction * 0x1p-24));
+  const std::uint64_t wide_exponent = exponent == 0x1f ? 0x7ff : exponent + (1023 - 15);
+  return std::bit_cast<double>(sign | wide_exponent << 52U | std::uint64_t{fraction} << 42U);
 }
 
 /// Whether `value` is within the range of `T`. A float may be rounded, but not to an infinity.
 template <class T, class Wide>
 bool is_in_range(Wide value) {
-  if constexpr (std::floating_point<T>) {
-    return !std::isfinite(value) || std::isfinite(static_cast<T>(value));
-  } else if constexpr (std::same_as<T, bool>) {
+  if constexpr (std::same_as<T, float>) {
+    // Compared as integers, since under -ffast-math a compiler takes every float for finite.
+    constexpr auto first_to_overflow = std::bit_cast<std::uint64_t>(0x1.ffffffp127);
+    constexpr std::uint64_t infinity = std::uint64_t{0x7ff} << 52U;
+    const std::uint64_t magnitude = std::bit_cast<std::uint64_t>(value) << 1U >> 1U;
+    return magnitude < first_to_overflow || magnitude >= infinity;
+  } else if constexpr (std::same_as<T, double> || std::same_as<T, bool>) {
     return true;
   } else {
     return std::in_range<T>(value);
@@ -375,7 +425,7 @@ inline std::size_t checked_size(const InputFile& file, const StoredTensor& tenso
   }
   if (room == 0)
     file.refuse({"the size of ", tensor.subject(), " overflows: its shape is ", list_text(tensor.extents)});
-  return size;
+  return file.ok() ? size : 0;
 }
 
 /// As for `tf::transpose`, axis `i` of the result is axis `perm[i]` of the source. Empty if no axis moves.
@@ -446,13 +496,14 @@ inline void read_elements(const InputFile& file, const StoredTensor& tensor, Dty
   }
 }
 
+/// If the file is refused, the result has no meaning.
 template <array Result>
 Result read_array(const InputFile& file, const StoredTensor& tensor, const Permutation& perm = {}) {
   constexpr const Layout& wanted = Spec<typename Result::dtype, typename Result::shape>::layout;
   if (const std::string problem = misfit(tensor, wanted, perm); !problem.empty())
     file.refuse({tensor.subject(), problem});
-  Result result{Uninitialized{}};
-  read_elements(file, tensor, wanted.dtype, result.data(), perm);
+  Result result{};
+  if (file.ok()) read_elements(file, tensor, wanted.dtype, result.data(), perm);
   return result;
 }
 
@@ -472,11 +523,12 @@ using StoredTensors = std::map<std::string, StoredTensor, std::less<>>;
 
 struct SafetensorsContents {
   StoredTensors tensors;
-  std::string draw_counts;
+  std::map<std::string, std::string, std::less<>> metadata;
 };
 
 /// Reads `{"NAME": {"dtype": "F32", "shape": [2, 3], "data_offsets": [0, 24]}, "__metadata__": {...}}` from the events
 /// of nlohmann's parser. A parsed document would hide a repeated key, and spend gigabytes on a header of brackets.
+/// Each event gives whether to go on.
 class SafetensorsHeader {
  public:
   /// The offsets of the tensors are as written: counted from the end of the header, and unchecked.
@@ -485,7 +537,7 @@ class SafetensorsHeader {
     // nlohmann would take it for the end of the text, and overlook the rest.
     if (text.find('\0') != std::string_view::npos) header.refuse({"it has a zero byte"});
     nlohmann::json::sax_parse(text, &header);
-    return {std::move(header.tensors_), std::move(header.draw_counts_)};
+    return {std::move(header.tensors_), std::move(header.metadata_)};
   }
 
   bool start_object(std::size_t /*size*/) {
@@ -501,7 +553,7 @@ class SafetensorsHeader {
 
   bool end_object() {
     if (--depth_ == in_header && name_ != metadata_key) add_tensor();
-    return true;
+    return file_.ok();
   }
 
   bool start_array(std::size_t /*size*/) {
@@ -511,7 +563,7 @@ class SafetensorsHeader {
 
   bool end_array() {
     --depth_;
-    return true;
+    return file_.ok();
   }
 
   bool key(const std::string& text) {
@@ -523,19 +575,19 @@ class SafetensorsHeader {
       field_ = text;
       if (!is_ignored() && !fields_.insert(field_).second) refuse({in_quotes(name_), " has its ", field_, " twice"});
     }
-    return true;
+    return file_.ok();
   }
 
   bool string(const std::string& text) {
     const bool is_metadata = name_ == metadata_key && depth_ == in_entry;
-    if (is_metadata && field_ == draw_counts_key) draw_counts_ = text;
+    if (is_metadata) metadata_[field_] = text;
     if (is_metadata && field_ == format_version_key && text != format_version) {
       file_.refuse({"it has typeflow's checkpoint format ", in_quotes(text), ", which needs a later release"});
     }
-    if (is_metadata) return true;
+    if (is_metadata) return file_.ok();
     if (!is_at(in_entry, "dtype")) return refuse_unless_ignored();
     tensor_.type_name = text;
-    return true;
+    return file_.ok();
   }
 
   bool number_unsigned(std::uint64_t number) {
@@ -546,7 +598,7 @@ class SafetensorsHeader {
     } else {
       refuse_unless_ignored();
     }
-    return true;
+    return file_.ok();
   }
 
   bool null() const { return (name_ == metadata_key && depth_ == in_header) || refuse_unless_ignored(); }
@@ -556,7 +608,7 @@ class SafetensorsHeader {
   bool binary(const nlohmann::json::binary_t& /*bytes*/) const { return refuse_unless_ignored(); }
 
   bool parse_error(std::size_t position, const std::string& /*token*/, const nlohmann::json::exception& /*why*/) const {
-    refuse({"it is not JSON in UTF-8 at its byte ", Decimal(position)});
+    return refuse({"it is not JSON in UTF-8 at its byte ", Decimal(position)});
   }
 
  private:
@@ -570,7 +622,7 @@ class SafetensorsHeader {
 
   bool descend() {
     if (++depth_ > deepest) refuse({"it is nested more than ", Decimal(deepest), " deep"});
-    return true;
+    return file_.ok();
   }
 
   bool is_at(int depth, std::string_view field) const { return depth_ == depth && field_ == field && !is_ignored(); }
@@ -583,14 +635,16 @@ class SafetensorsHeader {
 
   bool refuse_unless_ignored() const {
     if (name_ == metadata_key && depth_ == in_entry) refuse({"the metadata ", in_quotes(field_), " is not a string"});
-    if (is_ignored()) return true;
+    if (is_ignored()) return file_.ok();
     if (depth_ < in_entry) refuse({in_quotes(name_), " is not an object"});
-    refuse({"the ", field_, " of ", in_quotes(name_), " is not valid"});
+    return refuse({"the ", field_, " of ", in_quotes(name_), " is not valid"});
   }
 
   void add_tensor() {
-    if (fields_.size() != 3 || offsets_.size() != 2)
+    if (fields_.size() != 3 || offsets_.size() != 2) {
       refuse({in_quotes(name_), " needs a dtype, a shape and two data_offsets"});
+      return;
+    }
     tensor_.name = name_;
     tensor_.encoding = find_encoding(&Encoding::safetensors_name, tensor_.type_name);
     tensor_.begin = offsets_[0];
@@ -598,11 +652,11 @@ class SafetensorsHeader {
     tensors_.emplace(name_, std::move(tensor_));
   }
 
-  [[noreturn]] void refuse(Pieces cause) const { file_.refuse({"its header is damaged: ", join(cause)}); }
+  bool refuse(Pieces cause) const { return file_.refuse({"its header is damaged: ", join(cause)}); }
 
   const InputFile& file_;
   StoredTensors tensors_;
-  std::string draw_counts_;
+  decltype(SafetensorsContents::metadata) metadata_;
   bool has_metadata_ = false;
   int depth_ = 0;
   std::string name_;
@@ -632,7 +686,7 @@ struct LoadedTensor {
 /// A safetensors file whose header has been read and checked. Elements are read on demand.
 class SafetensorsReader {
  public:
-  explicit SafetensorsReader(const std::filesystem::path& path) : file_(path) {
+  explicit SafetensorsReader(const Source& source, OnError on_error = OnError::fail) : file_(source, on_error) {
     if (!starts_like_safetensors(first_bytes(file_))) refuse_foreign(file_, "a safetensors file");
     const std::uint64_t length = file_.number(0, sizeof length);
     if (length > longest_safetensors_header) {
@@ -640,7 +694,7 @@ class SafetensorsReader {
                     Decimal(longest_safetensors_header)});
     }
     contents_ = SafetensorsHeader::parse(file_, file_.text(sizeof length, static_cast<std::size_t>(length)));
-    locate_tensors(sizeof length + length);
+    if (file_.ok()) locate_tensors(sizeof length + length);
   }
 
   const InputFile& file() const { return file_; }
@@ -648,10 +702,21 @@ class SafetensorsReader {
   /// By name.
   const StoredTensors& tensors() const { return contents_.tensors; }
 
-  std::string_view draw_counts() const { return contents_.draw_counts; }
+  /// Empty if the file has no such entry.
+  std::string_view metadata(std::string_view key) const {
+    const auto found = contents_.metadata.find(key);
+    return found == contents_.metadata.end() ? std::string_view() : found->second;
+  }
+
+  /// Null if there is none. PyTorch's `save_model` stores tied weights once, and writes `"alias": "name"` as metadata.
+  const StoredTensor* find(std::string_view name) const {
+    auto found = contents_.tensors.find(name);
+    if (found == contents_.tensors.end() && !metadata(name).empty()) found = contents_.tensors.find(metadata(name));
+    return found == contents_.tensors.end() ? nullptr : &found->second;
+  }
 
   const StoredTensor& at(std::string_view name) const {
-    if (const auto found = contents_.tensors.find(name); found != contents_.tensors.end()) return found->second;
+    if (const StoredTensor* const found = find(name)) return *found;
     constexpr std::size_t most_shown = 20;
     std::string others;
     std::size_t shown = 0;
@@ -659,13 +724,13 @@ class SafetensorsReader {
       append(others, {shown == 0 ? "; it has " : ", ", shown == most_shown ? "..." : in_quotes(other)});
       if (shown++ == most_shown) break;
     }
-    file_.refuse({"it has no tensor ", in_quotes(name), others});
+    file_.fail({"it has no tensor ", in_quotes(name), others});
   }
 
   /// In the narrowest dtype that holds it.
   LoadedTensor load(const StoredTensor& tensor) const {
     if (tensor.encoding == nullptr)
-      file_.refuse({tensor.subject(), " is ", escaped(tensor.type_name), ", an element type that cannot be loaded"});
+      file_.fail({tensor.subject(), " is ", escaped(tensor.type_name), ", an element type that cannot be loaded"});
     const Dtype dtype = tensor.encoding->dtype;
     LoadedTensor loaded{dtype, tensor.extents, tensor.size(), AlignedBytes(tensor.size() * encoding_of(dtype).bytes)};
     read_elements(file_, tensor, dtype, loaded.elements.data());
@@ -728,6 +793,9 @@ class SafetensorsReader {
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
 
 #include <algorithm>
 #include <cerrno>
@@ -735,6 +803,7 @@ class SafetensorsReader {
 #include <cstdio>
 #include <cstring>
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <system_error>
 
@@ -758,12 +827,31 @@ inline std::filesystem::path follow_links(std::filesystem::path path) {
 }
 
 /// Opens a file that did not exist, and sets the file name of `path` to its name. Negative on failure.
-inline int create_unique(std::filesystem::path& path) {
+inline int create_unique(std::filesystem::path& path, mode_t mode) {
   for (unsigned attempt = 0;; ++attempt) {
     path.replace_filename(join({".typeflow-", Decimal(::getpid()), "-", Decimal(attempt), ".tmp"}));
-    const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     if (descriptor >= 0 || errno != EEXIST) return descriptor;
   }
+}
+
+/// Gives a new file the access that `old` has, as far as this process may. Some file systems have no such thing.
+inline void copy_access([[maybe_unused]] const std::filesystem::path& path, const struct stat& old, int descriptor) {
+  // Only root can give a file away, but anyone can give it to a group of their own.
+  const bool has_group = ::fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
+                         ::fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
+  // Another group gets only what everyone had.
+  ::fchmod(descriptor, has_group ? old.st_mode & 0777U : (old.st_mode & 0707U) | (old.st_mode & 07U) << 3U);
+#ifdef __linux__
+  constexpr const char* access_list = "system.posix_acl_access";
+  std::string entries(65'536, '\0');  // The most that an attribute can hold.
+  const auto length = ::getxattr(path.c_str(), access_list, entries.data(), entries.size());
+  if (length <= 0) {
+    ::fremovexattr(descriptor, access_list);  // It may have inherited one from its folder.
+  } else if (has_group) {
+    ::fsetxattr(descriptor, access_list, entries.data(), static_cast<std::size_t>(length), 0);
+  }
+#endif
 }
 
 inline bool write_durably(int descriptor, Span<const std::string_view> parts) {
@@ -778,7 +866,7 @@ inline bool write_durably(int descriptor, Span<const std::string_view> parts) {
 }
 
 /// Makes `parts` the content of the file at `path`. Whenever the process or the machine stops, the file is either the
-/// old one or the new one. An old file's permissions, and symbolic links to it, are kept.
+/// old one or the new one. An old file's owner, group and permissions, and symbolic links to it, are kept.
 inline void replace_file(const std::filesystem::path& path, Span<const std::string_view> parts) {
   struct stat old{};
   const bool exists = ::stat(path.c_str(), &old) == 0;
@@ -788,9 +876,9 @@ inline void replace_file(const std::filesystem::path& path, Span<const std::stri
 
   const std::filesystem::path target = follow_links(path);
   std::filesystem::path temporary = target;
-  const Descriptor file(create_unique(temporary));
+  const Descriptor file(create_unique(temporary, exists ? 0600 : 0666));
   if (file.get() < 0) refuse_to_write(path, {std::strerror(errno)});
-  if (exists) ::fchmod(file.get(), old.st_mode & 0777U);  // May fail: some file systems have no permissions.
+  if (exists) copy_access(target, old, file.get());
   if (!write_durably(file.get(), parts) || std::rename(temporary.c_str(), target.c_str()) != 0) {
     const int cause = errno;
     ::unlink(temporary.c_str());
@@ -882,8 +970,8 @@ struct VariableInfo {
 };
 
 /// Sorted by name. Only the header is read.
-inline std::vector<VariableInfo> list_variables(const std::filesystem::path& path) {
-  const detail::SafetensorsReader reader(path);
+inline std::vector<VariableInfo> list_variables(const detail::Source& source) {
+  const detail::SafetensorsReader reader(source);
   std::vector<VariableInfo> listed;
   listed.reserve(reader.tensors().size());
   for (const auto& [name, tensor] : reader.tensors())
@@ -893,8 +981,8 @@ inline std::vector<VariableInfo> list_variables(const std::filesystem::path& pat
 
 /// Reads one tensor of exactly this shape, and converts it as `load_npy` does.
 template <dtype T, std::size_t... Extents>
-Array<T, Extents...> load_variable(const std::filesystem::path& path, std::string_view name) {
-  const detail::SafetensorsReader reader(path);
+Array<T, Extents...> load_variable(const detail::Source& source, std::string_view name) {
+  const detail::SafetensorsReader reader(source);
   return detail::read_array<Array<T, Extents...>>(reader.file(), reader.at(name));
 }
 
@@ -918,6 +1006,7 @@ inline void save_variables(const std::filesystem::path& path, std::initializer_l
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -975,7 +1064,7 @@ class NpyDictionary {
   }
 
   void read_list(std::string_view closing, const auto& read_item) {
-    while (!take(closing)) {
+    while (file_.ok() && !take(closing)) {
       read_item();
       if (!take(",")) return expect(closing);
     }
@@ -984,7 +1073,10 @@ class NpyDictionary {
   std::string read_string() {
     const char quote = take("'") ? '\'' : take("\"") ? '"' : '\0';
     const std::size_t length = rest_.find(quote);
-    if (quote == '\0' || length == std::string_view::npos) refuse("a string");
+    if (quote == '\0' || length == std::string_view::npos) {
+      refuse("a string");
+      return {};
+    }
     return std::string(std::exchange(rest_, rest_.substr(length + 1)).substr(0, length));
   }
 
@@ -1011,9 +1103,7 @@ class NpyDictionary {
     if (!take(token)) refuse(in_quotes(token));
   }
 
-  [[noreturn]] void refuse(std::string_view expected) const {
-    file_.refuse({"its header is damaged: expected ", expected});
-  }
+  void refuse(std::string_view expected) const { file_.refuse({"its header is damaged: expected ", expected}); }
 
   const InputFile& file_;
   std::string_view rest_;
@@ -1043,6 +1133,7 @@ struct NpyHeader {
   Permutation perm;
 };
 
+/// If the file is refused, the result has no meaning.
 inline NpyHeader read_npy_header(const InputFile& file) {
   if (!first_bytes(file).starts_with(npy_magic)) refuse_foreign(file, "a .npy file");
   const std::uint64_t major = file.number(6, 1);
@@ -1064,6 +1155,7 @@ inline NpyHeader read_npy_header(const InputFile& file) {
   if (tensor.encoding == nullptr) {
     file.refuse({"its elements are ", in_quotes(tensor.type_name),
                  ", but only bools, integers, float16, float32 and float64 can be loaded"});
+    return header;
   }
   tensor.extents = dictionary.shape;
   const std::size_t bytes = checked_size(file, tensor) * tensor.encoding->bytes;
@@ -1114,20 +1206,32 @@ void save_npy(const std::filesystem::path& path, const Array<T, Extents...>& arr
   detail::replace_file(path, {parts, 2});
 }
 
-/// Reads an array of exactly this shape. Any float converts to a float, and any integer to an integer that holds it.
+/// Reads an array of exactly this shape, from a path or from a file's bytes. Any float converts to a float, and any
+/// integer to an integer that holds it.
 template <dtype T, std::size_t... Extents>
-Array<T, Extents...> load_npy(const std::filesystem::path& path) {
-  const detail::InputFile file(path);
+Array<T, Extents...> load_npy(const detail::Source& source) {
+  const detail::InputFile file(source);
   const detail::NpyHeader header = detail::read_npy_header(file);
   return detail::read_array<Array<T, Extents...>>(file, header.tensor, header.perm);
+}
+
+/// The same without exceptions. On an error, `array` keeps its values.
+template <class T, std::size_t... Extents>
+[[nodiscard]] std::optional<Error> try_load_npy(const detail::Source& source, Array<T, Extents...>& array) {
+  const detail::InputFile file(source, detail::OnError::keep);
+  const detail::NpyHeader header = detail::read_npy_header(file);
+  const auto loaded = detail::read_array<Array<T, Extents...>>(file, header.tensor, header.perm);
+  if (file.ok()) array = loaded;
+  return file.error();
 }
 
 }  // namespace typeflow
 // ---- typeflow/io/saver.hpp
 
 #include <filesystem>
-#include <functional>
 #include <map>
+#include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -1136,28 +1240,31 @@ Array<T, Extents...> load_npy(const std::filesystem::path& path) {
 
 #include <algorithm>
 #include <charconv>
+#include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 
 namespace typeflow::detail {
 
-/// How often a Session's random nodes have drawn, so that a resumed run goes on with the next dropout mask. A node is
-/// known by its key and its size, which a seeded program gives it each time. In a checkpoint it is `NODE COUNT ...`.
-class DrawCounts {
+/// How often a Session's seeded random nodes have drawn, so that a resumed run goes on with the next dropout mask.
+/// A program knows a node again by its key and its size and, among nodes that share both, by the order of building.
+/// In a checkpoint it is `NODE COUNT NODE COUNT ...`.
+class DrawCounts : public SavedDraws {
  public:
   explicit DrawCounts(State& state) {
-    for (const NodePtr& node : random_nodes().alive()) {
-      if (const std::uint64_t count = state.of(*node).count; count != 0)
-        counts_[identity_of(*node)] = std::max(counts_[identity_of(*node)], count);
-    }
+    for (const NodePtr& node : random_nodes().alive()) counts_[identity_of(*node)].push_back(draws_of(state, *node));
+    std::erase_if(counts_, [](const auto& alike) { return std::ranges::max(alike.second) == 0; });
   }
 
   explicit DrawCounts(const SafetensorsReader& reader) {
-    std::string_view rest = reader.draw_counts();
+    std::string_view rest = reader.metadata(draw_counts_key);
     const auto next_number = [&] {
       std::uint64_t number = 0;
       const std::string_view word = rest.substr(0, rest.find(' '));
@@ -1169,30 +1276,44 @@ class DrawCounts {
     };
     while (!rest.empty()) {
       const std::uint64_t node = next_number();
-      counts_[node] = next_number();
+      counts_[node].push_back(next_number());
     }
   }
 
   std::string text() const {
     std::string all;
-    for (const auto& [node, count] : counts_)
-      append(all, {all.empty() ? "" : " ", std::to_string(node), " ", std::to_string(count)});
+    for (const auto& [node, counts] : counts_) {
+      for (const std::uint64_t count : counts)
+        append(all, {all.empty() ? "" : " ", std::to_string(node), " ", std::to_string(count)});
+    }
     return all;
   }
 
-  void apply(State& state) const {
+  /// Gives the counts to the nodes that exist, and leaves them with `state` for those that are built later.
+  static void apply(std::unique_ptr<DrawCounts> saved, State& state) {
+    if (saved->counts_.empty()) return;
     for (const NodePtr& node : random_nodes().alive()) {
-      if (const auto found = counts_.find(identity_of(*node)); found != counts_.end())
-        state.of(*node).count = found->second;
+      if (saved->counts_.contains(identity_of(*node))) draws_of(state, *node) = saved->count_of(*node);
     }
+    state.saved_draws = std::move(saved);
+  }
+
+  std::uint64_t count_of(const Node& node) const override {
+    const auto alike = counts_.find(identity_of(node));
+    if (alike == counts_.end()) return 0;
+    std::size_t earlier = 0;
+    for (const NodePtr& other : random_nodes().alive())
+      earlier += other->serial < node.serial && identity_of(*other) == alike->first ? 1U : 0U;
+    // A process that builds the whole graph a second time has each node twice.
+    return alike->second[earlier % alike->second.size()];
   }
 
  private:
   static std::uint64_t identity_of(const Node& node) {
-    return node.as<RandomKey>().key.then(node.type->layout->size).high;
+    return node.as<Distribution>().key.digest.then(node.type->layout->size).high;
   }
 
-  std::map<std::uint64_t, std::uint64_t> counts_;
+  std::map<std::uint64_t, std::vector<std::uint64_t>> counts_;
 };
 
 }  // namespace typeflow::detail
@@ -1249,6 +1370,7 @@ class Restoration {
       const KeyedVariable* variable;
       AlignedBytes value;
     };
+    if (!reader_.file().ok()) return;
     std::map<NodeState*, Staged> staged;
     for (const auto& [variable, tensor, perm] : matches_) {
       const Layout& layout = layout_of(*variable);
@@ -1263,6 +1385,7 @@ class Restoration {
                                " are one variable, but have different values in the file"});
       }
     }
+    if (!reader_.file().ok()) return;
     for (const auto& [target, source] : staged) {
       // Copied rather than swapped in, since callables hold the value's address.
       std::memcpy(target->value.data(), source.value.data(), layout_of(*source.variable).bytes);
@@ -1285,9 +1408,9 @@ class Restoration {
     const std::string subject =
         renamed ? join({in_quotes(name), " (for ", in_quotes(variable.key), ")"}) : in_quotes(name);
 
-    const auto found = reader_.tensors().find(name);
-    if (found == reader_.tensors().end()) return note({"missing: ", subject, ", ", describe(layout_of(variable))});
-    const StoredTensor& tensor = found->second;
+    const StoredTensor* const found = reader_.find(name);
+    if (found == nullptr) return note({"missing: ", subject, ", ", describe(layout_of(variable))});
+    const StoredTensor& tensor = *found;
     taken_.insert(tensor.name);
     if (turned && !is_permutation_of_axes(perm, tensor.extents.size())) {
       note({"mismatched: ", subject, " has the shape ", list_text(tensor.extents), ", and ", list_text(perm),
@@ -1319,18 +1442,22 @@ namespace typeflow::train {
 class Saver {
  public:
   /// Of every variable that exists now.
-  Saver() {
-    detail::KeyedVariables all;
-    for (const detail::NodePtr& memory : detail::all_variables().alive()) all.push_back({memory->origin.name, memory});
-    list_ = [all] { return all; };
-    variables();
-  }
+  Saver() : list_(every_variable()) { variables(); }
 
   /// Of a variable, a model, an optimizer or a tuple of them. Slots that an optimizer makes later are included.
   template <detail::holds_variables Holder>
-  explicit Saver(const Holder& holder) : list_([holder] { return detail::keyed_variables(holder); }) {
+  explicit Saver(const Holder& holder) : list_(holder), is_of_model_(detail::reaches<Holder, detail::Form::reflected>) {
     variables();
   }
+  template <detail::holds_variables Holder>
+    requires detail::refusal<detail::ModelVerdict<Holder>>
+  __attribute__((
+      unavailable("this model may hide a variable; list every member that holds one in a BOOST_HANA_DEFINE_STRUCT "
+                  "(tf::variables_initializer(model) names the struct)"))) explicit Saver(const Holder&);
+
+  // A move copies, so that a Saver that was moved from cannot replace a checkpoint by an empty one.
+  Saver(const Saver&) = default;
+  Saver& operator=(const Saver&) = default;
 
   /// Atomic: whenever the process stops, `path` holds either the old checkpoint or the new one.
   void save(Session& session, const std::filesystem::path& path) const {
@@ -1349,21 +1476,39 @@ class Saver {
     detail::write_safetensors(path, std::move(tensors), detail::DrawCounts(state_of(session)).text());
   }
 
-  /// Gives every variable its value from the file, or fails and changes none. They need not be initialized.
-  void restore(Session& session, const std::filesystem::path& path, RestoreOptions options = {}) const {
-    const detail::KeyedVariables targets = nonempty_variables();
-    const detail::SafetensorsReader reader(path);
-    const detail::DrawCounts draws(reader);
-    detail::Restoration(reader, targets, std::move(options)).apply(state_of(session));
-    draws.apply(state_of(session));
+  /// Gives every variable its value from a path or from a file's bytes, or fails and changes none. They need not be
+  /// initialized.
+  void restore(Session& session, const detail::Source& source, RestoreOptions options = {}) const {
+    restore_from(detail::SafetensorsReader(source), session, std::move(options));
+  }
+
+  /// The same without exceptions: whatever is wrong with the file is returned.
+  [[nodiscard]] std::optional<Error> try_restore(Session& session, const detail::Source& source,
+                                                 RestoreOptions options = {}) const {
+    const detail::SafetensorsReader reader(source, detail::OnError::keep);
+    if (reader.file().ok()) restore_from(reader, session, std::move(options));
+    return reader.file().error();
   }
 
  private:
+  void restore_from(const detail::SafetensorsReader& reader, Session& session, RestoreOptions options) const {
+    const detail::KeyedVariables targets = nonempty_variables();
+    auto draws = std::make_unique<detail::DrawCounts>(reader);
+    detail::Restoration(reader, targets, std::move(options)).apply(state_of(session));
+    if (reader.file().ok()) detail::DrawCounts::apply(std::move(draws), state_of(session));
+  }
+
+  static detail::KeyedVariables every_variable() {
+    detail::KeyedVariables all;
+    for (const detail::NodePtr& memory : detail::all_variables().alive()) all.push_back({memory->origin.name, memory});
+    return all;
+  }
+
   /// One for each key. The constructors call this so that a clash shows before training, not at the first save.
   detail::KeyedVariables variables() const {
     std::map<std::string, detail::NodePtr> owners;
     detail::KeyedVariables distinct;
-    for (const detail::KeyedVariable& variable : list_()) {
+    for (const detail::KeyedVariable& variable : list_.keyed()) {
       const auto [owner, is_new] = owners.emplace(variable.key, variable.memory);
       if (is_new) {
         distinct.push_back(variable);
@@ -1378,11 +1523,13 @@ class Saver {
 
   detail::KeyedVariables nonempty_variables() const {
     detail::KeyedVariables found = variables();
-    if (found.empty()) detail::fail({"this Saver has no variables; make it after them"});
+    if (found.empty() && !is_of_model_) detail::fail({"this Saver has no variables; make it after them"});
     return found;
   }
 
-  std::function<detail::KeyedVariables()> list_;
+  detail::VariableList list_;
+  /// A model may have no weights. Any other empty list is a mistake.
+  bool is_of_model_ = false;
 };
 
 }  // namespace typeflow::train

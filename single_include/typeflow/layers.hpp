@@ -30,7 +30,7 @@ struct layer_needs_a_last_axis_of;
 
 /// The shape rule of a layer that takes (..., Features).
 template <class T, std::size_t Features>
-struct TakesFeatures : Operation {
+struct TakesFeatures : ShapeRule {
   template <class U, class S>
   static constexpr auto infer(Spec<U, S> x) {
     constexpr bool fits = S::rank != 0 && S::extents.back() == Features;
@@ -58,14 +58,115 @@ auto project(const X& x, const Kernel& kernel) {
 }  // namespace typeflow::detail
 // ---- typeflow/layers/weights.hpp
 
-#include <cmath>
 #include <cstddef>
 #include <string>
 #include <string_view>
 #include <type_traits>
 
+// ---- typeflow/layers/initial_values.hpp
 
-// How a layer names its variables, and what they start from.
+#include <cmath>
+#include <cstddef>
+
+
+// What a layer's variables start from. A model has dozens of shapes of them, and fills each once, if at all. So these
+// go by sizes that they learn at run time, and compile no kernel for a shape.
+namespace typeflow::detail {
+
+template <class T>
+struct RepeatedElement : Payload {
+  T element{};
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    task.value = draft.temporary(task);
+    Arguments& arguments = draft.emit(task, &fill, {task.value}).step.arguments;
+    arguments.context = &task.node->as<RepeatedElement>().element;
+    arguments.bytes = task.value.bytes;
+  }
+
+  static void fill(const Arguments& arguments) {
+    T* const output = arguments.get<T>(0);
+    for (std::size_t i = 0; i != arguments.bytes / sizeof(T); ++i) output[i] = *static_cast<T*>(arguments.context);
+  }
+
+  [[gnu::cold, gnu::noinline]] static void attach_to(Node& node, T value) {
+    attach<RepeatedElement>(node).element = value;
+  }
+};
+
+template <class S>
+struct Repeated : Operation {
+  static constexpr Traits traits{.name = "fill"};
+  static constexpr Derivative derivative = passes_no_gradient;
+  static constexpr S infer() { return {}; }
+  static constexpr auto plan = &RepeatedElement<typename S::dtype>::plan;
+};
+
+template <class T, std::size_t... Extents>
+[[gnu::cold]] auto all_equal_to(T element) {
+  auto values = build<Repeated<Spec<T, Shape<Extents...>>>>(Site{});
+  RepeatedElement<T>::attach_to(*values.node_, element);
+  return values;
+}
+
+/// Uniform between the negative and the positive of `sqrt(6 / fans)`, as the distribution `Kind` draws that.
+template <class Kind>
+[[gnu::cold, gnu::noinline]] Kind& attach_glorot(const NodePtr& node, std::size_t fans) {
+  auto& distribution = attach<Kind>(*node);
+  const double limit = std::sqrt(6.0 / static_cast<double>(fans));
+  distribution.set({.minval = -limit, .maxval = limit}, Site{});
+  distribution.key = KeySource::instance().key_for({});
+  if (distribution.key.is_seeded) random_nodes().add(node);
+  return distribution;
+}
+
+/// The last two axes are a kernel's inputs and outputs, and any others its receptive field.
+template <class T, std::size_t... Extents>
+[[gnu::cold]] auto glorot_uniform() {
+  constexpr Dims dims{Extents...};
+  constexpr std::size_t fans = dims.size(0, dims.rank - 2) * (dims[dims.rank - 2] + dims[dims.rank - 1]);
+  auto values = build<Random<Spec<T, Shape<Extents...>>>>(Site{});
+  attach_glorot<UniformFloats<T>>(values.node_, fans);
+  return values;
+}
+
+/// Random rows, each made orthogonal to those before it and then normalized, by Gram and Schmidt's method.
+template <class T>
+struct OrthonormalRows : UniformFloats<T> {
+  std::size_t columns = 0;
+
+  void fill(void* output, std::size_t size, Digest draw) const override {
+    UniformFloats<T>::fill(output, size, draw);
+    T* const first_row = static_cast<T*>(output);
+    for (T* row = first_row; row != first_row + size; row += columns) {
+      for (const T* earlier = first_row; earlier != row; earlier += columns) {
+        const T overlap = dot(row, earlier);
+        for (std::size_t i = 0; i != columns; ++i) row[i] -= overlap * earlier[i];
+      }
+      const T length = std::sqrt(dot(row, row));
+      for (std::size_t i = 0; i != columns; ++i) row[i] /= length;
+    }
+  }
+
+ private:
+  T dot(const T* a, const T* b) const {
+    double sum = 0;
+    for (std::size_t i = 0; i != columns; ++i) sum += static_cast<double>(a[i] * b[i]);
+    return static_cast<T>(sum);
+  }
+};
+
+/// There must be no more rows than columns.
+template <class T, std::size_t Rows, std::size_t Columns>
+[[gnu::cold]] auto orthogonal() {
+  auto values = build<Random<Spec<T, Shape<Rows, Columns>>>>(Site{});
+  attach_glorot<OrthonormalRows<T>>(values.node_, Rows + Columns).columns = Columns;
+  return values;
+}
+
+}  // namespace typeflow::detail
+
+// How a layer names its variables, and does without a bias.
 namespace typeflow {
 namespace layers {
 
@@ -84,7 +185,8 @@ using WithoutBias = typename Layer::without_bias;
 namespace detail {
 
 /// The options of a layer's variable, which is named `dense/kernel` or the like.
-inline VariableOptions part_of(const layers::LayerOptions& layer, std::string_view kind, std::string_view part) {
+[[gnu::cold, gnu::noinline]] inline VariableOptions part_of(const layers::LayerOptions& layer, std::string_view kind,
+                                                            std::string_view part) {
   return {.trainable = layer.trainable, .name = join({layer.name.empty() ? kind : layer.name, "/", part})};
 }
 
@@ -99,23 +201,6 @@ using Bias = std::conditional_t<UseBias, Variable<T, Units>, NoBias>;
 auto plus_bias(const auto& x, const auto& bias) { return x + bias; }
 auto plus_bias(const auto& x, const NoBias&) { return x; }
 
-/// The last two axes are a kernel's inputs and outputs, and any others its receptive field.
-template <class T, std::size_t... Extents>
-auto glorot_uniform() {
-  constexpr Dims dims{Extents...};
-  constexpr std::size_t fans = dims.size(0, dims.rank - 2) * (dims[dims.rank - 2] + dims[dims.rank - 1]);
-  const double limit = std::sqrt(6.0 / fans);
-  return random_uniform<T, Extents...>({.minval = -limit, .maxval = limit});
-}
-
-/// A random matrix with orthonormal rows: the Q of `A = LQ`, where L is the Cholesky factor of `A A'`. That squares the
-/// condition number of A, which is small only because A is several times wider than it is high.
-template <class T, std::size_t Rows, std::size_t Columns>
-auto orthogonal() {
-  const auto a = glorot_uniform<T, Rows, Columns>();
-  return matrix_solve(cholesky(matmul<transpose_b>(a, a)), a);
-}
-
 }  // namespace detail
 }  // namespace typeflow
 
@@ -126,13 +211,24 @@ template <class Queries, class Values>
 struct attention_needs_two_sequences_with_the_same_batch_axes;
 template <class Wanted, class Dtype, class Given>
 struct attention_needs_a_bool_mask_that_broadcasts_to;
+template <class Keys, class Values>
+struct attention_needs_keys_of_the_same_shape_as_its_values;
 
-/// The shape rule of attention: (..., Q, Features), (..., V, Features), and perhaps a mask for (..., Q, V).
+/// Whether the argument after the values is meant as the keys, and not as a mask.
+template <class X, std::size_t Features>
+concept looks_like_keys =
+    std::floating_point<typename X::dtype> && X::shape::rank >= 2 && X::shape::extents.back() == Features;
+
+/// The shape rule of attention: queries (..., Q, Features) and values (..., V, Features); then perhaps keys like the
+/// values, and perhaps a mask for (..., Q, V).
 template <class T, std::size_t Features>
-struct TakesSequences : Operation {
+struct TakesSequences : ShapeRule {
   static constexpr Dims batch_of(const Dims& dims) {
     return dims.rank < 2 ? dims : spliced(dims, dims.rank - 2, dims.rank, {});
   }
+
+  /// An `upto` axis may be a batch, but not a sequence.
+  static constexpr bool mixes_rows(const Dims& dims) { return dims.rank == 2; }
 
   template <class Queries, class Values>
   static constexpr auto infer(Queries queries, Values values) {
@@ -143,16 +239,32 @@ struct TakesSequences : Operation {
                          Require<match, attention_needs_two_sequences_with_the_same_batch_axes<Q, V>>{}, queries);
   }
 
-  template <class Queries, class Values, class U, class Mask>
-  static constexpr auto infer(Queries queries, Values values, Spec<U, Mask>) {
+  template <class Queries, class Values, class Third>
+  static constexpr auto infer(Queries queries, Values values, Third third) {
+    if constexpr (looks_like_keys<Third, Features>) {
+      return first_refusal(infer(queries, values), check_keys(values, third), queries);
+    } else {
+      return infer(queries, values, values, third);
+    }
+  }
+
+  template <class Queries, class Values, class Keys, class U, class Mask>
+  static constexpr auto infer(Queries queries, Values values, Keys keys, Spec<U, Mask>) {
     if constexpr (refusal<decltype(infer(queries, values))>) {
       return infer(queries, values);
     } else {
       constexpr Dims v = dims_of<typename Values::shape>;
       using Pairs = decltype(with_features<typename Queries::shape, v[v.rank - 2]>());
       constexpr bool fits = std::same_as<U, bool> && stretches_to(dims_of<Mask>, dims_of<Pairs>);
-      return first_refusal(Require<fits, attention_needs_a_bool_mask_that_broadcasts_to<Pairs, U, Mask>>{}, queries);
+      return first_refusal(check_keys(values, keys),
+                           Require<fits, attention_needs_a_bool_mask_that_broadcasts_to<Pairs, U, Mask>>{}, queries);
     }
+  }
+
+  template <class Values, class Keys, class V = typename Values::shape, class K = typename Keys::shape>
+  static constexpr auto check_keys(Values, Keys) {
+    return first_refusal(SameDtype<Values, Keys>{},
+                         Require<std::same_as<K, V>, attention_needs_keys_of_the_same_shape_as_its_values<K, V>>{});
   }
 };
 
@@ -169,10 +281,9 @@ struct Projection<T, Shape<Inputs...>, Shape<Outputs...>> {
                site),
         bias(zeros<T, Outputs...>(), part_of(options, "attention", join({role, "/bias"})), site) {}
 
-  /// A matrix, with a row for each position in `x`.
+  /// The inputs lie flat along the last axis of `x`, and the outputs along that of the result.
   auto operator()(const auto& x) const {
-    constexpr std::size_t depth = Shape<Inputs...>::size;
-    return matmul(reshape<-1, depth>(x), reshape<depth, -1>(kernel)) + reshape<-1>(bias);
+    return matmul(x, reshape<Shape<Inputs...>::size, -1>(kernel)) + reshape<-1>(bias);
   }
 };
 
@@ -180,8 +291,8 @@ struct Projection<T, Shape<Inputs...>, Shape<Outputs...>> {
 
 namespace layers {
 
-/// (..., Q, Features), (..., V, Features) -> (..., Q, Features). Each of the Q queries attends to the V values, which
-/// also give the keys. Self-attention is `attention(x, x)`.
+/// (..., Q, Features), (..., V, Features) -> (..., Q, Features). Each of the Q queries attends to the V values. The
+/// arguments come in Keras's order: queries, values, keys, mask. Self-attention is `attention(x, x)`.
 template <std::size_t Features, std::size_t Heads, std::size_t KeySize = Features / Heads,
           std::floating_point T = float>
 struct MultiHeadAttention {
@@ -200,36 +311,61 @@ struct MultiHeadAttention {
         value(options, "value", site),
         attention_output(options, "attention_output", site) {}
 
+  /// The values also give the keys.
   template <class Queries, class Values>
     requires detail::accepts<Rule, Queries, Values>
   auto operator()(const Queries& queries, const Values& values, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return attend<typename Queries::shape>(scores(queries, values), values);
+    return (*this)(queries, values, values, site);
   }
   template <class Queries, class Values>
   auto operator()(const Queries&, const Values&) const -> detail::Mistake<Rule, Queries, Values>;
 
+  template <class Queries, class Values, detail::tensor_like Third>
+    requires detail::accepts<Rule, Queries, Values, Third>
+  auto operator()(const Queries& queries, const Values& values, const Third& keys_or_mask,
+                  detail::Site site = detail::Site::current()) const {
+    if constexpr (detail::looks_like_keys<Third, Features>) {
+      const detail::OnBehalfOf caller(site);
+      return attend(nn::softmax(scores(queries, keys_or_mask)), values);
+    } else {
+      return (*this)(queries, values, values, keys_or_mask, site);
+    }
+  }
+  template <class Queries, class Values, detail::tensor_like Third>
+  auto operator()(const Queries&, const Values&, const Third&) const -> detail::Mistake<Rule, Queries, Values, Third>;
+
   /// A query attends only where `mask`, which broadcasts to (..., Q, V), is true.
-  template <class Queries, class Values, detail::tensor_like Mask>
-    requires detail::accepts<Rule, Queries, Values, Mask>
-  auto operator()(const Queries& queries, const Values& values, const Mask& mask,
+  template <class Queries, class Values, class Keys, detail::tensor_like Mask>
+    requires detail::accepts<Rule, Queries, Values, Keys, Mask>
+  auto operator()(const Queries& queries, const Values& values, const Keys& keys, const Mask& mask,
                   detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto masked = where(for_each_head(mask), scores(queries, values), std::numeric_limits<T>::lowest());
-    return attend<typename Queries::shape>(masked, values);
+    const auto visible = for_each_head(mask);
+    const auto weights = nn::softmax(where(visible, scores(queries, keys), std::numeric_limits<T>::lowest()));
+    // Softmax spreads a query that may see nothing evenly over the values, so those weights are taken away again.
+    return attend(where(visible, weights, T{0}), values);
   }
-  template <class Queries, class Values, detail::tensor_like Mask>
-  auto operator()(const Queries&, const Values&, const Mask&) const -> detail::Mistake<Rule, Queries, Values, Mask>;
+  template <class Queries, class Values, class Keys, detail::tensor_like Mask>
+  auto operator()(const Queries&, const Values&, const Keys&, const Mask&) const
+      -> detail::Mistake<Rule, Queries, Values, Keys, Mask>;
 
  private:
+  /// Exchanges the `Outer` and `Inner` axes of (Batch..., Outer, Inner, KeySize), of which `x` need only have the batch
+  /// and the size. The result has the shape (Batch..., Last...).
+  template <detail::Dims Batch, std::size_t Outer, std::size_t Inner, std::size_t... Last>
+  static auto exchanged(const auto& x) {
+    // The first axis stays whole, since it may be an `upto`.
+    const auto apart = detail::reshape_to<Shape<Batch.size(0, 1), Batch.size(1), Outer, Inner, KeySize>>(x);
+    using Result = decltype(detail::to_shape<detail::spliced(Batch, Batch.rank, Batch.rank, {Last...})>());
+    return detail::reshape_to<Result>(transpose<0, 1, 3, 2, 4>(apart));
+  }
+
   /// (..., Length, Features) -> (..., Heads, Length, KeySize)
   template <class X>
   static auto split_heads(const ToHeads& projection, const X& x) {
     constexpr detail::Dims dims = detail::dims_of<typename X::shape>;
     constexpr std::size_t length = dims[dims.rank - 2];
-    using ByHead =
-        decltype(detail::to_shape<detail::spliced(dims, dims.rank - 2, dims.rank, {Heads, length, KeySize})>());
-    return detail::reshape_to<ByHead>(transpose<0, 2, 1, 3>(reshape<-1, length, Heads, KeySize>(projection(x))));
+    return exchanged<Rule::batch_of(dims), length, Heads, Heads, length, KeySize>(projection(x));
   }
 
   template <class Mask>
@@ -242,17 +378,19 @@ struct MultiHeadAttention {
   }
 
   /// (..., Heads, Q, V)
-  auto scores(const auto& queries, const auto& values) const {
+  auto scores(const auto& queries, const auto& keys) const {
     const auto asked = split_heads(query, queries);
-    return matmul<transpose_b>(asked, split_heads(key, values)) * (1 / std::sqrt(double{KeySize}));
+    return matmul<transpose_b>(asked, split_heads(key, keys)) * (1 / std::sqrt(double{KeySize}));
   }
 
-  template <class Result>
-  auto attend(const auto& logits, const auto& values) const {
-    constexpr std::size_t length = Result::extents[Result::rank - 2];
-    const auto mixed = matmul(nn::softmax(logits), split_heads(value, values));
-    return detail::reshape_to<Result>(
-        attention_output(transpose<0, 2, 1, 3>(reshape<-1, Heads, length, KeySize>(mixed))));
+  /// (..., Heads, Q, V), (..., V, Features) -> (..., Q, Features)
+  template <class Weights>
+  auto attend(const Weights& weights, const auto& values) const {
+    constexpr detail::Dims dims = detail::dims_of<typename Weights::shape>;
+    constexpr detail::Dims batch = detail::spliced(dims, dims.rank - 3, dims.rank, {});
+    constexpr std::size_t length = dims[dims.rank - 2];
+    const auto mixed = matmul(weights, split_heads(value, values));
+    return attention_output(exchanged<batch, Heads, length, length, Heads * KeySize>(mixed));
   }
 };
 
@@ -266,6 +404,186 @@ auto causal_mask(detail::Site site = detail::Site::current()) {
 
 }  // namespace layers
 }  // namespace typeflow
+// ---- typeflow/layers/batch_normalization.hpp
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <tuple>
+
+
+namespace typeflow {
+namespace detail {
+
+template <class Dtype, class Given>
+struct training_must_be_one_bool_not;
+template <class Given>
+struct training_needs_a_batch_axis_before_the_features_of;
+
+template <class T, std::size_t Features>
+struct TakesBatchAndMode : ShapeRule {
+  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
+
+  template <class X, class Flag, class S>
+  static constexpr auto infer(X x, Spec<Flag, S>) {
+    return first_refusal(
+        Require<(std::same_as<Flag, bool> && S::rank == 0), training_must_be_one_bool_not<Flag, S>>{},
+        Require<(X::shape::rank > 1), training_needs_a_batch_axis_before_the_features_of<typename X::shape>>{},
+        TakesFeatures<T, Features>::infer(x));
+  }
+};
+
+inline VariableOptions never_trained(VariableOptions options) {
+  options.trainable = false;
+  return options;
+}
+
+}  // namespace detail
+
+namespace layers {
+
+/// The second argument of a layer that behaves otherwise while it is trained.
+inline constexpr bool training = true;
+
+/// (..., Features) -> (..., Features): `(x - mean) / sqrt(variance + epsilon) * gamma + beta`, for each feature.
+template <std::size_t Features, std::floating_point T = float>
+struct BatchNormalization {
+  BOOST_HANA_DEFINE_STRUCT(BatchNormalization, (Variable<T, Features>, gamma), (Variable<T, Features>, beta),
+                           (Variable<T, Features>, moving_mean), (Variable<T, Features>, moving_variance));
+
+  /// Keras's defaults. PyTorch's are 1e-5, and what is 0.9 here. A call takes the values that they have then.
+  double epsilon = 1e-3;
+  double momentum = 0.99;
+
+  [[gnu::cold]] BatchNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : gamma(detail::all_equal_to<T, Features>(1), part(options, "gamma"), site),
+        beta(detail::all_equal_to<T, Features>(0), part(options, "beta"), site),
+        moving_mean(detail::all_equal_to<T, Features>(0), detail::never_trained(part(options, "moving_mean")), site),
+        moving_variance(detail::all_equal_to<T, Features>(1), detail::never_trained(part(options, "moving_variance")),
+                        site) {}
+
+  /// Normalizes by the moving averages.
+  template <class X>
+    requires detail::accepts<detail::TakesFeatures<T, Features>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    return nn::batch_normalization(x, moving_mean, moving_variance, beta, gamma, epsilon, site);
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+
+  /// If `is_training`, a bool or a scalar node, normalizes by the moments of `x` itself, and moves the averages
+  /// towards them whenever the result runs. As in Keras, a layer that is not trainable never does.
+  template <class X, detail::operand Flag>
+    requires detail::accepts<detail::TakesBatchAndMode<T, Features>, X, Flag>
+  auto operator()(const X& x, const Flag& is_training, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    const auto batch = detail::to_node(x);
+    // An empty batch has no moments, and would turn the averages into NaN for good.
+    const auto can_learn = detail::row_count<std::int64_t>(batch) > 0 && gamma.trainable();
+    const auto learns = logical_and(detail::to_node(is_training), can_learn);
+    const auto [batch_mean, batch_variance] =
+        detail::Moments::reduce<detail::every_axis(X::shape::rank - 1), Shape<Features>>(batch);
+    const auto mean = where(learns, batch_mean, moving_mean);
+    const auto variance = where(learns, batch_variance, moving_variance);
+    const auto mean_update = move_towards(moving_mean, mean);
+    const auto variance_update = move_towards(moving_variance, variance);
+    return control_dependencies(std::tuple{mean_update, variance_update},
+                                [&] { return nn::batch_normalization(batch, mean, variance, beta, gamma, epsilon); });
+  }
+  template <class X, detail::operand Flag>
+  auto operator()(const X&, const Flag&) const -> detail::Mistake<detail::TakesBatchAndMode<T, Features>, X, Flag>;
+
+ private:
+  static VariableOptions part(const LayerOptions& options, std::string_view name) {
+    return detail::part_of(options, "batch_normalization", name);
+  }
+
+  auto move_towards(const Variable<T, Features>& average, const auto& value) const {
+    return assign_add(average, (value - average) * static_cast<T>(1 - momentum));
+  }
+};
+
+}  // namespace layers
+}  // namespace typeflow
+// ---- typeflow/layers/bidirectional.hpp
+
+#include <boost/hana/at.hpp>
+#include <boost/hana/define_struct.hpp>
+#include <cstddef>
+#include <string_view>
+
+
+namespace typeflow {
+namespace detail {
+
+template <class Given>
+struct a_sequence_needs_an_axis_of_time_before_its_features_not;
+
+/// (Time, ..., Inputs), where the cell's `kernel` has a row for each input.
+template <class Cell, class Weights = decltype(Cell::kernel)>
+struct TakesSequence : ShapeRule {
+  template <class T, class S>
+  static constexpr auto infer(Spec<T, S> x) {
+    return first_refusal(Require<(S::rank > 1), a_sequence_needs_an_axis_of_time_before_its_features_not<S>>{},
+                         TakesFeatures<typename Weights::dtype, Weights::shape::extents[0]>::infer(x));
+  }
+};
+
+}  // namespace detail
+
+namespace layers {
+
+/// (Time, ..., Inputs) -> (Time, ..., 2 * Units). One cell reads the sequence from its start and another from its end,
+/// each from a zero state. At each time, the first one's output comes first.
+template <class Cell>
+struct Bidirectional {
+  BOOST_HANA_DEFINE_STRUCT(Bidirectional, (Cell, forward_layer), (Cell, backward_layer));
+
+  Bidirectional(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : forward_layer(direction(options, "forward_layer"), site),
+        backward_layer(direction(options, "backward_layer"), site) {}
+
+  template <class X>
+    requires detail::accepts<detail::TakesSequence<Cell>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    const auto sequence = detail::to_node(x);
+    const auto forward = outputs(forward_layer, sequence, {});
+    return concat<-1>(forward, outputs(backward_layer, sequence, {.reverse = true}));
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesSequence<Cell>, X>;
+
+ private:
+  static LayerOptions direction(const LayerOptions& options, std::string_view name) {
+    return {.trainable = options.trainable, .name = detail::part_of(options, "bidirectional", name).name};
+  }
+
+  template <std::size_t... Batch>
+  static auto zero_state(Shape<Batch...>) {
+    return Cell::template zero_state<Batch...>();
+  }
+
+  /// A cell's output is the first part of its state.
+  template <class X>
+  static auto outputs(const Cell& cell, const X& sequence, ScanOptions options) {
+    using S = typename X::shape;
+    constexpr detail::Dims batch = detail::only_axes(detail::dims_of<S>, detail::every_axis(S::rank - 1) - 1);
+    const auto states = scan([&](const auto& state, const auto& x) { return cell(x, state); }, sequence,
+                             zero_state(detail::to_shape<batch>()), options);
+    return *detail::hana::at_c<0>(detail::leaves(states));
+  }
+};
+
+}  // namespace layers
+}  // namespace typeflow
+// ---- typeflow/layers/convolution_stream.hpp
+
+#include <concepts>
+#include <cstddef>
+
 // ---- typeflow/layers/convolutional.hpp
 
 #include <boost/hana/define_struct.hpp>
@@ -273,27 +591,54 @@ auto causal_mask(detail::Site site = detail::Site::current()) {
 #include <cstddef>
 
 
-namespace typeflow::layers {
+namespace typeflow {
+namespace detail {
+
+/// A convolution of exactly `Channels`. Left to itself, it would take any multiple of the filter's as more groups.
+template <class Op, std::size_t Channels>
+struct OfChannels : Op {
+  template <class X, class Filter>
+  static constexpr auto infer(X x, Filter filter) {
+    return first_refusal(Op::infer(x, filter), TakesFeatures<typename X::dtype, Channels>::infer(x),
+                         Op::infer(x, filter));
+  }
+};
+
+constexpr bool divides_into_groups(std::size_t channels, std::size_t filters, std::size_t groups) {
+  return groups != 0 && channels % groups == 0 && filters % groups == 0;
+}
+
+}  // namespace detail
+
+namespace layers {
+
+/// A convolutional layer with Keras's `groups`.
+template <std::size_t Groups, class Layer>
+using Grouped = typename Layer::template grouped<Groups>;
 
 /// (N,H,W,Channels) -> (N,H',W',Filters)
 template <std::size_t Channels, std::size_t Filters, nn::window Window, nn::padding Padding = nn::valid,
           nn::strides Strides = nn::strides{1, 1}, nn::dilations Dilations = nn::dilations{1, 1},
-          std::floating_point T = float, bool UseBias = true>
+          std::floating_point T = float, bool UseBias = true, std::size_t Groups = 1>
 struct Conv2D {
+  static_assert(detail::divides_into_groups(Channels, Filters, Groups), "groups must divide channels and filters");
+
  private:
-  using Op = detail::Conv2D<false, Strides, Padding, Dilations>;
+  using Op = detail::OfChannels<detail::Conv2D<false, Strides, Padding, Dilations>, Channels>;
   static constexpr std::size_t height = Window.height;
   static constexpr std::size_t width = Window.width;
 
  public:
-  BOOST_HANA_DEFINE_STRUCT(Conv2D, (Variable<T, height, width, Channels, Filters>, kernel),
+  BOOST_HANA_DEFINE_STRUCT(Conv2D, (Variable<T, height, width, Channels / Groups, Filters>, kernel),
                            (detail::Bias<UseBias, T, Filters>, bias));
-  using without_bias = Conv2D<Channels, Filters, Window, Padding, Strides, Dilations, T, false>;
+  using without_bias = Conv2D<Channels, Filters, Window, Padding, Strides, Dilations, T, false, Groups>;
+  template <std::size_t Count>
+  using grouped = Conv2D<Channels, Filters, Window, Padding, Strides, Dilations, T, UseBias, Count>;
 
-  Conv2D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
-      : kernel(detail::glorot_uniform<T, height, width, Channels, Filters>(),
+  [[gnu::cold]] Conv2D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : kernel(detail::glorot_uniform<T, height, width, Channels / Groups, Filters>(),
                detail::part_of(options, "conv2d", "kernel"), site),
-        bias(zeros<T, Filters>(), detail::part_of(options, "conv2d", "bias"), site) {}
+        bias(detail::all_equal_to<T, Filters>(0), detail::part_of(options, "conv2d", "bias"), site) {}
 
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
@@ -307,20 +652,25 @@ struct Conv2D {
 
 /// (N,W,Channels) -> (N,W',Filters)
 template <std::size_t Channels, std::size_t Filters, std::size_t Window, nn::padding Padding = nn::valid,
-          std::size_t Stride = 1, std::size_t Dilation = 1, std::floating_point T = float, bool UseBias = true>
+          std::size_t Stride = 1, std::size_t Dilation = 1, std::floating_point T = float, bool UseBias = true,
+          std::size_t Groups = 1>
 struct Conv1D {
+  static_assert(detail::divides_into_groups(Channels, Filters, Groups), "groups must divide channels and filters");
+
  private:
-  using Op = detail::Conv1D<Stride, Padding, Dilation>;
+  using Op = detail::OfChannels<detail::Conv1D<Stride, Padding, Dilation>, Channels>;
 
  public:
-  BOOST_HANA_DEFINE_STRUCT(Conv1D, (Variable<T, Window, Channels, Filters>, kernel),
+  BOOST_HANA_DEFINE_STRUCT(Conv1D, (Variable<T, Window, Channels / Groups, Filters>, kernel),
                            (detail::Bias<UseBias, T, Filters>, bias));
-  using without_bias = Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, false>;
+  using without_bias = Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, false, Groups>;
+  template <std::size_t Count>
+  using grouped = Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias, Count>;
 
-  Conv1D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
-      : kernel(detail::glorot_uniform<T, Window, Channels, Filters>(), detail::part_of(options, "conv1d", "kernel"),
-               site),
-        bias(zeros<T, Filters>(), detail::part_of(options, "conv1d", "bias"), site) {}
+  [[gnu::cold]] Conv1D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : kernel(detail::glorot_uniform<T, Window, Channels / Groups, Filters>(),
+               detail::part_of(options, "conv1d", "kernel"), site),
+        bias(detail::all_equal_to<T, Filters>(0), detail::part_of(options, "conv1d", "bias"), site) {}
 
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
@@ -332,68 +682,275 @@ struct Conv1D {
   auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
 };
 
-}  // namespace typeflow::layers
-// ---- typeflow/layers/dense.hpp
+}  // namespace layers
+}  // namespace typeflow
+// ---- typeflow/layers/history.hpp
 
-#include <boost/hana/define_struct.hpp>
-#include <concepts>
 #include <cstddef>
 
+// ---- typeflow/kernels/history.hpp
 
-namespace typeflow::layers {
-
-/// (..., Inputs) -> (..., Units): `x * kernel + bias`.
-template <std::size_t Inputs, std::size_t Units, std::floating_point T = float, bool UseBias = true>
-struct Dense {
-  BOOST_HANA_DEFINE_STRUCT(Dense, (Variable<T, Inputs, Units>, kernel), (detail::Bias<UseBias, T, Units>, bias));
-  using without_bias = Dense<Inputs, Units, T, false>;
-
-  Dense(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
-      : kernel(detail::glorot_uniform<T, Inputs, Units>(), detail::part_of(options, "dense", "kernel"), site),
-        bias(zeros<T, Units>(), detail::part_of(options, "dense", "bias"), site) {}
-
-  template <class X>
-    requires detail::accepts<detail::TakesFeatures<T, Inputs>, X>
-  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::project(x, kernel), bias);
-  }
-  template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Inputs>, X>;
-};
-
-}  // namespace typeflow::layers
-// ---- typeflow/layers/normalization.hpp
-
-#include <boost/hana/define_struct.hpp>
-#include <concepts>
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 
 
-namespace typeflow::layers {
+// Kernels that keep the last frames of a signal in a ring, where each new frame takes the place of the oldest.
+//
+// Their operands are the ring, the place of its oldest frame, and a block of new frames. The ring's size is
+// `Arguments::bytes` and no part of their type, so one kernel serves every length and dilation.
+namespace typeflow::detail {
 
-/// (..., Features) -> (..., Features): `(x - mean) / sqrt(variance + epsilon) * gamma + beta`, over each row.
-template <std::size_t Features, std::floating_point T = float>
-struct LayerNormalization {
-  BOOST_HANA_DEFINE_STRUCT(LayerNormalization, (Variable<T, Features>, gamma), (Variable<T, Features>, beta));
+using RingPlace = std::int64_t;
 
-  /// Keras's default; PyTorch's is 1e-5. A call takes the value that it has then.
-  double epsilon = 1e-3;
+/// The place is a variable, which a checkpoint could have set to anything.
+inline std::size_t oldest_of(std::size_t length, const Arguments& arguments) {
+  const auto place = static_cast<std::size_t>(*arguments.get<const RingPlace>(1));
+  return place < length ? place : 0;
+}
 
-  LayerNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
-      : gamma(ones<T, Features>(), detail::part_of(options, "layer_normalization", "gamma"), site),
-        beta(zeros<T, Features>(), detail::part_of(options, "layer_normalization", "beta"), site) {}
+/// (Frames, Width) -> (Frames, Width): the frames that leave the ring.
+template <class P, std::size_t Width>
+[[gnu::flatten]] void delay_frames(const Arguments& arguments, std::size_t frames) {
+  using T = typename P::value_type;
+  const std::size_t length = arguments.bytes / (Width * sizeof(T));
+  T* const ring = arguments.get<T>(0);
+  const T* input = arguments.get<const T>(2);
+  T* output = arguments.get<T>(3);
 
-  template <class X>
-    requires detail::accepts<detail::TakesFeatures<T, Features>, X>
-  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    return nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}, site);
+  std::size_t oldest = oldest_of(length, arguments);
+  while (frames != 0) {
+    const std::size_t run = std::min(frames, length - oldest);
+    std::memcpy(output, ring + oldest * Width, run * Width * sizeof(T));
+    std::memcpy(ring + oldest * Width, input, run * Width * sizeof(T));
+    input += run * Width;
+    output += run * Width;
+    frames -= run;
+    oldest = oldest + run == length ? 0 : oldest + run;
   }
-  template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+  *arguments.get<RingPlace>(1) = static_cast<RingPlace>(oldest);
+}
+
+/// (Frames, Signals, Channels) -> (Frames, Signals, Taps, Channels): for each frame, those that a causal convolution
+/// meets, from the oldest in the ring to the frame itself at even steps.
+template <class P, std::size_t Signals, std::size_t Channels, std::size_t Taps>
+[[gnu::flatten]] void tap_frames(const Arguments& arguments, std::size_t frames) {
+  using T = typename P::value_type;
+  constexpr std::size_t width = Signals * Channels;
+  const std::size_t length = arguments.bytes / (width * sizeof(T));
+  const std::size_t dilation = length / (Taps - 1);
+  T* const ring = arguments.get<T>(0);
+  const T* input = arguments.get<const T>(2);
+  T* output = arguments.get<T>(3);
+
+  std::size_t oldest = oldest_of(length, arguments);
+  for (; frames != 0; --frames) {
+    for (std::size_t signal = 0; signal != width; signal += Channels, input += Channels) {
+#pragma GCC unroll 4
+      for (std::size_t tap = 0; tap != Taps - 1; ++tap, output += Channels) {
+        const std::size_t place = oldest + tap * dilation;
+        copy_elements<P, Channels>(ring + (place < length ? place : place - length) * width + signal, output);
+      }
+      copy_elements<P, Channels>(input, output);
+      copy_elements<P, Channels>(input, ring + oldest * width + signal);
+      output += Channels;
+    }
+    oldest = oldest + 1 == length ? 0 : oldest + 1;
+  }
+  *arguments.get<RingPlace>(1) = static_cast<RingPlace>(oldest);
+}
+
+}  // namespace typeflow::detail
+// ---- typeflow/layers/streams.hpp
+
+#include <cstddef>
+#include <cstring>
+#include <initializer_list>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+
+// A stream carries values from one run to the next, in variables that are no part of a model's parameters. Each has a
+// member type `is_stream`, and a `reset()`. This file has what they all share.
+namespace typeflow {
+namespace detail {
+
+template <class X>
+concept stream = requires { typename X::is_stream; };
+
+/// A variable for each tensor of `initial`.
+template <class Structure>
+auto state_variables(const Structure& initial, Site site) {
+  return map_leaves(initial, [&](const auto& value) {
+    return leave_out_of_models(decltype(Variable(value))(value, {.trainable = false, .name = "stream_state"}, site));
+  });
+}
+
+/// Zeroes variables. They are inputs that its type does not name, so no code is compiled for their shapes.
+struct Clear : Operation {
+  static constexpr Traits traits{.name = "reset", .is_effect = true, .is_action = true};
+  static constexpr Derivative derivative = passes_no_gradient;
+  static constexpr NoValue infer() { return {}; }
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    constexpr Kernel zero = [](const Arguments& arguments) { std::memset(arguments.get<void>(0), 0, arguments.bytes); };
+    for (const Task* variable : task.operands) {
+      DraftStep& write = draft.emit(task, zero, {variable->value});
+      write.step.arguments.bytes = variable->value.bytes;
+      VariableRecord::finish_write(draft, task, *variable, write);
+    }
+  }
 };
 
-}  // namespace typeflow::layers
+/// A template only so that a program with no such stream does not compile it.
+template <class Op = Clear>
+[[gnu::cold, gnu::noinline]] auto clear_variables(Site site, std::initializer_list<const Handle*> memories) {
+  auto clear = build<Op>(site);
+  for (const Handle* memory : memories) add_input(*clear.node_, memory->node_, clear.node_->scope.get());
+  return clear;
+}
+
+template <class Wanted, class Given>
+struct stream_needs_an_input_of_shape;
+template <class Frame, class Given>
+struct stream_needs_a_block_with_time_first_and_then_frames_of_shape;
+
+/// The shape rules of a stream's input: one frame, or a block of them.
+template <class Frame>
+struct TakesFrame : ShapeRule {
+  template <class T, class Given, class Wanted = typename Frame::shape>
+  static constexpr auto infer(Spec<T, Given> x) {
+    return first_refusal(SameDtype<Frame, Spec<T, Given>>{},
+                         Require<std::is_same_v<Wanted, Given>, stream_needs_an_input_of_shape<Wanted, Given>>{}, x);
+  }
+};
+
+template <class Frame>
+struct TakesBlock : ShapeRule {
+  template <class T, class Given, class Wanted = typename Frame::shape>
+  static constexpr auto infer(Spec<T, Given> x) {
+    constexpr bool fits = Given::rank != 0 && spliced(dims_of<Given>, 0, Given::rank != 0, {}) == dims_of<Wanted>;
+    return first_refusal(SameDtype<Frame, Spec<T, Given>>{},
+                         Require<fits, stream_needs_a_block_with_time_first_and_then_frames_of_shape<Wanted, Given>>{},
+                         x);
+  }
+};
+
+}  // namespace detail
+
+namespace layers {
+
+/// A node that resets, and so initializes, every stream in `holder`: a model, a stream, or a tuple of those.
+template <class Holder>
+auto reset_streams(const Holder& holder, detail::Site site = detail::Site::current()) {
+  const detail::OnBehalfOf caller(site);
+  std::vector<Tensor<void>> resets;
+  const auto add = [&](const auto& reset) __attribute__((noinline)) { resets.emplace_back(reset); };
+  detail::walk_model(holder, {}, [&]<class Part>(const std::string&, const Part& part) {
+    if constexpr (detail::stream<Part>) add(part.reset());
+  });
+  auto all = no_op();
+  if (resets.empty()) {
+    detail::fail_at(all.node_->origin, {"reset_streams found no stream; list each in its BOOST_HANA_DEFINE_STRUCT"});
+  }
+  for (const Tensor<void>& reset : resets) detail::add_input(*all.node_, reset.node_, all.node_->scope.get());
+  return all;
+}
+
+/// A Session for one more signal: it reads the weights of `model` from `sess`, and has its own streams, newly reset.
+template <detail::holds_variables Model>
+[[nodiscard]] Session new_channel(Session& sess, const Model& model, detail::Site site = detail::Site::current()) {
+  Session channel = sess.share(model);
+  channel.run(reset_streams(model, site));
+  return channel;
+}
+
+}  // namespace layers
+}  // namespace typeflow
+
+namespace typeflow::detail {
+
+/// The base of an operation that moves a block through a ring. See kernels/history.hpp for its operands.
+struct ThroughRing : Computed {
+  static constexpr Derivative derivative{
+      .excuse = "keeps frames from earlier runs, which no gradient can reach; train on whole signals, with no stream"};
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    task.value = draft.temporary(task);
+    emit_partial_write(draft, task, 2, {task.value}).step.arguments.bytes = task.operands[0]->value.bytes;
+  }
+};
+
+/// (T, Frame...) -> (T, Frame...), as many frames later as the ring holds.
+struct Delay : ThroughRing {
+  static constexpr Traits traits{.name = "DelayLine", .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto infer(auto /*ring*/, auto /*oldest*/, auto block) { return block; }
+
+  template <class Block>
+  static void run(const Arguments& arguments) {
+    constexpr Dims dims = dims_of<typename Block::shape>;
+    delay_frames<simd::Pack<Moved<typename Block::dtype>>, dims.size(1)>(arguments,
+                                                                         live_rows<typename Block::shape>(arguments));
+  }
+  template <class Region>
+  static constexpr KernelInfo kernel{&run<RegionOperand<Region, 2>>};
+};
+
+/// (T, Batch..., C) -> (T, Batch..., Count * C): what a causal convolution's `Count` taps meet at each frame.
+template <std::size_t Count>
+struct Taps : ThroughRing {
+  static constexpr Traits traits{.name = "StreamState", .is_effect = true, .rows = RowRule::counted};
+
+  template <class T, class S>
+  static constexpr auto infer(auto /*ring*/, auto /*oldest*/, Spec<T, S>) {
+    return Spec<T, WithRowsOf<S, decltype(with_features<S, Count * S::extents.back()>())>>{};
+  }
+
+  template <class Block>
+  static void run(const Arguments& arguments) {
+    constexpr Dims dims = dims_of<typename Block::shape>;
+    tap_frames<simd::Pack<typename Block::dtype>, dims.size(1, dims.rank - 1), dims[dims.rank - 1], Count>(
+        arguments, live_rows<typename Block::shape>(arguments));
+  }
+  template <class Region>
+  static constexpr KernelInfo kernel{&run<RegionOperand<Region, 2>>};
+};
+
+/// The last `Length` frames of a signal, which start as zeros. A new frame costs the same whatever `Length` is.
+template <class T, std::size_t Length, std::size_t... Frame>
+class History {
+ public:
+  [[gnu::cold]] explicit History(Site site)
+      : ring_(state_variables(all_equal_to<T, Length, Frame...>(T{}), site)),
+        oldest_(state_variables(all_equal_to<RingPlace>(0), site)) {}
+
+  /// Applies `Op`, which adds the frames of `block`. With nothing to remember, the result is the block.
+  template <class Op>
+  auto pass(const auto& block) const {
+    if constexpr (Shape<Length, Frame...>::size == 0) {
+      return to_node(block);
+    } else {
+      return build<Op>(Site{}, memory_of(ring_), memory_of(oldest_), as_node<T>(block));
+    }
+  }
+
+  auto reset(Site site) const { return clear_variables(site, {&memory_of(ring_), &memory_of(oldest_)}); }
+
+ private:
+  Variable<T, Length, Frame...> ring_;
+  Variable<RingPlace> oldest_;
+};
+
+}  // namespace typeflow::detail
+// ---- typeflow/layers/stream_state.hpp
+
+#include <boost/hana/at.hpp>
+#include <cstddef>
+#include <tuple>
+#include <type_traits>
+
 // ---- typeflow/layers/recurrent.hpp
 
 #include <boost/hana/define_struct.hpp>
@@ -413,7 +970,7 @@ struct GRUCell_needs_one_tensor_as_its_state;
 
 /// The shape rule of a cell: (..., Inputs), and (..., Units) for each part of its state.
 template <class T, std::size_t Inputs, std::size_t Units>
-struct TakesInputAndState : Operation {
+struct TakesInputAndState : ShapeRule {
   template <class X, class... Parts>
   static constexpr auto infer(X x, Parts...) {
     using Wanted = decltype(with_features<typename X::shape, Units>());
@@ -435,7 +992,7 @@ struct LSTMCell {
   BOOST_HANA_DEFINE_STRUCT(LSTMCell, (Variable<T, Inputs, 4 * Units>, kernel),
                            (Variable<T, Units, 4 * Units>, recurrent_kernel), (Variable<T, 4 * Units>, bias));
 
-  LSTMCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] LSTMCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, Inputs, 4 * Units>(), detail::part_of(options, "lstm_cell", "kernel"), site),
         recurrent_kernel(detail::orthogonal<T, Units, 4 * Units>(),
                          detail::part_of(options, "lstm_cell", "recurrent_kernel"), site),
@@ -451,17 +1008,22 @@ struct LSTMCell {
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>
   auto operator()(const X& x, const std::tuple<H, C>& state, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto& [h, c] = state;
-    const auto [input, forget, candidate, output] =
-        split<4, -1>(detail::project(x, kernel) + detail::project(h, recurrent_kernel) + bias);
-    const auto next_c = sigmoid(forget) * c + sigmoid(input) * tanh(candidate);
-    return std::tuple{sigmoid(output) * tanh(next_c), next_c};
+    return advance(project_input(x), state);
   }
   template <class X, class H, class C>
   auto operator()(const X&, const std::tuple<H, C>&) const
       -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>;
   template <class X, detail::operand State>
   auto operator()(const X&, const State&) const -> detail::LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
+
+  /// A step in two parts. The first needs no state, so a stream does it for a whole block in one product.
+  auto project_input(const auto& x) const { return detail::project(x, kernel) + bias; }
+  auto advance(const auto& projected, const auto& state) const {
+    const auto& [h, c] = state;
+    const auto [input, forget, candidate, output] = split<4, -1>(projected + detail::project(h, recurrent_kernel));
+    const auto next_c = sigmoid(forget) * c + sigmoid(input) * tanh(candidate);
+    return std::tuple{sigmoid(output) * tanh(next_c), next_c};
+  }
 
  private:
   /// A forget gate that starts open lets gradients reach far back.
@@ -480,11 +1042,11 @@ struct GRUCell {
   BOOST_HANA_DEFINE_STRUCT(GRUCell, (Variable<T, Inputs, 3 * Units>, kernel),
                            (Variable<T, Units, 3 * Units>, recurrent_kernel), (Variable<T, 2, 3 * Units>, bias));
 
-  GRUCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+  [[gnu::cold]] GRUCell(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
       : kernel(detail::glorot_uniform<T, Inputs, 3 * Units>(), detail::part_of(options, "gru_cell", "kernel"), site),
         recurrent_kernel(detail::orthogonal<T, Units, 3 * Units>(),
                          detail::part_of(options, "gru_cell", "recurrent_kernel"), site),
-        bias(zeros<T, 2, 3 * Units>(), detail::part_of(options, "gru_cell", "bias"), site) {}
+        bias(detail::all_equal_to<T, 2, 3 * Units>(0), detail::part_of(options, "gru_cell", "bias"), site) {}
 
   /// `Batch` is the input's leading axes.
   template <std::size_t... Batch>
@@ -496,24 +1058,600 @@ struct GRUCell {
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H>
   auto operator()(const X& x, const H& h, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto [input_bias, recurrent_bias] = unstack(bias);
-    const auto [x_update, x_reset, x_candidate] = split<3, -1>(detail::project(x, kernel) + input_bias);
-    const auto [h_update, h_reset, h_candidate] = split<3, -1>(detail::project(h, recurrent_kernel) + recurrent_bias);
-    const auto update = sigmoid(x_update + h_update);
-    const auto candidate = tanh(x_candidate + sigmoid(x_reset + h_reset) * h_candidate);
-    return update * h + (1 - update) * candidate;
+    return advance(project_input(x), h);
   }
   template <class X, class H>
   auto operator()(const X&, const H&) const -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H>;
   template <class X, detail::tuple State>
   auto operator()(const X&, const State&) const -> detail::GRUCell_needs_one_tensor_as_its_state;
+
+  /// A step in two parts, as for `LSTMCell`.
+  auto project_input(const auto& x) const { return detail::project(x, kernel) + std::get<0>(unstack(bias)); }
+  auto advance(const auto& projected, const auto& h) const {
+    const auto [x_update, x_reset, x_candidate] = split<3, -1>(projected);
+    const auto [h_update, h_reset, h_candidate] =
+        split<3, -1>(detail::project(h, recurrent_kernel) + std::get<1>(unstack(bias)));
+    const auto update = sigmoid(x_update + h_update);
+    const auto candidate = tanh(x_candidate + sigmoid(x_reset + h_reset) * h_candidate);
+    return update * h + (1 - update) * candidate;
+  }
 };
 
 }  // namespace layers
 }  // namespace typeflow
-// ---- typeflow/layers/stream_state.hpp
 
-#include <boost/hana/at.hpp>
+namespace typeflow {
+namespace detail {
+
+template <class Cell, std::size_t... Batch>
+auto zero_state_of() {
+  if constexpr (sizeof...(Batch) == 0) {
+    return Cell::zero_state();
+  } else {
+    return Cell::template zero_state<Batch...>();
+  }
+}
+
+/// How a stream runs a user's cell: only the cell knows what input it takes, and each step is one call.
+template <class Cell, std::size_t... Batch>
+struct StreamedCell {
+  struct FrameRule : ShapeRule {
+    static constexpr auto infer(auto x) { return x; }
+  };
+  struct BlockRule : ShapeRule {
+    template <class T, class S>
+    static constexpr auto infer(Spec<T, S> x) {
+      return first_refusal(Require<(S::rank != 0), scan_needs_elements_with_one_first_extent<S>>{}, x);
+    }
+  };
+
+  static auto before_loop(const Cell&, const auto& block) { return to_node(block); }
+  static auto in_loop(const Cell& cell, const auto& x, const auto& state) { return cell(x, state); }
+};
+
+/// The library's own cells take their input's product out of the loop. A class that derives from one does not, since it
+/// may have an `operator()` of its own.
+template <class Cell, class Frame>
+struct StreamedInTwoParts {
+  using FrameRule = TakesFrame<Frame>;
+  using BlockRule = TakesBlock<Frame>;
+
+  static auto before_loop(const Cell& cell, const auto& block) { return cell.project_input(block); }
+  static auto in_loop(const Cell& cell, const auto& x, const auto& state) { return cell.advance(x, state); }
+};
+
+template <std::size_t Inputs, std::size_t Units, class T, std::size_t... Batch>
+struct StreamedCell<layers::LSTMCell<Inputs, Units, T>, Batch...>
+    : StreamedInTwoParts<layers::LSTMCell<Inputs, Units, T>, Spec<T, Shape<Batch..., Inputs>>> {};
+template <std::size_t Inputs, std::size_t Units, class T, std::size_t... Batch>
+struct StreamedCell<layers::GRUCell<Inputs, Units, T>, Batch...>
+    : StreamedInTwoParts<layers::GRUCell<Inputs, Units, T>, Spec<T, Shape<Batch..., Inputs>>> {};
+
+}  // namespace detail
+
+namespace layers {
+
+/// Carries the state of a `recurrent_cell` from one run to the next. `Batch` is the leading axes of one step's input.
+/// Copies share their state. convolution_stream.hpp has the same for a convolution.
+template <class Cell, std::size_t... Batch>
+class StreamState {
+  static_assert(recurrent_cell<Cell>, "a StreamState is for a causal Conv1D, or a cell: a type with a zero_state()");
+  using Streamed = detail::StreamedCell<Cell, Batch...>;
+
+ public:
+  using is_stream = void;
+  using Variables = decltype(detail::state_variables(detail::zero_state_of<Cell, Batch...>(), {}));
+
+  /// In the form of the cell's state, and not trainable.
+  Variables variables;
+
+  StreamState(detail::Site site = detail::Site::current())
+      : variables(detail::state_variables(detail::zero_state_of<Cell, Batch...>(), site)) {}
+
+  /// A node that moves the state on by the input `x`, and yields the cell's output: the first part of its state.
+  template <class X>
+    requires detail::accepts<typename Streamed::FrameRule, X>
+  auto step(const Cell& cell, const X& x, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    const auto assigned = assign_all(cell(x, read_all()));
+    return control_dependencies(assigned, [&] { return output_of(assigned); });
+  }
+  template <class X>
+  auto step(const Cell&, const X&) const -> detail::Mistake<typename Streamed::FrameRule, X>;
+
+  /// A step for each row of `block`, and their outputs, stacked. A gradient reaches back to the start of the block.
+  template <class X>
+    requires detail::accepts<typename Streamed::BlockRule, X>
+  auto process(const Cell& cell, const X& block, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    const auto inputs = Streamed::before_loop(cell, block);
+    const auto loop = detail::build_scan_loop(
+        site, inputs, read_all(), {},
+        [&](const auto& state, const auto& x, const auto& /*is_first*/) { return Streamed::in_loop(cell, x, state); });
+    const auto outputs = loop.results(output_of(loop.extra));
+    return control_dependencies(assign_all(loop.results(std::get<1>(loop.variables))), [&] { return outputs; });
+  }
+  template <class X>
+  auto process(const Cell&, const X&) const -> detail::Mistake<typename Streamed::BlockRule, X>;
+
+  /// A node that gives the state the cell's `zero_state`. It also serves as the state's initializer.
+  auto reset(detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return group(assign_all(detail::zero_state_of<Cell, Batch...>()));
+  }
+
+ private:
+  static auto output_of(const auto& state) { return *detail::hana::at_c<0>(detail::leaves(state)); }
+
+  /// Before any part is assigned, since a cell may hand one part on as another.
+  auto read_all() const {
+    return detail::map_leaves(variables, [](const auto& part) { return part.read_value(); });
+  }
+
+  auto assign_all(const auto& values) const {
+    return detail::zip_leaves(variables, values,
+                              [](const auto& part, const auto& value) { return assign(part, value); });
+  }
+};
+
+/// For `decltype(layer)`, where the layer is const.
+template <class Layer, std::size_t... Batch>
+class StreamState<const Layer, Batch...> : public StreamState<Layer, Batch...> {
+ public:
+  StreamState(detail::Site site = detail::Site::current()) : StreamState<Layer, Batch...>(site) {}
+};
+
+}  // namespace layers
+}  // namespace typeflow
+
+namespace typeflow::layers {
+
+/// Carries the frames that a causal convolution still needs from one run to the next, so that a signal can be given in
+/// blocks. `Batch` is the axes between time and the channels. Copies share their state.
+template <std::size_t Channels, std::size_t Filters, std::size_t Window, nn::padding Padding, std::size_t Stride,
+          std::size_t Dilation, std::floating_point T, bool UseBias, std::size_t Groups, std::size_t... Batch>
+class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias, Groups>, Batch...> {
+  static_assert(Padding == nn::causal && Stride == 1 && Window * Dilation != 0,
+                "only a Conv1D with nn::causal padding and a stride of 1 can stream");
+  using Conv = Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T, UseBias, Groups>;
+  using Frame = detail::Spec<T, Shape<Batch..., Channels>>;
+
+ public:
+  using is_stream = void;
+
+  StreamState(detail::Site site = detail::Site::current()) : history_(site) {}
+
+  /// (N, Batch..., Channels) -> (N, Batch..., Filters), going on from the last run.
+  template <class X>
+    requires detail::accepts<detail::TakesBlock<Frame>, X>
+  auto process(const Conv& conv, const X& block, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return detail::plus_bias(weigh(history_.template pass<detail::Taps<Window>>(block), conv.kernel), conv.bias);
+  }
+  template <class X>
+  auto process(const Conv&, const X&) const -> detail::Mistake<detail::TakesBlock<Frame>, X>;
+
+  /// The same for one frame.
+  template <class X>
+    requires detail::accepts<detail::TakesFrame<Frame>, X>
+  auto step(const Conv& conv, const X& x, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return squeeze<0>(process(conv, expand_dims<0>(x)));
+  }
+  template <class X>
+  auto step(const Conv&, const X&) const -> detail::Mistake<detail::TakesFrame<Frame>, X>;
+
+  /// A node that makes the past silent. It also serves as the state's initializer.
+  auto reset(detail::Site site = detail::Site::current()) const { return history_.reset(site); }
+
+ private:
+  /// With each frame's taps side by side, dilation is gone, and what is left is one product for each group.
+  template <class Taps>
+  static auto weigh(const Taps& taps, const auto& kernel) {
+    if constexpr (Groups == 1) {
+      return matmul(taps, detail::reshape_to<Shape<Window * Channels, Filters>>(kernel));
+    } else {
+      // Each frame is an image, with a row for each signal.
+      constexpr std::size_t frames = Taps::shape::extents[0];
+      const auto images = detail::reshape_to<Shape<frames, Shape<Batch...>::size, Window, Channels>>(taps);
+      return detail::reshape_to<Shape<frames, Batch..., Filters>>(
+          nn::conv2d<nn::strides{1, 1}, nn::valid>(images, expand_dims<0>(kernel)));
+    }
+  }
+
+  detail::History<T, (Window - 1) * Dilation, Batch..., Channels> history_;
+};
+
+}  // namespace typeflow::layers
+// ---- typeflow/layers/delay_line.hpp
+
+#include <cstddef>
+
+
+namespace typeflow::layers {
+
+/// Gives each frame back `Length` frames later, and zeros until then. `Frame` is the shape of one; a sample has none.
+template <dtype T, std::size_t Length, std::size_t... Frame>
+class DelayLine {
+  using FrameSpec = detail::Spec<T, Shape<Frame...>>;
+
+ public:
+  using is_stream = void;
+
+  DelayLine(detail::Site site = detail::Site::current()) : history_(site) {}
+
+  /// A block (N, Frame...) -> (N, Frame...), going on from the last run.
+  template <class X>
+    requires detail::accepts<detail::TakesBlock<FrameSpec>, X>
+  auto operator()(const X& block, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return history_.template pass<detail::Delay>(block);
+  }
+
+  /// One frame.
+  template <detail::operand_of<FrameSpec> X>
+  auto operator()(const X& frame, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return squeeze<0>((*this)(expand_dims<0>(detail::as_tensor<T>(frame))));
+  }
+
+  template <class X>
+    requires(!detail::operand_of<X, FrameSpec>)
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesBlock<FrameSpec>, X>;
+
+  /// A node that fills the line with zeros. It also serves as its initializer.
+  auto reset(detail::Site site = detail::Site::current()) const { return history_.reset(site); }
+
+ private:
+  detail::History<T, Length, Frame...> history_;
+};
+
+}  // namespace typeflow::layers
+// ---- typeflow/layers/dense.hpp
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+
+namespace typeflow::layers {
+
+/// (..., Inputs) -> (..., Units): `x * kernel + bias`.
+template <std::size_t Inputs, std::size_t Units, std::floating_point T = float, bool UseBias = true>
+struct Dense {
+  BOOST_HANA_DEFINE_STRUCT(Dense, (Variable<T, Inputs, Units>, kernel), (detail::Bias<UseBias, T, Units>, bias));
+  using without_bias = Dense<Inputs, Units, T, false>;
+
+  [[gnu::cold]] Dense(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : kernel(detail::glorot_uniform<T, Inputs, Units>(), detail::part_of(options, "dense", "kernel"), site),
+        bias(detail::all_equal_to<T, Units>(0), detail::part_of(options, "dense", "bias"), site) {}
+
+  template <class X>
+    requires detail::accepts<detail::TakesFeatures<T, Inputs>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return detail::plus_bias(detail::project(x, kernel), bias);
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Inputs>, X>;
+};
+
+}  // namespace typeflow::layers
+// ---- typeflow/layers/depthwise.hpp
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+
+namespace typeflow::layers {
+
+/// (N,H,W,Channels) -> (N,H',W',Channels * Multiplier). Each channel has `Multiplier` filters of its own.
+template <std::size_t Channels, nn::window Window, nn::padding Padding = nn::valid,
+          nn::strides Strides = nn::strides{1, 1}, nn::dilations Dilations = nn::dilations{1, 1},
+          std::size_t Multiplier = 1, std::floating_point T = float, bool UseBias = true>
+struct DepthwiseConv2D {
+ private:
+  using Op = detail::Conv2D<true, Strides, Padding, Dilations>;
+  static constexpr std::size_t height = Window.height;
+  static constexpr std::size_t width = Window.width;
+  static constexpr std::size_t filters = Channels * Multiplier;
+
+ public:
+  BOOST_HANA_DEFINE_STRUCT(DepthwiseConv2D, (Variable<T, height, width, Channels, Multiplier>, kernel),
+                           (detail::Bias<UseBias, T, filters>, bias));
+  using without_bias = DepthwiseConv2D<Channels, Window, Padding, Strides, Dilations, Multiplier, T, false>;
+
+  [[gnu::cold]] DepthwiseConv2D(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : kernel(detail::glorot_uniform<T, height, width, Channels, Multiplier>(),
+               detail::part_of(options, "depthwise_conv2d", "kernel"), site),
+        bias(detail::all_equal_to<T, filters>(0), detail::part_of(options, "depthwise_conv2d", "bias"), site) {}
+
+  template <class X>
+    requires detail::accepts<Op, X, decltype(kernel)>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+};
+
+}  // namespace typeflow::layers
+// ---- typeflow/layers/embedding.hpp
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+
+namespace typeflow::layers {
+
+/// Integers (...) -> (..., Features): the row of `embeddings` that each one numbers.
+template <std::size_t Vocabulary, std::size_t Features, std::floating_point T = float>
+struct Embedding {
+  BOOST_HANA_DEFINE_STRUCT(Embedding, (Variable<T, Vocabulary, Features>, embeddings));
+
+  Embedding(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : embeddings(random_uniform<T, Vocabulary, Features>({.minval = -0.05, .maxval = 0.05}),
+                   detail::part_of(options, "embedding", "embeddings"), site) {}
+
+  template <class Indices>
+    requires detail::accepts<detail::Gather<0>, decltype(embeddings), Indices>
+  auto operator()(const Indices& indices, detail::Site site = detail::Site::current()) const {
+    return gather(embeddings, indices, site);
+  }
+  template <class Indices>
+  auto operator()(const Indices&) const -> detail::Mistake<detail::Gather<0>, decltype(embeddings), Indices>;
+};
+
+}  // namespace typeflow::layers
+// ---- typeflow/layers/key_value_cache.hpp
+
+#include <cstddef>
+#include <utility>
+
+// ---- typeflow/kernels/cached_attention.hpp
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+
+
+namespace typeflow::detail {
+
+/// One head's attention to the first rows of a cache, each of `Size` elements. It costs what those rows cost.
+template <class P, std::size_t Size>
+class AttendToRows {
+  using T = typename P::value_type;
+
+ public:
+  /// `weights` is scratch memory for `rows` elements, rounded up to whole vectors.
+  [[gnu::flatten]] static void run(const T* query, const T* keys, const T* values, std::size_t rows, T* weights,
+                                   T* output) {
+    const T scale = static_cast<T>(1 / std::sqrt(double{Size}));
+    T largest = weights[0] = dot(query, keys);
+    for (std::size_t row = 1; row < rows; ++row) {
+      weights[row] = dot(query, keys + row * Size);
+      largest = std::max(largest, weights[row]);
+    }
+    for (std::size_t spare = rows; spare % P::lanes != 0; ++spare) weights[spare] = largest;
+    for (std::size_t row = 0; row < rows; row += P::lanes) {
+      simd::store<P::lanes>(weights + row, simd::exp((simd::load<P::lanes>(weights + row) - largest) * scale));
+    }
+
+    T total = 0;
+    P sums[pieces_of(Size, P::lanes)];
+    for (P& sum : sums) sum = P(0);
+    for (std::size_t row = 0; row != rows; ++row) {
+      total += weights[row];
+      for_each_vector<Size, P::lanes, true>([&]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+        P& sum = sums[column / P::lanes];
+        sum = simd::fma(simd::load<Count>(values + row * Size + column), P(weights[row]), sum);
+      });
+    }
+    for_each_vector<Size, P::lanes, true>([&]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+      simd::store<Count>(output + column, sums[column / P::lanes] / total);
+    });
+  }
+
+ private:
+  static T dot(const T* left, const T* right) {
+    P sum(0);
+    for_each_vector<Size, P::lanes, true>([&]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+      sum = simd::fma(simd::load_padded<Count>(left + column), simd::load_padded<Count>(right + column), sum);
+    });
+    return simd::fold_lanes(sum, [](P a, P b) { return a + b; });
+  }
+};
+
+}  // namespace typeflow::detail
+
+namespace typeflow {
+namespace detail {
+
+template <class Batch, class Given>
+struct cache_needs_a_sequence_with_the_batch_axes;
+template <class Given>
+struct cache_needs_a_scalar_position_not;
+
+/// The shape rule of a cache: (Batch..., Length, Features), and a position.
+template <class T, std::size_t Features, class Batch>
+struct TakesSequenceAt : ShapeRule {
+  static constexpr Traits traits{.own_dtype = {1}, .rows = RowRule::counted};
+
+  template <class X, class Index, class Position, class S = typename X::shape>
+  static constexpr auto infer(X x, Spec<Index, Position>) {
+    constexpr bool fits = S::rank >= 2 && (S::rank == 2 || !S::has_upto) &&
+                          TakesSequences<T, Features>::batch_of(dims_of<S>) == dims_of<Batch>;
+    return first_refusal(TakesFeatures<T, Features>::infer(x),
+                         Require<fits, cache_needs_a_sequence_with_the_batch_axes<Batch, S>>{}, Integers<Index>{},
+                         Require < Position::rank == 0, cache_needs_a_scalar_position_not < Position >> {}, x);
+  }
+};
+
+/// Its operands are the cached keys and values, each (Sequences, Heads, Capacity, Size); new queries, keys and values,
+/// each (Batch..., Length, Heads * Size); and the position of the first of those. The result is like the queries.
+struct AttendWithCache : Computed {
+  static constexpr Traits traits{.name = "KeyValueCache", .is_effect = true, .rows = RowRule::counted};
+  static constexpr Derivative derivative{
+      .excuse = "keeps keys from earlier runs, which no gradient can reach; train with layers::causal_mask instead"};
+  static constexpr auto infer(auto /*keys*/, auto /*values*/, auto queries, auto... /*rest*/) { return queries; }
+
+  template <class Cache, class Queries, class Position, class T = typename Cache::dtype>
+  static void run(const Arguments& arguments) {
+    constexpr Dims dims = dims_of<typename Cache::shape>;
+    constexpr std::size_t sequences = dims[0], heads = dims[1], capacity = dims[2], size = dims[3];
+    const std::size_t length = live_size<typename Queries::shape>(arguments) / (sequences * heads * size);
+    const std::size_t first = checked_position(*Position::data(arguments), length, capacity, *arguments.origin);
+
+    for (std::size_t head = 0; head != sequences * heads; ++head) {
+      T* const keys = arguments.get<T>(0) + head * capacity * size;
+      T* const values = arguments.get<T>(1) + head * capacity * size;
+      for (std::size_t time = 0; time != length; ++time) {
+        const std::size_t given = ((head / heads * length + time) * heads + head % heads) * size;
+        copy_elements<simd::Pack<T>, size>(arguments.get<const T>(3) + given, keys + (first + time) * size);
+        copy_elements<simd::Pack<T>, size>(arguments.get<const T>(4) + given, values + (first + time) * size);
+        AttendToRows<simd::Pack<T>, size>::run(arguments.get<const T>(2) + given, keys, values, first + time + 1,
+                                               arguments.get<T>(7), arguments.get<T>(6) + given);
+      }
+    }
+  }
+
+  template <class Region, class Cache = RegionOperand<Region, 0>, class T = typename Region::dtype>
+  static constexpr KernelInfo kernel{
+      .run = &run<Cache, RegionOperand<Region, 2>, RegionOperand<Region, 5>>,
+      .scratch_bytes = (dims_of<typename Cache::shape>[2] + simd::Pack<T>::lanes) * sizeof(T)};
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    task.value = draft.temporary(task);
+    emit_partial_write(draft, task, 2, {task.value, draft.temporary(task.recipe->scratch_bytes, task.scope())});
+  }
+
+ private:
+  static std::size_t checked_position(auto position, std::size_t length, std::size_t capacity, const Origin& origin) {
+    if (std::cmp_less(position, 0) || length > capacity || std::cmp_greater(position, capacity - length)) {
+      fail_at(origin, {Decimal(length), " positions from ", Decimal(position), " on are not all in [0, ",
+                       Decimal(capacity), "); give the cache a larger capacity, or start again from 0"});
+    }
+    return static_cast<std::size_t>(position);
+  }
+};
+
+}  // namespace detail
+
+namespace layers {
+
+/// The keys and values of up to `Capacity` positions, so that generating a token costs one position's work rather than
+/// the whole sequence's. `Batch` is the input's leading axes.
+template <class Attention, std::size_t Capacity, std::size_t... Batch>
+class KeyValueCache {
+  using Weights = decltype(Attention::key.kernel);
+  using T = typename Weights::dtype;
+  using Rule = detail::TakesSequenceAt<T, Weights::shape::extents[0], Shape<Batch...>>;
+  static constexpr std::size_t sequences = Shape<Batch...>::size;
+  static constexpr std::size_t heads = Weights::shape::extents[1];
+  static constexpr std::size_t key_size = Weights::shape::extents[2];
+
+ public:
+  using is_stream = void;
+
+  KeyValueCache(detail::Site site = detail::Site::current()) : keys_(blank(site)), values_(blank(site)) {}
+
+  /// Causal self-attention for the rows of `x`, (Batch..., Length, Features), which stand at `position` and after it.
+  /// Their keys and values go into the cache, and each row attends to itself and to all positions before it.
+  template <class X, class Position>
+    requires detail::accepts<Rule, X, Position>
+  auto process(const Attention& attention, const X& x, const Position& position,
+               detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    const auto mixed =
+        detail::build<detail::AttendWithCache>(site, memory_of(keys_), memory_of(values_), attention.query(x),
+                                               attention.key(x), attention.value(x), detail::to_node(position));
+    return attention.attention_output(mixed);
+  }
+  template <class X, class Position>
+  auto process(const Attention&, const X&, const Position&) const -> detail::Mistake<Rule, X, Position>;
+
+  /// A node that zeroes the cache, and serves as its initializer. To start a new sequence, position 0 is enough.
+  auto reset(detail::Site site = detail::Site::current()) const {
+    return detail::clear_variables(site, {&memory_of(keys_), &memory_of(values_)});
+  }
+
+ private:
+  static auto blank(detail::Site site) {
+    return detail::state_variables(detail::all_equal_to<T, sequences, heads, Capacity, key_size>(0), site);
+  }
+
+  Variable<T, sequences, heads, Capacity, key_size> keys_;
+  Variable<T, sequences, heads, Capacity, key_size> values_;
+};
+
+}  // namespace layers
+}  // namespace typeflow
+// ---- typeflow/layers/normalization.hpp
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+
+namespace typeflow::layers {
+
+/// (..., Features) -> (..., Features): `(x - mean) / sqrt(variance + epsilon) * gamma + beta`, over each row.
+template <std::size_t Features, std::floating_point T = float>
+struct LayerNormalization {
+  BOOST_HANA_DEFINE_STRUCT(LayerNormalization, (Variable<T, Features>, gamma), (Variable<T, Features>, beta));
+
+  /// Keras's default; PyTorch's is 1e-5. A call takes the value that it has then.
+  double epsilon = 1e-3;
+
+  [[gnu::cold]] LayerNormalization(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : gamma(detail::all_equal_to<T, Features>(1), detail::part_of(options, "layer_normalization", "gamma"), site),
+        beta(detail::all_equal_to<T, Features>(0), detail::part_of(options, "layer_normalization", "beta"), site) {}
+
+  template <class X>
+    requires detail::accepts<detail::TakesFeatures<T, Features>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    return nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}, site);
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+};
+
+}  // namespace typeflow::layers
+// ---- typeflow/layers/prelu.hpp
+
+#include <boost/hana/define_struct.hpp>
+#include <concepts>
+#include <cstddef>
+
+
+namespace typeflow::layers {
+
+/// (..., Features) -> (..., Features): a leaky relu that learns a slope for each feature.
+template <std::size_t Features, std::floating_point T = float>
+struct PReLU {
+  BOOST_HANA_DEFINE_STRUCT(PReLU, (Variable<T, Features>, alpha));
+
+  [[gnu::cold]] PReLU(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : alpha(detail::all_equal_to<T, Features>(0), detail::part_of(options, "p_re_lu", "alpha"), site) {}
+
+  template <class X>
+    requires detail::accepts<detail::TakesFeatures<T, Features>, X>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    return nn::prelu(x, alpha, site);
+  }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+};
+
+}  // namespace typeflow::layers
+// ---- typeflow/layers/transposed.hpp
+
+#include <algorithm>
+#include <array>
+#include <boost/hana/define_struct.hpp>
 #include <concepts>
 #include <cstddef>
 
@@ -521,67 +1659,74 @@ struct GRUCell {
 namespace typeflow {
 namespace detail {
 
-template <class Wanted, class Given>
-struct stream_needs_an_input_of_shape;
+/// The extent that a transposed layer gives: Keras's under `same` and `valid`, and PyTorch's under given amounts, which
+/// add up to `trimmed`.
+constexpr std::ptrdiff_t transposed_extent(WindowAxis axis, nn::padding padding, std::size_t trimmed) {
+  const std::size_t last_window = padding == nn::same    ? axis.stride
+                                  : padding == nn::valid ? std::max(axis.span(), axis.stride)
+                                                         : axis.span();
+  return static_cast<std::ptrdiff_t>((axis.input - 1) * axis.stride + last_window - trimmed);
+}
 
-/// The shape rule of a step: (Batch..., Inputs), where the cell's `kernel` has a row for each input.
-template <class Cell, std::size_t... Batch>
-struct TakesStream : Operation {
-  using Weights = decltype(Cell::kernel);
-  using Wanted = Shape<Batch..., Weights::shape::extents[0]>;
+/// A transposed convolution that works out its own output shape.
+template <nn::strides Strides, nn::padding Padding, nn::dilations Dilations>
+struct Upsampling : Composite {
+  static constexpr std::array<std::ptrdiff_t, 4> output_shape(const Dims& input, const Dims& filter) {
+    const WindowAxis down{input[1], filter[0], Strides.height, Dilations.height, 0, 0};
+    const WindowAxis across{input[2], filter[1], Strides.width, Dilations.width, 0, 0};
+    return {-1, transposed_extent(down, Padding, Padding.top + Padding.bottom),
+            transposed_extent(across, Padding, Padding.left + Padding.right), static_cast<std::ptrdiff_t>(filter[2])};
+  }
+  template <class Input, class Filter>
+  using Op = Conv2DTranspose<output_shape(dims_of<Input>, dims_of<Filter>), Strides, Padding, Dilations>;
 
-  template <class T, class Given>
-  static constexpr auto infer(Spec<T, Given> x) {
-    return first_refusal(SameDtype<SpecOf<Weights>, Spec<T, Given>>{},
-                         Require<std::same_as<Wanted, Given>, stream_needs_an_input_of_shape<Wanted, Given>>{}, x);
+  template <class T, class Input, class W>
+  static constexpr auto infer(Spec<T, Input> input, W filter) {
+    using Filter = typename W::shape;
+    if constexpr (Input::rank == 4) {
+      return Op<Input, Filter>::infer(input, filter);
+    } else {
+      return Refusal<convolution_needs_NxHxWxC_input_and_HxWxCxF_filter<Input, Filter>>{};
+    }
+  }
+  template <class X, class W>
+  static auto compose(const X& input, const W& filter) {
+    return Op<typename X::shape, typename W::shape>::compose(input, filter);
   }
 };
-
-template <class Structure>
-auto state_variables(const Structure& initial, Site site) {
-  return map_leaves(initial, [&](const auto& value) {
-    return decltype(Variable(value))(value, {.trainable = false, .name = "stream_state"}, site);
-  });
-}
 
 }  // namespace detail
 
 namespace layers {
 
-/// Carries a cell's state from one run to the next. `Batch` is the input's leading axes.
-/// Hana does not reflect it, so even as a member of a model it is no part of that model's parameters or checkpoints.
-template <class Cell, std::size_t... Batch>
-struct StreamState {
-  using Variables = decltype(detail::state_variables(Cell::template zero_state<Batch...>(), {}));
-
-  /// In the form of the cell's state, and not trainable.
-  Variables variables;
-
-  StreamState(detail::Site site = detail::Site::current())
-      : variables(detail::state_variables(Cell::template zero_state<Batch...>(), site)) {}
-
-  /// A node that moves the state on by the input `x`, and yields the cell's output: the first part of its state.
-  template <class X>
-    requires detail::accepts<detail::TakesStream<Cell, Batch...>, X>
-  auto step(const Cell& cell, const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    const auto assigned = assign_all(cell(x, variables));
-    return control_dependencies(assigned, [&] { return *detail::hana::at_c<0>(detail::leaves(assigned)); });
-  }
-  template <class X>
-  auto step(const Cell&, const X&) const -> detail::Mistake<detail::TakesStream<Cell, Batch...>, X>;
-
-  /// A node that zeroes the state. It also serves as the state's initializer.
-  auto reset(detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return group(assign_all(Cell::template zero_state<Batch...>()));
-  }
-
+/// (N,H,W,Channels) -> (N,H',W',Filters), about `Strides` times as high and wide.
+template <std::size_t Channels, std::size_t Filters, nn::window Window, nn::padding Padding = nn::valid,
+          nn::strides Strides = nn::strides{1, 1}, nn::dilations Dilations = nn::dilations{1, 1},
+          std::floating_point T = float, bool UseBias = true>
+struct Conv2DTranspose {
  private:
-  auto assign_all(const auto& values) const {
-    return detail::zip_leaves(variables, values,
-                              [](const auto& part, const auto& value) { return assign(part, value); });
+  using Op = detail::Upsampling<Strides, Padding, Dilations>;
+  static constexpr std::size_t height = Window.height;
+  static constexpr std::size_t width = Window.width;
+
+ public:
+  BOOST_HANA_DEFINE_STRUCT(Conv2DTranspose, (Variable<T, height, width, Filters, Channels>, kernel),
+                           (detail::Bias<UseBias, T, Filters>, bias));
+  using without_bias = Conv2DTranspose<Channels, Filters, Window, Padding, Strides, Dilations, T, false>;
+
+  [[gnu::cold]] Conv2DTranspose(const LayerOptions& options = {}, detail::Site site = detail::Site::current())
+      : kernel(detail::glorot_uniform<T, height, width, Filters, Channels>(),
+               detail::part_of(options, "conv2d_transpose", "kernel"), site),
+        bias(detail::all_equal_to<T, Filters>(0), detail::part_of(options, "conv2d_transpose", "bias"), site) {}
+
+  template <class X>
+    requires detail::accepts<Op, X, decltype(kernel)>
+  auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
+    const detail::OnBehalfOf caller(site);
+    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
   }
+  template <class X>
+  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
 };
 
 }  // namespace layers
