@@ -145,9 +145,9 @@ TEST_CASE("dropout keeps the mean, and its gradient has the same mask") {
 TEST_CASE("categorical draws each class with its chance, and never an impossible one") {
   constexpr float never = -std::numeric_limits<float>::infinity();
   const tf::Array<float, 2, 3> logits{0, never, std::log(3.f), 1e30f, 1e30f, 0};
-  const auto draws = tf::Session().run(tf::categorical<4000>(logits, {.seed = 1}));
+  const auto picks = tf::Session().run(tf::categorical<4000>(logits, {.seed = 1}));
   int counts[2][3]{};
-  for (std::size_t i = 0; i != draws.size(); ++i) ++counts[i / 4000][draws[i]];
+  for (std::size_t i = 0; i != picks.size(); ++i) ++counts[i / 4000][picks[i]];
   CHECK((counts[0][1] == 0 && counts[1][2] == 0));
   CHECK(std::abs(counts[0][0] - 1000) < 110);  // Four deviations.
   CHECK(std::abs(counts[1][0] - 2000) < 130);

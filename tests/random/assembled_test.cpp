@@ -15,9 +15,8 @@
 #define ASSEMBLED_GRAPHS 1000
 #endif
 
+namespace assembled {
 namespace {
-
-using namespace assembled;
 
 /// Two nodes to fetch, and one to feed besides the input.
 struct Request {
@@ -74,3 +73,4 @@ TEST_CASE("assembled graphs run as an interpreter would") {
 }
 
 }  // namespace
+}  // namespace assembled

@@ -133,9 +133,10 @@ class Reach {
     if (const std::string_view obstacle = loop_obstacle(barrier); !obstacle.empty())
       fail_at(barrier.origin, {obstacle});
     const OperationInfo& op = info_of(*barrier.op);
+    const bool captures = op.derivative.has_captures && !barrier.as<Captures>().captured.empty();
     const std::string_view excuse =
         routes_values(op.role) ? "lies outside the block of tf::sequential that asks for it; take it after the call"
-        : op.has_pullback && !(op.derivative.has_captures && !barrier.as<Captures>().captured.empty())
+        : op.has_pullback && !captures
             ? "gives NoGradient for that operand; return its gradient, or zeros_like if that is truly zero"
             : op.derivative.excuse;
     fail_at(barrier.origin,

@@ -27,7 +27,7 @@ class Bands {
   /// A few more rows may make a band whole tiles of 3, 4 or 6 windows. An image that is not much taller is left whole.
   static constexpr std::size_t rows = [] {
     if (W.y.output < 2 * fewest_rows) return W.y.output;
-    for (std::size_t more = fewest_rows; more <= fewest_rows + 2 && more < W.y.output; ++more) {
+    for (std::size_t more = fewest_rows; more < std::min(fewest_rows + 3, W.y.output); ++more) {
       if (more * W.x.output % 12 == 0) return more;
     }
     return fewest_rows;

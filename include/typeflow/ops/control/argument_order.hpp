@@ -101,10 +101,12 @@ concept too_many_to_order = sizeof...(Xs) > most_ordered_arguments&& temporaries
 // The types and the parameters of such a function, of which `Absent` fills those that are not given. typeflow.hpp
 // undefines these macros.
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define TYPEFLOW_ORDERED_TYPES(Absent)                                                                               \
   class X1, class X2, class X3 = Absent, class X4 = Absent, class X5 = Absent, class X6 = Absent, class X7 = Absent, \
   class X8 = Absent, class X9 = Absent, class X10 = Absent, class X11 = Absent, class X12 = Absent,                  \
   class X13 = Absent, class X14 = Absent, class X15 = Absent, class X16 = Absent
+// NOLINTEND(bugprone-macro-parentheses)
 #define TYPEFLOW_ORDERED_PARAMETERS                                                                                  \
   X1&& x1, X2&& x2, X3&& x3 = {}, X4&& x4 = {}, X5&& x5 = {}, X6&& x6 = {}, X7&& x7 = {}, X8&& x8 = {},              \
   X9&& x9 = {}, X10&& x10 = {}, X11&& x11 = {}, X12&& x12 = {}, X13&& x13 = {}, X14&& x14 = {}, X15&& x15 = {},      \

@@ -160,10 +160,10 @@ constexpr auto part_verdict() {
     return Accepted{};
   } else if constexpr (!lists_all_that<X, LeadsToVariables>()) {
     return Refusal<list_every_member_that_holds_Variables_in_BOOST_HANA_DEFINE_STRUCT_of<X>>{};
-  } else if constexpr (watchable<X>) {
-    return Accepted{};
-  } else {
+  } else if constexpr (!watchable<X>) {
     return Require<!sealed<X> && lists_all_that<X, MayOwnVariables>(), Unknown>{};
+  } else {
+    return Accepted{};
   }
 }
 

@@ -59,6 +59,7 @@ concept complete = requires { sizeof(X); };
 
 template <class X>
 constexpr Form classify() {
+  // NOLINTBEGIN(bugprone-branch-clone): a test may be ill-formed for the types that those before it took.
   if constexpr (std::is_pointer_v<X>) {
     return complete<std::remove_pointer_t<X>> ? Form::pointer : Form::plain;
   } else if constexpr (!complete<X>) {
@@ -90,6 +91,7 @@ constexpr Form classify() {
   } else {
     return std::is_empty_v<X> ? Form::plain : Form::unlisted;
   }
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 template <class X>
