@@ -113,6 +113,7 @@ TEST_CASE("any cutting of a signal gives the same output, in channels that share
     CHECK(allocated == 0);
     check_close(output, expected);
   }
+  CHECK_THROWS_WITH(sess.run(from_block, tf::feed(block, signal)), contains("run the stream's reset()"));
   CHECK_THROWS_WITH(layers::reset_streams(chain.conv), contains("found no stream"));
 }
 

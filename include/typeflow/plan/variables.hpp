@@ -25,6 +25,7 @@ struct VariableUse {
   InitializationChecks* checks;
   VariableUse* next = nullptr;
   bool is_lent = false;
+  bool belongs_to_stream = false;
   bool is_assigned = false;
   /// No run can do without its value.
   bool is_required = false;
@@ -123,8 +124,11 @@ class InitializationChecks : public Prologue {
   }
 
   [[noreturn]] static void refuse(const VariableUse& variable) {
-    fail_at(*variable.origin, {"Attempting to use uninitialized value ", variable.origin->name,
-                               "; run tf::global_variables_initializer() in this Session first"});
+    // The global initializer would start a stream too, but would also overwrite weights that were restored.
+    const char* const remedy =
+        variable.belongs_to_stream ? "the stream's reset()" : "tf::global_variables_initializer()";
+    fail_at(*variable.origin, {"Attempting to use uninitialized value ", variable.origin->name, "; run ", remedy,
+                               " in this Session first"});
   }
 
   void undo() const {

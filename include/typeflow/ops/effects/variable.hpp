@@ -68,6 +68,7 @@ struct VariableRecord : Payload {
       refuse_in_function(task.node->origin);
     }
     task.value = InitializationChecks::of(draft).add(draft, *task.node);
+    task.value.buffer->variable->belongs_to_stream = !task.node->as<VariableRecord>().is_parameter;
     draft.precompute = &Precomputation::hoist;
     draft.settle_variables = [](Draft& scheduled, DraftStep* first) {
       InitializationChecks::of(scheduled).settle(scheduled.plan, first);
