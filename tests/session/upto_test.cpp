@@ -133,6 +133,22 @@ TEST_CASE("convolutions, pools and their gradients take live rows as their batch
   });
 }
 
+TEST_CASE("a table and the indices into it each have their own rows") {
+  const auto table = tf::placeholder<"table", float, tf::upto<4>, 2>();
+  const auto indices = tf::placeholder<"indices", int, tf::upto<3>, 2>();
+  const auto picked = tf::gather(table, indices);
+  const auto slope = tf::gradients(picked, table, picked);
+  tf::Session sess;
+  const auto call = sess.make_callable(std::tuple{picked, slope, tf::gradients(slope, table)}, table, indices);
+  call(std::vector(8, not_a_number), std::vector{0, 1, 2, 3, 1, 1});
+
+  const std::vector<float> three{1, 2, 3, 4, 5, 6};
+  CHECK(flat(call(three, std::vector{2, 0, 2, 2})) ==
+        std::vector<double>{5, 6, 1, 2, 5, 6, 5, 6, 1, 2, 0, 0, 15, 18, 1, 1, 0, 0, 3, 3});
+  CHECK(flat(call(three, std::vector<int>{})) == std::vector<double>(12));
+  CHECK_THROWS_WITH(call(three, std::vector{0, 3}), contains("indices[0,1] = 3 is not among the 3 live rows"));
+}
+
 TEST_CASE("feeds that do not fit are refused before anything runs, and unrelated ones may differ") {
   const auto a = tf::placeholder<"a", float, tf::upto<4>, 2>();
   const auto b = tf::placeholder<"b", float, tf::upto<4>, 2>();

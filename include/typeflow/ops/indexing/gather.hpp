@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -11,8 +12,10 @@
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/core/upto.hpp>
 #include <typeflow/kernels/gather.hpp>
+#include <typeflow/ops/indexing/live_rows.hpp>
 #include <typeflow/ops/indexing/locate.hpp>
 #include <typeflow/ops/shapes/axis_rules.hpp>
+#include <typeflow/ops/values/row_count.hpp>
 
 // Picking and placing by indices that are known only at run time. One that is out of range, -1 included, is an Error.
 namespace typeflow {
@@ -117,12 +120,23 @@ struct Gather : IndexedBy {
     using Check =
         Locate<GatherWords, Shape<axis == 0 ? S::first_extent : S::extents[axis]>, 1, typename Indices::shape>;
     if constexpr (axis == 0 && S::has_upto) {
-      return gather_unchecked<0, 1>(params, with_rows_like(make<Check>(Site{}, to_node(indices)), params));
+      const auto positions = make<Check>(Site{}, to_node(indices), row_count<std::int64_t>(params));
+      if constexpr (Indices::shape::has_upto) {
+        return gather_live_rows(params, positions);
+      } else {
+        return gather_unchecked<0, 1>(params, positions);
+      }
     } else {
       return gather_unchecked<axis, axis + 1, BatchDims>(params, make<Check>(Site{}, indices));
     }
   }
 };
+
+/// The gathered axis is no part of the result, so its bound need not be that of the indices.
+template <int Axis, class X, class Indices>
+  requires(X::shape::has_upto && Indices::shape::has_upto && axis_index(Axis, X::shape::rank) == 0)
+struct Inferred<Gather<Axis>, X, Indices>
+    : Inferred<Gather<Axis>, SpecWithRows<X, upto_bound<typename X::shape>>, Indices> {};
 
 template <bool Gathers>
 struct TupleWords {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -34,7 +35,7 @@ template <class S>
 
 /// Turns tuples of indices into the first `Depth` axes of `Into` to flat positions among those axes. `To` has an
 /// element for each tuple. `User` names the operation, and has the words for an index that is out of range. An
-/// `Into` with an `upto` axis has only that one.
+/// `Into` with an `upto` axis has only that one, and the number of its live rows is a second operand.
 template <class User, class Into, std::size_t Depth, class To>
 struct Locate : Computed {
   static constexpr Traits traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
@@ -42,7 +43,7 @@ struct Locate : Computed {
   using Position = IndexUpTo<dims_of<Into>.size(0, Depth)>;
 
   template <class Indices>
-  static constexpr Spec<Position, WithRowsOf<typename Indices::shape, To>> infer(Indices) {
+  static constexpr Spec<Position, WithRowsOf<typename Indices::shape, To>> infer(Indices, auto... /*live*/) {
     return {};
   }
 
@@ -58,14 +59,15 @@ struct Locate : Computed {
           fail_at(*arguments.origin, {User::template complaint<Into, To>(indices, tuple, Depth)});
         }
         if constexpr (Into::has_upto) {
-          if (std::cmp_greater_equal(index, *arguments.rows)) [[unlikely]] {
-            fail_at(*arguments.origin, {index_name<To>(tuple), " = ", Decimal(index), " is not among the ",
-                                        Decimal(*arguments.rows), " live rows"});
+          const std::int64_t live = *arguments.get<const std::int64_t>(1);
+          if (std::cmp_greater_equal(index, live)) [[unlikely]] {
+            fail_at(*arguments.origin,
+                    {index_name<To>(tuple), " = ", Decimal(index), " is not among the ", Decimal(live), " live rows"});
           }
         }
         position = position * dims_of<Into>[axis] + static_cast<std::size_t>(index);
       }
-      arguments.get<Position>(1)[tuple] = static_cast<Position>(position);
+      arguments.get<Position>(Into::has_upto ? 2 : 1)[tuple] = static_cast<Position>(position);
     }
   }
   template <class Region>
