@@ -1,7 +1,8 @@
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <optional>
 #include <span>
@@ -139,7 +140,8 @@ TEST_CASE("try_load_npy returns what load_npy throws, and then leaves its Array 
       CHECK_THROWS_WITH((tf::load_npy<float, 2, 3>(bytes)), failed->what());
       CHECK(array == tf::Array<float, 2, 3>{});
     } else {
-      CHECK(std::memcmp(array.data(), tf::load_npy<float, 2, 3>(bytes).data(), sizeof(float) * array.size()) == 0);
+      const auto bits = [](float x) { return std::bit_cast<std::uint32_t>(x); };  // Damage may make a NaN.
+      CHECK(std::ranges::equal(array, tf::load_npy<float, 2, 3>(bytes), {}, bits, bits));
     }
   }
 }
