@@ -59,7 +59,7 @@ struct AnyLengthLoop {
     for (std::size_t start = first_turn * turn; start != last_turn * turn; start += turn) {
       map_row<turn, count, Region::cost>(
           Alone{},
-          [=](std::size_t column, auto lanes) __attribute__((always_inline)) { return read(start + column, lanes); },
+          [&](std::size_t column, auto lanes) __attribute__((always_inline)) { return read(start + column, lanes); },
           memory_writer(output + start));
     }
   }
