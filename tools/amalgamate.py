@@ -23,13 +23,15 @@ BANNER = "// Generated from include/ by tools/amalgamate.py. Do not edit.\n#prag
 
 
 def inline(header: str, seen: set[str]) -> Iterator[str]:
-    """Yields the lines of `header`, with each library header in place of its first include."""
+    """Yields the lines of `header`, with each library header in place of the includes that take effect."""
     if header in seen:
         return
-    seen.add(header)
+    lines = (INCLUDE_DIR / header).read_text(encoding="utf-8").splitlines()
+    if "#pragma once" in lines:
+        seen.add(header)
     yield f"// ---- {header}"
     open_conditions = 0
-    for line in (INCLUDE_DIR / header).read_text(encoding="utf-8").splitlines():
+    for line in lines:
         open_conditions += line.startswith("#if") - line.startswith("#endif")
         if included := LIBRARY_INCLUDE.match(line):
             if open_conditions:

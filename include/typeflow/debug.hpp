@@ -2,6 +2,8 @@
 
 // The debugger: see docs/debugging.md. A unit that includes it also compiles each of its graphs unfused.
 
+#include <typeflow/core/hide_macros.hpp>
+
 #include <typeflow/typeflow.hpp>
 
 #include <typeflow/debug/dot.hpp>
@@ -10,3 +12,5 @@
 #include <typeflow/debug/profile.hpp>
 #include <typeflow/debug/realtime_printer.hpp>
 #include <typeflow/debug/session.hpp>
+
+#include <typeflow/core/restore_macros.hpp>

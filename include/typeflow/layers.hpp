@@ -3,6 +3,8 @@
 // Layers that own their variables, with Keras's weight names and layouts. They are not part of typeflow.hpp, because
 // Hana's macros for reflection are slow to parse.
 
+#include <typeflow/core/hide_macros.hpp>
+
 #include <typeflow/typeflow.hpp>
 
 #include <typeflow/layers/attention.hpp>
@@ -21,3 +23,5 @@
 #include <typeflow/layers/stream_state.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/layers/transposed.hpp>
+
+#include <typeflow/core/restore_macros.hpp>

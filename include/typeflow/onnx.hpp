@@ -2,6 +2,8 @@
 
 // What the structs that tools/import-onnx writes are made of. Other programs have no need of it.
 
+#include <typeflow/core/hide_macros.hpp>
+
 #include <array>
 #include <cstdint>
 #include <limits>
@@ -13,3 +15,5 @@
 #include <typeflow/onnx/named.hpp>
 #include <typeflow/onnx/quantization.hpp>
 #include <typeflow/onnx/weights.hpp>
+
+#include <typeflow/core/restore_macros.hpp>

@@ -1,6 +1,8 @@
 // typeflow: a TensorFlow-style dataflow graph as a C++ type.
 #pragma once
 
+#include <typeflow/core/hide_macros.hpp>
+
 #include <typeflow/core/target.hpp>
 // The rest may come in any order.
 
@@ -101,3 +103,5 @@
 #undef TYPEFLOW_PER_TARGET
 #undef TYPEFLOW_QUOTE
 #undef TYPEFLOW_SPELL
+
+#include <typeflow/core/restore_macros.hpp>

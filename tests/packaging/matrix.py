@@ -29,6 +29,7 @@ FLAGS = {
     "avx512": ["-march=x86-64-v4"], "native": ["-march=native"], "neon": ["-static"],
     "no-rtti": ["-fno-rtti"], "no-exceptions": ["-fno-exceptions"], "fast-math": ["-ffast-math"],
     "asan": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"], "tsan": ["-fsanitize=thread"],
+    "libc++": ["-stdlib=libc++"],
     "newest-gcc": [f"-Wl,-rpath,{NEWEST_GCC}/lib"],
 }
 # The program is tour.cpp unless the cell says `serving` or `units`. `old-cpu` runs the units on an emulated one too.
@@ -50,6 +51,7 @@ FULL = [
         "sse4,O0,newest-libraries", "neon,standalone", "neon,c++23,fast-math,newest-libraries", "native,O1,asan",
         "serving,O1,tsan", "serving,O0,no-exceptions,newest-libraries", "units,O0,old-cpu", "units,old-cpu",
     )),
+    "clang,libc++", "clang,libc++,serving,O1", "clang,libc++,c++23,fast-math,newest-libraries,standalone",
     "newest-gcc,units",  # Its runtime library needs a newer processor than the emulated one.
 ]
 

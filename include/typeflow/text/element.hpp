@@ -22,13 +22,13 @@ inline constexpr std::size_t longest_element_text = 24;
 template <std::floating_point T>
 Decimal float_text(T value) {
   using Limits = std::numeric_limits<T>;
-  const Decimal brief(value, std::chars_format::general, Limits::digits10);
-  const std::string_view digits = brief;
-  T read_back{};
-  std::from_chars(digits.data(), digits.data() + digits.size(), read_back);
+  // They do just if the shortest text that reads back has no more. So nothing is parsed, which libc++ could not do.
+  const Decimal shortest = Decimal(value, std::chars_format::scientific).without_sign();
+  const std::string_view digits = shortest;
   // The sign of a NaN depends on the hardware, so it is not shown. Its text is tested, which -ffast-math cannot fold.
-  if (digits.ends_with("nan")) return brief.without_sign();
-  return read_back == value ? brief : Decimal(value, std::chars_format::general, Limits::max_digits10);
+  if (digits.starts_with("nan")) return shortest;
+  const bool is_brief = digits.find('e') <= Limits::digits10 + 1;  // With the decimal point.
+  return Decimal(value, std::chars_format::general, is_brief ? Limits::digits10 : Limits::max_digits10);
 }
 
 inline void append_element(std::string& text, Dtype dtype, const void* data, std::size_t index) {
