@@ -36,17 +36,20 @@ else()
   typeflow_fetch_dependency(hana)
 endif()
 
-find_package(xsimd QUIET)  # 8.1 or later. Asking for a version would rule out the newer majors.
-if(xsimd_FOUND)
+find_package(xsimd QUIET)  # Asking for a version here would rule out the newer majors.
+if(xsimd_FOUND AND xsimd_VERSION VERSION_GREATER_EQUAL 8.1)
   # Debian 12's own xsimd target links `xtl`, which its package neither defines nor installs.
   target_include_directories(typeflow_dependencies SYSTEM INTERFACE ${xsimd_INCLUDE_DIRS})
 else()
+  if(xsimd_FOUND)
+    message(NOTICE "typeflow needs xsimd 8.1 or later, and passes over ${xsimd_VERSION} in ${xsimd_DIR}.")
+  endif()
   typeflow_fetch_dependency(xsimd)
 endif()
 
 # Only <typeflow/io.hpp> needs it, so it is not by itself a reason to go to the network.
 option(TYPEFLOW_FETCH_JSON "Fetch nlohmann/json, if it is missing, even when nothing else is" OFF)
-find_package(nlohmann_json 3 QUIET)
+find_package(nlohmann_json 3.8 QUIET)
 if(nlohmann_json_FOUND)
   target_link_libraries(typeflow_dependencies INTERFACE nlohmann_json::nlohmann_json)
 elseif(fetched_dependencies OR TYPEFLOW_FETCH_JSON OR TYPEFLOW_BUILD_EXAMPLES OR TYPEFLOW_BUILD_TESTS)
