@@ -112,7 +112,8 @@ class Callable<Result(Inputs...)> {
   static constexpr bool has_upto = detail::any_upto(detail::TypeList<Inputs...>{});
 
  public:
-  explicit Callable(detail::Preparation preparation) : prepared_(new Prepared(std::move(preparation))) {}
+  explicit Callable(detail::Preparation preparation)
+      : prepared_(static_cast<detail::Payload*>(new Prepared(std::move(preparation)))) {}
   Callable(const Callable& other) : Callable(other.prepared().preparation) {}
   Callable(Callable&&) noexcept = default;
   Callable& operator=(Callable other) noexcept {
@@ -120,9 +121,7 @@ class Callable<Result(Inputs...)> {
     return *this;
   }
   ~Callable() {
-    for (Slot* slot = prepared_ ? &prepared_->first_slot : nullptr; slot != nullptr; slot = slot->next.get()) {
-      if (slot->is_taken) slot->orphaned_owner = prepared_;
-    }
+    if (prepared_) prepared().first_slot.keep_alive_while_taken(prepared_);
   }
 
   /// Reads the inputs in place and allocates nothing. The result is valid until the end of the expression, whatever
@@ -149,11 +148,12 @@ class Callable<Result(Inputs...)> {
 
  private:
   struct Slot : detail::ResultSlot {
-    std::unique_ptr<Slot> next;
+    static detail::ResultSlot* make() { return new Slot; }
+
     alignas(detail::buffer_alignment) Result results{};
   };
 
-  struct Prepared {
+  struct Prepared : detail::Payload {
     /// An expression with more calls than this allocates more slots, the first time it runs.
     static constexpr int slots_at_first = 3;
 
@@ -163,14 +163,8 @@ class Callable<Result(Inputs...)> {
       } else {
         preparation.make(plan, nullptr);
       }
-      Slot* last = &first_slot;
-      for (int i = 1; i < slots_at_first; ++i) last = &slot_after(*last);
+      first_slot.add_slots(slots_at_first - 1, &Slot::make);
       choose_slot();
-    }
-
-    static Slot& slot_after(Slot& slot) {
-      if (!slot.next) slot.next = std::make_unique<Slot>();
-      return *slot.next;
     }
 
     [[gnu::always_inline]] Slot& free_slot() {
@@ -181,8 +175,7 @@ class Callable<Result(Inputs...)> {
 
     [[gnu::noinline]] Slot& choose_slot() {
       plan.check_idle();
-      Slot* slot = &first_slot;
-      while (slot->is_taken) slot = &slot_after(*slot);
+      auto* const slot = static_cast<Slot*>(&first_slot.first_free(&Slot::make));
       detail::point_outputs_at(plan, slot->results);
       // An input that was safe to read in place may lie in this slot, so each is looked at anew.
       for (detail::Port& port : plan.feeds) port.address = nullptr;
@@ -234,11 +227,11 @@ class Callable<Result(Inputs...)> {
 
   Prepared& prepared() const {
     if (!prepared_) detail::fail({"a Callable that was moved from was used; assign a callable to it first"});
-    return *prepared_;
+    return static_cast<Prepared&>(*prepared_);
   }
 
   /// Shared only with the calls that are under way when this dies.
-  std::shared_ptr<Prepared> prepared_;
+  std::shared_ptr<detail::Payload> prepared_;
 };
 
 }  // namespace typeflow

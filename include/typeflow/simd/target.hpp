@@ -15,6 +15,10 @@
 #include <xsimd/xsimd.hpp>
 #pragma GCC diagnostic pop
 
+#if XSIMD_VERSION_MAJOR * 100 + XSIMD_VERSION_MINOR < 801
+#error "typeflow needs xsimd 8.1 or later"
+#endif
+
 namespace typeflow::detail::simd {
 
 #if defined(__aarch64__)
