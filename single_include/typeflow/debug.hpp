@@ -6,6 +6,64 @@
 
 // The debugger: see docs/debugging.md. A unit that includes it also compiles each of its graphs unfused.
 
+// ---- typeflow/core/hide_macros.hpp
+// Sets aside other libraries' macros that take names which we, Hana, xsimd or nlohmann/json use. Each public header
+// starts with this one and ends with restore_macros.hpp, so neither has `#pragma once`.
+
+// Of <windows.h>.
+#pragma push_macro("min")
+#undef min
+#pragma push_macro("max")
+#undef max
+#pragma push_macro("near")
+#undef near
+#pragma push_macro("far")
+#undef far
+#pragma push_macro("small")
+#undef small
+
+// Of Xlib.
+#pragma push_macro("Bool")
+#undef Bool
+#pragma push_macro("None")
+#undef None
+#pragma push_macro("NoValue")
+#undef NoValue
+#pragma push_macro("TileShape")
+#undef TileShape
+
+// Of Qt.
+#pragma push_macro("emit")
+#undef emit
+#pragma push_macro("signals")
+#undef signals
+#pragma push_macro("slots")
+#undef slots
+
+// Of <complex.h>.
+#pragma push_macro("I")
+#undef I
+
+// Of Arduino.
+#pragma push_macro("abs")
+#undef abs
+#pragma push_macro("round")
+#undef round
+#pragma push_macro("bit")
+#undef bit
+#pragma push_macro("word")
+#undef word
+#pragma push_macro("F")
+#undef F
+
+// Of Apple's <AssertMacros.h> and Unreal Engine.
+#pragma push_macro("check")
+#undef check
+#pragma push_macro("require")
+#undef require
+#pragma push_macro("verify")
+#undef verify
+
 
 // ---- typeflow/debug/dot.hpp
 
@@ -2797,3 +2855,27 @@ using RealtimePrinter = realtime_printer_needs_boost_lockfree;
 
 }  // namespace typeflow::debug
 #endif
+
+// ---- typeflow/core/restore_macros.hpp
+// Gives back what hide_macros.hpp set aside.
+#pragma pop_macro("min")
+#pragma pop_macro("max")
+#pragma pop_macro("near")
+#pragma pop_macro("far")
+#pragma pop_macro("small")
+#pragma pop_macro("Bool")
+#pragma pop_macro("None")
+#pragma pop_macro("NoValue")
+#pragma pop_macro("TileShape")
+#pragma pop_macro("emit")
+#pragma pop_macro("signals")
+#pragma pop_macro("slots")
+#pragma pop_macro("I")
+#pragma pop_macro("abs")
+#pragma pop_macro("round")
+#pragma pop_macro("bit")
+#pragma pop_macro("word")
+#pragma pop_macro("F")
+#pragma pop_macro("check")
+#pragma pop_macro("require")
+#pragma pop_macro("verify")

@@ -4,6 +4,64 @@
 // ---- typeflow/typeflow.hpp
 // typeflow: a TensorFlow-style dataflow graph as a C++ type.
 
+// ---- typeflow/core/hide_macros.hpp
+// Sets aside other libraries' macros that take names which we, Hana, xsimd or nlohmann/json use. Each public header
+// starts with this one and ends with restore_macros.hpp, so neither has `#pragma once`.
+
+// Of <windows.h>.
+#pragma push_macro("min")
+#undef min
+#pragma push_macro("max")
+#undef max
+#pragma push_macro("near")
+#undef near
+#pragma push_macro("far")
+#undef far
+#pragma push_macro("small")
+#undef small
+
+// Of Xlib.
+#pragma push_macro("Bool")
+#undef Bool
+#pragma push_macro("None")
+#undef None
+#pragma push_macro("NoValue")
+#undef NoValue
+#pragma push_macro("TileShape")
+#undef TileShape
+
+// Of Qt.
+#pragma push_macro("emit")
+#undef emit
+#pragma push_macro("signals")
+#undef signals
+#pragma push_macro("slots")
+#undef slots
+
+// Of <complex.h>.
+#pragma push_macro("I")
+#undef I
+
+// Of Arduino.
+#pragma push_macro("abs")
+#undef abs
+#pragma push_macro("round")
+#undef round
+#pragma push_macro("bit")
+#undef bit
+#pragma push_macro("word")
+#undef word
+#pragma push_macro("F")
+#undef F
+
+// Of Apple's <AssertMacros.h> and Unreal Engine.
+#pragma push_macro("check")
+#undef check
+#pragma push_macro("require")
+#undef require
+#pragma push_macro("verify")
+#undef verify
+
 // ---- typeflow/core/target.hpp
 // Keeps apart the code of units that are built for different instruction sets. It comes before every other header.
 //
@@ -3206,6 +3264,10 @@ constexpr bool is_worth_threads(std::size_t instructions) { return instructions 
 #endif
 #include <xsimd/xsimd.hpp>
 #pragma GCC diagnostic pop
+
+#if XSIMD_VERSION_MAJOR * 100 + XSIMD_VERSION_MINOR < 801
+#error "typeflow needs xsimd 8.1 or later"
+#endif
 
 namespace typeflow::detail::simd {
 
@@ -7217,9 +7279,10 @@ class Reach {
     if (const std::string_view obstacle = loop_obstacle(barrier); !obstacle.empty())
       fail_at(barrier.origin, {obstacle});
     const OperationInfo& op = info_of(*barrier.op);
+    const bool captures = op.derivative.has_captures && !barrier.as<Captures>().captured.empty();
     const std::string_view excuse =
         routes_values(op.role) ? "lies outside the block of tf::sequential that asks for it; take it after the call"
-        : op.has_pullback && !(op.derivative.has_captures && !barrier.as<Captures>().captured.empty())
+        : op.has_pullback && !captures
             ? "gives NoGradient for that operand; return its gradient, or zeros_like if that is truly zero"
             : op.derivative.excuse;
     fail_at(barrier.origin,
@@ -7894,6 +7957,7 @@ struct VariableUse {
   InitializationChecks* checks;
   VariableUse* next = nullptr;
   bool is_lent = false;
+  bool belongs_to_stream = false;
   bool is_assigned = false;
   /// No run can do without its value.
   bool is_required = false;
@@ -7992,8 +8056,11 @@ class InitializationChecks : public Prologue {
   }
 
   [[noreturn]] static void refuse(const VariableUse& variable) {
-    fail_at(*variable.origin, {"Attempting to use uninitialized value ", variable.origin->name,
-                               "; run tf::global_variables_initializer() in this Session first"});
+    // The global initializer would start a stream too, but would also overwrite weights that were restored.
+    const char* const remedy =
+        variable.belongs_to_stream ? "the stream's reset()" : "tf::global_variables_initializer()";
+    fail_at(*variable.origin, {"Attempting to use uninitialized value ", variable.origin->name, "; run ", remedy,
+                               " in this Session first"});
   }
 
   void undo() const {
@@ -8279,6 +8346,7 @@ struct VariableRecord : Payload {
       refuse_in_function(task.node->origin);
     }
     task.value = InitializationChecks::of(draft).add(draft, *task.node);
+    task.value.buffer->variable->belongs_to_stream = !task.node->as<VariableRecord>().is_parameter;
     draft.precompute = &Precomputation::hoist;
     draft.settle_variables = [](Draft& scheduled, DraftStep* first) {
       InitializationChecks::of(scheduled).settle(scheduled.plan, first);
@@ -8538,10 +8606,12 @@ concept too_many_to_order = sizeof...(Xs) > most_ordered_arguments&& temporaries
 // The types and the parameters of such a function, of which `Absent` fills those that are not given. typeflow.hpp
 // undefines these macros.
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define TYPEFLOW_ORDERED_TYPES(Absent)                                                                               \
   class X1, class X2, class X3 = Absent, class X4 = Absent, class X5 = Absent, class X6 = Absent, class X7 = Absent, \
   class X8 = Absent, class X9 = Absent, class X10 = Absent, class X11 = Absent, class X12 = Absent,                  \
   class X13 = Absent, class X14 = Absent, class X15 = Absent, class X16 = Absent
+// NOLINTEND(bugprone-macro-parentheses)
 #define TYPEFLOW_ORDERED_PARAMETERS                                                                                  \
   X1&& x1, X2&& x2, X3&& x3 = {}, X4&& x4 = {}, X5&& x5 = {}, X6&& x6 = {}, X7&& x7 = {}, X8&& x8 = {},              \
   X9&& x9 = {}, X10&& x10 = {}, X11&& x11 = {}, X12&& x12 = {}, X13&& x13 = {}, X14&& x14 = {}, X15&& x15 = {},      \
@@ -10287,7 +10357,7 @@ struct AnyLengthLoop {
     for (std::size_t start = first_turn * turn; start != last_turn * turn; start += turn) {
       map_row<turn, count, Region::cost>(
           Alone{},
-          [=](std::size_t column, auto lanes) __attribute__((always_inline)) { return read(start + column, lanes); },
+          [&](std::size_t column, auto lanes) __attribute__((always_inline)) { return read(start + column, lanes); },
           memory_writer(output + start));
     }
   }
@@ -10959,7 +11029,7 @@ class Bands {
   /// A few more rows may make a band whole tiles of 3, 4 or 6 windows. An image that is not much taller is left whole.
   static constexpr std::size_t rows = [] {
     if (W.y.output < 2 * fewest_rows) return W.y.output;
-    for (std::size_t more = fewest_rows; more <= fewest_rows + 2 && more < W.y.output; ++more) {
+    for (std::size_t more = fewest_rows; more < std::min(fewest_rows + 3, W.y.output); ++more) {
       if (more * W.x.output % 12 == 0) return more;
     }
     return fewest_rows;
@@ -16594,13 +16664,13 @@ inline constexpr std::size_t longest_element_text = 24;
 template <std::floating_point T>
 Decimal float_text(T value) {
   using Limits = std::numeric_limits<T>;
-  const Decimal brief(value, std::chars_format::general, Limits::digits10);
-  const std::string_view digits = brief;
-  T read_back{};
-  std::from_chars(digits.data(), digits.data() + digits.size(), read_back);
+  // They do just if the shortest text that reads back has no more. So nothing is parsed, which libc++ could not do.
+  const Decimal shortest = Decimal(value, std::chars_format::scientific).without_sign();
+  const std::string_view digits = shortest;
   // The sign of a NaN depends on the hardware, so it is not shown. Its text is tested, which -ffast-math cannot fold.
-  if (digits.ends_with("nan")) return brief.without_sign();
-  return read_back == value ? brief : Decimal(value, std::chars_format::general, Limits::max_digits10);
+  if (digits.starts_with("nan")) return shortest;
+  const bool is_brief = digits.find('e') <= Limits::digits10 + 1;  // With the decimal point.
+  return Decimal(value, std::chars_format::general, is_brief ? Limits::digits10 : Limits::max_digits10);
 }
 
 inline void append_element(std::string& text, Dtype dtype, const void* data, std::size_t index) {
@@ -17587,6 +17657,7 @@ concept complete = requires { sizeof(X); };
 
 template <class X>
 constexpr Form classify() {
+  // NOLINTBEGIN(bugprone-branch-clone): a test may be ill-formed for the types that those before it took.
   if constexpr (std::is_pointer_v<X>) {
     return complete<std::remove_pointer_t<X>> ? Form::pointer : Form::plain;
   } else if constexpr (!complete<X>) {
@@ -17618,6 +17689,7 @@ constexpr Form classify() {
   } else {
     return std::is_empty_v<X> ? Form::plain : Form::unlisted;
   }
+  // NOLINTEND(bugprone-branch-clone)
 }
 
 template <class X>
@@ -17842,10 +17914,10 @@ constexpr auto part_verdict() {
     return Accepted{};
   } else if constexpr (!lists_all_that<X, LeadsToVariables>()) {
     return Refusal<list_every_member_that_holds_Variables_in_BOOST_HANA_DEFINE_STRUCT_of<X>>{};
-  } else if constexpr (watchable<X>) {
-    return Accepted{};
-  } else {
+  } else if constexpr (!watchable<X>) {
     return Require<!sealed<X> && lists_all_that<X, MayOwnVariables>(), Unknown>{};
+  } else {
+    return Accepted{};
   }
 }
 
@@ -18424,6 +18496,7 @@ namespace typeflow::detail {
 
 #include <concepts>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -18493,9 +18566,72 @@ struct RowTable {
 };
 
 }  // namespace typeflow::detail
+// ---- typeflow/ops/indexing/live_rows.hpp
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <tuple>
+
+
+// Gathering where the table and the indices both have `upto` rows, and need not have equally many.
+namespace typeflow::detail {
+
+/// Gathers rows of `Width` elements or, the other way round, adds them into a table. Each is the other's derivative.
+/// A step is told only its result's live rows, so the number of picks is an operand. It comes first, so that no
+/// operand's rows are passed on: `with_rows_like` gives the result its own.
+template <bool Gathers, std::size_t Width, class To>
+struct MoveLiveRows : Computed {
+  static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::passed_on};
+  template <class X>
+  static constexpr Spec<typename X::dtype, To> infer(auto /*picks*/, X, auto /*positions*/) {
+    return {};
+  }
+
+  template <class Region, class T = Moved<typename Region::dtype>>
+  static void run(const Arguments& arguments) {
+    const auto picks = static_cast<std::size_t>(*arguments.get<const std::int64_t>(0));
+    const T* const from = arguments.get<const T>(1);
+    const auto* const positions = RegionOperand<Region, 2>::data(arguments);
+    T* const to = arguments.get<T>(3);
+    if constexpr (!Gathers) std::memset(to, 0, live_size<To>(arguments) * sizeof(T));
+    for (std::size_t pick = 0; pick != picks; ++pick) {
+      const auto row = static_cast<std::size_t>(positions[pick]);
+      if constexpr (Gathers) {
+        copy_elements<simd::Pack<T>, Width>(from + row * Width, to + pick * Width);
+      } else {
+        for_each_vector<Width, simd::Pack<T>::lanes>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+          T* const sum = to + row * Width + column;
+          simd::store<Count>(sum, simd::load<Count>(sum) + simd::load<Count>(from + pick * Width + column));
+        });
+      }
+    }
+  }
+  template <class Region>
+  static constexpr KernelInfo kernel{&run<Region>};
+
+  template <class X>
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& picks, const X& x, const auto& positions) {
+    using Back = MoveLiveRows<!Gathers, Width, typename X::shape>;
+    return std::tuple{NoGradient{}, with_rows_like(make<Back>(Site{}, picks, grad, positions), x), NoGradient{}};
+  }
+};
+
+/// The rows of `table` at `positions`, which are known to be live.
+template <class Table, class Positions>
+auto gather_live_rows(const Table& table, const Positions& positions) {
+  using S = typename Table::shape;
+  using Picks = typename Positions::shape;
+  using To = WithRowsOf<Picks, decltype(to_shape<spliced(dims_of<S>, 0, 1, dims_of<Picks>)>())>;
+  const auto picks = row_count<std::int64_t, every_axis(Picks::rank)>(positions);
+  return with_rows_like(make<MoveLiveRows<true, dims_of<S>.size(1), To>>(Site{}, picks, table, positions), positions);
+}
+
+}  // namespace typeflow::detail
 // ---- typeflow/ops/indexing/locate.hpp
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18626,7 +18762,7 @@ template <class S>
 
 /// Turns tuples of indices into the first `Depth` axes of `Into` to flat positions among those axes. `To` has an
 /// element for each tuple. `User` names the operation, and has the words for an index that is out of range. An
-/// `Into` with an `upto` axis has only that one.
+/// `Into` with an `upto` axis has only that one, and the number of its live rows is a second operand.
 template <class User, class Into, std::size_t Depth, class To>
 struct Locate : Computed {
   static constexpr Traits traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
@@ -18634,7 +18770,7 @@ struct Locate : Computed {
   using Position = IndexUpTo<dims_of<Into>.size(0, Depth)>;
 
   template <class Indices>
-  static constexpr Spec<Position, WithRowsOf<typename Indices::shape, To>> infer(Indices) {
+  static constexpr Spec<Position, WithRowsOf<typename Indices::shape, To>> infer(Indices, auto... /*live*/) {
     return {};
   }
 
@@ -18650,14 +18786,15 @@ struct Locate : Computed {
           fail_at(*arguments.origin, {User::template complaint<Into, To>(indices, tuple, Depth)});
         }
         if constexpr (Into::has_upto) {
-          if (std::cmp_greater_equal(index, *arguments.rows)) [[unlikely]] {
-            fail_at(*arguments.origin, {index_name<To>(tuple), " = ", Decimal(index), " is not among the ",
-                                        Decimal(*arguments.rows), " live rows"});
+          const std::int64_t live = *arguments.get<const std::int64_t>(1);
+          if (std::cmp_greater_equal(index, live)) [[unlikely]] {
+            fail_at(*arguments.origin,
+                    {index_name<To>(tuple), " = ", Decimal(index), " is not among the ", Decimal(live), " live rows"});
           }
         }
         position = position * dims_of<Into>[axis] + static_cast<std::size_t>(index);
       }
-      arguments.get<Position>(1)[tuple] = static_cast<Position>(position);
+      arguments.get<Position>(Into::has_upto ? 2 : 1)[tuple] = static_cast<Position>(position);
     }
   }
   template <class Region>
@@ -18769,12 +18906,23 @@ struct Gather : IndexedBy {
     using Check =
         Locate<GatherWords, Shape<axis == 0 ? S::first_extent : S::extents[axis]>, 1, typename Indices::shape>;
     if constexpr (axis == 0 && S::has_upto) {
-      return gather_unchecked<0, 1>(params, with_rows_like(make<Check>(Site{}, to_node(indices)), params));
+      const auto positions = make<Check>(Site{}, to_node(indices), row_count<std::int64_t>(params));
+      if constexpr (Indices::shape::has_upto) {
+        return gather_live_rows(params, positions);
+      } else {
+        return gather_unchecked<0, 1>(params, positions);
+      }
     } else {
       return gather_unchecked<axis, axis + 1, BatchDims>(params, make<Check>(Site{}, indices));
     }
   }
 };
+
+/// The gathered axis is no part of the result, so its bound need not be that of the indices.
+template <int Axis, class X, class Indices>
+  requires(X::shape::has_upto && Indices::shape::has_upto && axis_index(Axis, X::shape::rank) == 0)
+struct Inferred<Gather<Axis>, X, Indices>
+    : Inferred<Gather<Axis>, SpecWithRows<X, upto_bound<typename X::shape>>, Indices> {};
 
 template <bool Gathers>
 struct TupleWords {
@@ -23746,10 +23894,31 @@ auto feed(const X&, Given&&) -> typename detail::FeedVerdict<X, Given>::message;
 // destroys at the end of the caller's whole expression. The next statement finds the first slot free again.
 namespace typeflow::detail {
 
-struct ResultSlot {
+/// A link of a callable's chain of slots. It does not know the results' type, so it is compiled once for all callables.
+struct ResultSlot : Payload {
+  /// Adds a slot from `make` to the chain if all are taken.
+  [[gnu::noinline]] ResultSlot& first_free(ResultSlot* (*make)()) {
+    ResultSlot* slot = this;
+    for (; slot->is_taken; slot = slot->next.get()) {
+      if (!slot->next) slot->next.reset(make());
+    }
+    return *slot;
+  }
+
+  [[gnu::noinline]] void add_slots(int count, ResultSlot* (*make)()) {
+    for (ResultSlot* last = this; count != 0; --count, last = last->next.get()) last->next.reset(make());
+  }
+
+  [[gnu::noinline]] void keep_alive_while_taken(const std::shared_ptr<Payload>& owner) {
+    for (ResultSlot* slot = this; slot != nullptr; slot = slot->next.get()) {
+      if (slot->is_taken) slot->orphaned_owner = owner;
+    }
+  }
+
   bool is_taken = false;
-  /// Set if the callable died while the slot was taken. It keeps the slot alive.
-  std::shared_ptr<void> orphaned_owner;
+  /// Set if the callable died while the slot was taken.
+  std::shared_ptr<Payload> orphaned_owner;
+  std::unique_ptr<ResultSlot> next;
 };
 
 /// The temporary that holds a slot.
@@ -23772,7 +23941,7 @@ class SlotLease {
 
  private:
   [[gnu::cold, gnu::noinline]] static void release_owner(ResultSlot& slot) {
-    std::shared_ptr<void>().swap(slot.orphaned_owner);
+    std::shared_ptr<Payload>().swap(slot.orphaned_owner);
   }
 
   ResultSlot* slot_ = nullptr;
@@ -23875,7 +24044,8 @@ class Callable<Result(Inputs...)> {
   static constexpr bool has_upto = detail::any_upto(detail::TypeList<Inputs...>{});
 
  public:
-  explicit Callable(detail::Preparation preparation) : prepared_(new Prepared(std::move(preparation))) {}
+  explicit Callable(detail::Preparation preparation)
+      : prepared_(static_cast<detail::Payload*>(new Prepared(std::move(preparation)))) {}
   Callable(const Callable& other) : Callable(other.prepared().preparation) {}
   Callable(Callable&&) noexcept = default;
   Callable& operator=(Callable other) noexcept {
@@ -23883,9 +24053,7 @@ class Callable<Result(Inputs...)> {
     return *this;
   }
   ~Callable() {
-    for (Slot* slot = prepared_ ? &prepared_->first_slot : nullptr; slot != nullptr; slot = slot->next.get()) {
-      if (slot->is_taken) slot->orphaned_owner = prepared_;
-    }
+    if (prepared_) prepared().first_slot.keep_alive_while_taken(prepared_);
   }
 
   /// Reads the inputs in place and allocates nothing. The result is valid until the end of the expression, whatever
@@ -23912,11 +24080,12 @@ class Callable<Result(Inputs...)> {
 
  private:
   struct Slot : detail::ResultSlot {
-    std::unique_ptr<Slot> next;
+    static detail::ResultSlot* make() { return new Slot; }
+
     alignas(detail::buffer_alignment) Result results{};
   };
 
-  struct Prepared {
+  struct Prepared : detail::Payload {
     /// An expression with more calls than this allocates more slots, the first time it runs.
     static constexpr int slots_at_first = 3;
 
@@ -23926,14 +24095,8 @@ class Callable<Result(Inputs...)> {
       } else {
         preparation.make(plan, nullptr);
       }
-      Slot* last = &first_slot;
-      for (int i = 1; i < slots_at_first; ++i) last = &slot_after(*last);
+      first_slot.add_slots(slots_at_first - 1, &Slot::make);
       choose_slot();
-    }
-
-    static Slot& slot_after(Slot& slot) {
-      if (!slot.next) slot.next = std::make_unique<Slot>();
-      return *slot.next;
     }
 
     [[gnu::always_inline]] Slot& free_slot() {
@@ -23944,8 +24107,7 @@ class Callable<Result(Inputs...)> {
 
     [[gnu::noinline]] Slot& choose_slot() {
       plan.check_idle();
-      Slot* slot = &first_slot;
-      while (slot->is_taken) slot = &slot_after(*slot);
+      auto* const slot = static_cast<Slot*>(&first_slot.first_free(&Slot::make));
       detail::point_outputs_at(plan, slot->results);
       // An input that was safe to read in place may lie in this slot, so each is looked at anew.
       for (detail::Port& port : plan.feeds) port.address = nullptr;
@@ -23997,11 +24159,11 @@ class Callable<Result(Inputs...)> {
 
   Prepared& prepared() const {
     if (!prepared_) detail::fail({"a Callable that was moved from was used; assign a callable to it first"});
-    return *prepared_;
+    return static_cast<Prepared&>(*prepared_);
   }
 
   /// Shared only with the calls that are under way when this dies.
-  std::shared_ptr<Prepared> prepared_;
+  std::shared_ptr<detail::Payload> prepared_;
 };
 
 }  // namespace typeflow
@@ -24991,3 +25153,27 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
 #undef TYPEFLOW_PER_TARGET
 #undef TYPEFLOW_QUOTE
 #undef TYPEFLOW_SPELL
+
+// ---- typeflow/core/restore_macros.hpp
+// Gives back what hide_macros.hpp set aside.
+#pragma pop_macro("min")
+#pragma pop_macro("max")
+#pragma pop_macro("near")
+#pragma pop_macro("far")
+#pragma pop_macro("small")
+#pragma pop_macro("Bool")
+#pragma pop_macro("None")
+#pragma pop_macro("NoValue")
+#pragma pop_macro("TileShape")
+#pragma pop_macro("emit")
+#pragma pop_macro("signals")
+#pragma pop_macro("slots")
+#pragma pop_macro("I")
+#pragma pop_macro("abs")
+#pragma pop_macro("round")
+#pragma pop_macro("bit")
+#pragma pop_macro("word")
+#pragma pop_macro("F")
+#pragma pop_macro("check")
+#pragma pop_macro("require")
+#pragma pop_macro("verify")
