@@ -8,6 +8,7 @@
 
 #include <typeflow/building/inference.hpp>
 #include <typeflow/building/operand.hpp>
+#include <typeflow/building/operation.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/graph/node_type.hpp>
