@@ -54,7 +54,7 @@ def _namespace(text: str) -> str:
     return "::".join(map(_identifier, text.split("::"))) if text else ""
 
 
-def _parser() -> argparse.ArgumentParser:
+def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="typeflow-onnx", description="Writes an ONNX model as a typeflow model "
                                      "struct, NAME.hpp, with its weights in NAME.safetensors.")
     add = parser.add_argument
@@ -88,7 +88,7 @@ def _shortened(reasons: Sequence[str]) -> list[str]:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = _parser()
+    parser = argument_parser()
     options = parser.parse_args(arguments)
     if options.input and not options.verify:
         parser.error("--input is for --verify; to make an input a constant, use --value")

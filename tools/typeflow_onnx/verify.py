@@ -106,8 +106,8 @@ class Verification:
         self._model, self._translation, self._folder, self._feeds = model, translation, folder.resolve(), feeds
         self._caller = harness.Caller(translation, namespace)
         halves = {info.name for info in model.graph.input if info.type.tensor_type.elem_type == FLOAT16}
-        self._their_feeds = {name: np.array(data, np.float16 if name in halves else data.dtype)
-                             for name, data in feeds.items()}
+        self.their_feeds = {name: np.array(data, np.float16 if name in halves else data.dtype)
+                            for name, data in feeds.items()}
 
     def run(self) -> bool:
         """Prints a report, and says whether every output agrees."""
@@ -115,7 +115,7 @@ class Verification:
         with tempfile.TemporaryDirectory() as name:
             scratch, weights = Path(name), f"{self._translation.struct.name}.safetensors"
             (scratch / weights).symlink_to(self._folder / weights)
-            harness.write_inputs(self._translation, self._their_feeds, scratch)
+            harness.write_inputs(self._translation, self.their_feeds, scratch)
             timing = TIMING.format(seconds=SECONDS_TIMED, arguments=cpp.listed(self._caller.arrays))
             our_time = self._run_ours(scratch, [self._caller.setup(), self._caller.call(), timing], "-O2")
             agrees = self._report(harness.read_outputs(self._translation, scratch), theirs)
@@ -124,6 +124,10 @@ class Verification:
             if not agrees:
                 print(self._first_divergence(scratch), end="")
         return agrees
+
+    def agrees(self, scratch: Path) -> bool:
+        """Reports on the outputs that some other program has left in `scratch`."""
+        return self._report(harness.read_outputs(self._translation, scratch), self._run_theirs(self._model))
 
     def _report(self, ours: list[Array], theirs: list[Array]) -> bool:
         verdicts = []
@@ -139,7 +143,7 @@ class Verification:
 
     def _run_theirs(self, model: onnx.ModelProto) -> list[Array]:
         try:
-            return list(_session(model).run(None, self._their_feeds))
+            return list(_session(model).run(None, self.their_feeds))
         except Exception as error:  # Its errors have no base class of their own.
             raise Refusal(f"ONNX Runtime cannot run it: {error}") from error
 
@@ -147,7 +151,7 @@ class Verification:
         session = _session(self._model, is_timed=True)
         best, end = float("inf"), time.perf_counter() + SECONDS_TIMED
         while (start := time.perf_counter()) < end:
-            session.run(None, self._their_feeds)
+            session.run(None, self.their_feeds)
             best = min(best, time.perf_counter() - start)
         return best
 
