@@ -97,7 +97,7 @@ void choices_keep_nan(tf::Session& sess) {
 }
 
 void control_flow(tf::Session& sess) {
-  const auto start = tf::placeholder<"start", int>();
+  const auto start = tf::placeholder<"start", std::int32_t>();
   const auto [last, steps] = tf::while_loop(
       [](auto n, auto) { return n > 1; },
       [](auto n, auto count) {

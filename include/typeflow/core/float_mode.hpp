@@ -23,7 +23,16 @@ struct FloatMode {
   void apply() const { asm volatile("msr fpcr, %0" : : "r"(bits) : "memory"); }
 
   static bool still_flushes() { return (current().bits & flush_bits) != 0; }
-#else
+#elif defined(__arm__) && defined(__ARM_FP)
+  /// NEON flushes whatever this says, and doubles that are computed in software never do.
+  static constexpr std::uint32_t flush_bits = 1U << 24U;
+  std::uint32_t bits = 0;
+
+  static FloatMode current() { return {__builtin_arm_get_fpscr()}; }
+  void apply() const { __builtin_arm_set_fpscr(bits); }
+
+  static bool still_flushes() { return (current().bits & flush_bits) != 0; }
+#elif defined(__SSE2__) && !defined(__wasm__)
   /// One bit for results, and one for operands.
   static constexpr std::uint32_t flush_bits = 0x8040;
   std::uint32_t bits = 0;
@@ -42,6 +51,15 @@ struct FloatMode {
     asm volatile("" : "+x"(tiny), "+x"(zero));
     return !(tiny > zero);
   }
+#else
+  /// WebAssembly and RISC-V have no such mode, and always keep subnormal numbers.
+  static constexpr std::uint32_t flush_bits = 0;
+  std::uint32_t bits = 0;
+
+  static FloatMode current() { return {}; }
+  void apply() const {}
+
+  static bool still_flushes() { return false; }
 #endif
 };
 

@@ -21,12 +21,12 @@ template <class N, class T>
 concept number_for = number<N> && dtype<T> && (std::same_as<N, bool> == std::same_as<T, bool>) &&
                      (std::integral<N> || std::floating_point<T>);
 
-/// The dtype of a number that meets no tensor.
+/// The dtype of a number that meets no tensor. An `int` gets int32 also where `std::int32_t` is `long`.
 template <number N>
-using NaturalDtype =
-    std::conditional_t<dtype<N>, N,
-                       std::conditional_t<std::floating_point<N>, double,
-                                          std::conditional_t<(sizeof(N) < 4), std::int32_t, std::int64_t>>>;
+using NaturalDtype = std::conditional_t<
+    dtype<N>, N,
+    std::conditional_t<std::floating_point<N>, double,
+                       std::conditional_t<(std::numeric_limits<N>::digits < 32), std::int32_t, std::int64_t>>>;
 
 /// Throws rather than wrap, since `bytes < 300` would otherwise mean `bytes < 44`.
 template <class T, number_for<T> N>

@@ -14,35 +14,66 @@
 #include <string_view>
 
 #if defined(__AVX512FP16__)
-#define TYPEFLOW_TARGET on_avx512fp16
+#define TYPEFLOW_PROCESSOR on_avx512fp16
 #elif defined(__AVX512VBMI__)
-#define TYPEFLOW_TARGET on_avx512vbmi
+#define TYPEFLOW_PROCESSOR on_avx512vbmi
 #elif defined(__AVX512BW__) && defined(__AVX512DQ__)
-#define TYPEFLOW_TARGET on_avx512
+#define TYPEFLOW_PROCESSOR on_avx512
 #elif defined(__AVX512F__)
-#define TYPEFLOW_TARGET on_avx512f
+#define TYPEFLOW_PROCESSOR on_avx512f
 #elif defined(__AVX2__) && defined(__FMA__)
-#define TYPEFLOW_TARGET on_avx2_fma
+#define TYPEFLOW_PROCESSOR on_avx2_fma
 #elif defined(__AVX2__)
-#define TYPEFLOW_TARGET on_avx2
+#define TYPEFLOW_PROCESSOR on_avx2
 #elif defined(__FMA__)
-#define TYPEFLOW_TARGET on_avx_fma
+#define TYPEFLOW_PROCESSOR on_avx_fma
 #elif defined(__AVX__)
-#define TYPEFLOW_TARGET on_avx
+#define TYPEFLOW_PROCESSOR on_avx
 #elif defined(__SSE4_2__)
-#define TYPEFLOW_TARGET on_sse42
+#define TYPEFLOW_PROCESSOR on_sse42
 #elif defined(__SSE4_1__)
-#define TYPEFLOW_TARGET on_sse41
+#define TYPEFLOW_PROCESSOR on_sse41
 #elif defined(__SSSE3__)
-#define TYPEFLOW_TARGET on_ssse3
+#define TYPEFLOW_PROCESSOR on_ssse3
 #elif defined(__SSE2__)
-#define TYPEFLOW_TARGET on_sse2
+#define TYPEFLOW_PROCESSOR on_sse2
 #elif defined(__ARM_FEATURE_SVE)
-#define TYPEFLOW_TARGET on_sve
+#define TYPEFLOW_PROCESSOR on_sve
 #elif defined(__aarch64__)
-#define TYPEFLOW_TARGET on_neon
+#define TYPEFLOW_PROCESSOR on_neon
+#elif defined(__ARM_NEON)
+#define TYPEFLOW_PROCESSOR on_neon32
+#elif defined(__wasm_simd128__)
+#define TYPEFLOW_PROCESSOR on_simd128
 #else
-#error "typeflow needs SSE2 or 64-bit NEON"
+#define TYPEFLOW_PROCESSOR on_scalars
+#endif
+
+// Whose vector instructions `simd` may name. With none of these, it leaves them all to the compiler.
+#if defined(__SSE2__) && !defined(__wasm__) && !defined(TYPEFLOW_NO_SIMD)  // Emscripten can pretend to have SSE.
+#define TYPEFLOW_X86 1
+#else
+#define TYPEFLOW_X86 0
+#endif
+#if !defined(__ARM_NEON) || defined(TYPEFLOW_NO_SIMD)
+#define TYPEFLOW_NEON 0
+#elif defined(__aarch64__)
+#define TYPEFLOW_NEON 64
+#else
+#define TYPEFLOW_NEON 32
+#endif
+#if defined(__wasm_simd128__) && !defined(TYPEFLOW_NO_SIMD)
+#define TYPEFLOW_WASM 1
+#else
+#define TYPEFLOW_WASM 0
+#endif
+
+#define TYPEFLOW_PASTE(first, second) first##second
+#define TYPEFLOW_JOIN(first, second) TYPEFLOW_PASTE(first, second)
+#if defined(TYPEFLOW_NO_SIMD)
+#define TYPEFLOW_TARGET TYPEFLOW_JOIN(TYPEFLOW_PROCESSOR, _no_simd)
+#else
+#define TYPEFLOW_TARGET TYPEFLOW_PROCESSOR
 #endif
 
 #define TYPEFLOW_QUOTE(name) #name

@@ -15,12 +15,12 @@ namespace typeflow::detail::simd {
 /// a * b + c, rounded once where the target has the instruction and twice elsewhere.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> fma(Pack<T> a, Operand<T> b, Operand<T> c) {
-#if defined(__AVX512F__) && XSIMD_VERSION_MAJOR < 11  // It lacks the instruction there.
+#if TYPEFLOW_X86 && defined(__AVX512F__) && XSIMD_VERSION_MAJOR < 11  // It lacks the instruction there.
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_fmadd_ps(a.raw(), b.raw(), c.raw()));
   if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_fmadd_pd(a.raw(), b.raw(), c.raw()));
 #endif
   if constexpr (has_fma<T>) {
-    return xsimd::fma(a.batch(), b.batch(), c.batch());
+    return batches::fma(a.batch(), b.batch(), c.batch());
   } else {
     return a * b + c;
   }
@@ -29,7 +29,7 @@ template <class T>
 /// Which operand xsimd's min and max give if either is NaN. It changed in version 14. Other processors give the NaN,
 /// and -ffast-math may exchange the operands.
 enum class OnNan : std::uint8_t { first, second, unknown };
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
 inline constexpr OnNan on_nan = has_fast_math              ? OnNan::unknown
                                 : XSIMD_VERSION_MAJOR < 14 ? OnNan::second
                                                            : OnNan::first;
@@ -41,9 +41,9 @@ inline constexpr OnNan on_nan = OnNan::unknown;
 template <class T>
 [[gnu::always_inline]] inline Pack<T> at_most(Pack<T> x, Operand<T> limit) {
   if constexpr (std::integral<T> || on_nan == OnNan::first) {
-    return xsimd::min(x.batch(), limit.batch());
+    return batches::min(x.batch(), limit.batch());
   } else if constexpr (on_nan == OnNan::second) {
-    return xsimd::min(limit.batch(), x.batch());
+    return batches::min(limit.batch(), x.batch());
   } else {
     return select(limit < x, limit, x);
   }
@@ -53,9 +53,9 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline Pack<T> at_least(Pack<T> x, Operand<T> limit) {
   if constexpr (std::integral<T> || on_nan == OnNan::first) {
-    return xsimd::max(x.batch(), limit.batch());
+    return batches::max(x.batch(), limit.batch());
   } else if constexpr (on_nan == OnNan::second) {
-    return xsimd::max(limit.batch(), x.batch());
+    return batches::max(limit.batch(), x.batch());
   } else {
     return select(limit > x, limit, x);
   }
@@ -86,17 +86,21 @@ template <class T, std::convertible_to<Pack<T>> B>
 /// The most negative integer stays as it is.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> abs(Pack<T> x) {
-  if constexpr (std::floating_point<T>) return xsimd::abs(x.batch());
+  if constexpr (std::floating_point<T>) return batches::abs(x.batch());
   if constexpr (std::signed_integral<T>) return at_least(x, -x);
   return x;
 }
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> sqrt(Pack<T> x) {
-#if defined(__aarch64__)  // xsimd 8 only estimates it there.
+#if TYPEFLOW_NEON == 64  // xsimd 8 only estimates it there.
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(vsqrtq_f32(x.raw()));
 #endif
+#if TYPEFLOW_X86 || TYPEFLOW_NEON == 64
   return xsimd::sqrt(x.batch());
+#else
+  return map_lanes([](T value) { return std::sqrt(value); }, x);
+#endif
 }
 
 /// Exact, as C's.

@@ -17,14 +17,18 @@ inline constexpr bool has_fast_math = false;
 /// through this, so the compiler neither regroups the operations around it nor takes it for finite.
 template <class Register>
 [[gnu::always_inline]] inline void hide(Register& raw) {
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
   if constexpr (sizeof(Register) <= 8) {  // A mask of AVX-512.
     __asm__("" : "+k"(raw));
   } else {
     __asm__("" : "+v"(raw));
   }
-#else
+#elif TYPEFLOW_NEON
   __asm__("" : "+w"(raw));
+#elif TYPEFLOW_WASM
+  __asm__("" : "+r"(raw));
+#else
+  __asm__("" : "+m"(raw));  // No one register holds it, so here it costs a store and a load.
 #endif
 }
 
@@ -32,7 +36,7 @@ template <class Register>
 /// and would compute the other lanes from any numbers, such as zeros.
 template <class Register>
 [[gnu::always_inline]] inline Register with_every_lane_computed(Register raw) {
-#if defined(__clang__)
+#if defined(__clang__) && !defined(__wasm__)  // WebAssembly has no such flags.
   hide(raw);
 #endif
   return raw;
@@ -42,7 +46,7 @@ template <class Register>
 /// NEON.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Batch<T> divide_as_written(Batch<T> dividend, Batch<T> divisor) {
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
   if constexpr (has_fast_math && std::same_as<T, float>) {
 #if defined(__AVX__)
     __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+v"(dividend.data) : "v"(divisor.data));

@@ -22,7 +22,7 @@ template <class To, class From>
 
 template <class U, class T>
 [[gnu::always_inline]] inline Pack<T> select(Mask<U> condition, Pack<T> yes, Operand<T> no) {
-  return xsimd::select(Mask<T>(condition).batch(), yes.batch(), no.batch());
+  return batches::select(Mask<T>(condition).batch(), yes.batch(), no.batch());
 }
 
 template <class U, class A, class B>
@@ -51,7 +51,7 @@ template <std::size_t Count, class T>
 template <std::size_t Count, class T>
 [[gnu::always_inline]] inline bool any(Mask<T> mask) {
   if constexpr (Count != lanes_of<T>) mask = mask & first_lanes<T, Count>();
-  return xsimd::any(mask.batch());
+  return batches::any(mask.batch());
 }
 
 /// Floats truncate toward zero and integers wrap. A NaN, or a float too large for the integer, gives some value.
@@ -64,7 +64,7 @@ template <class To, class From>
   }
   // xsimd 8 converts int64 by a sum that -ffast-math regroups, and to int64 through memory.
   if constexpr (sizeof(To) == 4 && sizeof(From) == 4 && !std::same_as<To, From>) {
-    return xsimd::batch_cast<To>(pack.batch());
+    return batches::batch_cast<To>(pack.batch());
   } else {
     return Pack<To>::from_raw(convert_vector<To, From>(pack.raw()));
   }

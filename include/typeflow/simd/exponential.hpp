@@ -46,7 +46,7 @@ template <class T>
 /// x * 2^power, for a whole power of up to twice the exponent range. It overflows and underflows as a product does.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> scale_by_power_of_two(Pack<T> x, Pack<T> power) {
-#if defined(__AVX512F__)  // xsimd 8 lacks this instruction. The mask gives zero with no underflow.
+#if TYPEFLOW_X86 && defined(__AVX512F__)  // xsimd 8 lacks this instruction. The mask gives zero with no underflow.
   const auto keeps = (!(power <= -Format<T>::exponent_bias - 64)).batch().data;
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_maskz_scalef_ps(keeps, x.raw(), power.raw()));
   if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_maskz_scalef_pd(keeps, x.raw(), power.raw()));
@@ -80,7 +80,7 @@ template <std::floating_point T>
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> exp_of_negative(Pack<T> x) {
   const auto [power, r] = split_by_log_two(at_least(x, exp_floor<T, Format<T>::exponent_bias + 64>));
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   return scale_by_power_of_two(fma(fma(exp_tail(r), r, 1), r, 1), power);
 #else
   // With 2^-64 in the polynomial, the rest of the power is a normal number, or zero.

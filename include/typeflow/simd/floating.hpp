@@ -77,22 +77,22 @@ template <std::floating_point T>
   return Mask<T>(magnitude_bits(x) < Format<T>::infinity_bits);
 }
 
-/// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
+/// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.
 template <class T>
-[[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
+[[gnu::always_inline]] inline Pack<T> rounded(Pack<T> product) {
 #if defined(__clang__)
-  return pack;
+  return product;
 #else
-  Batch<T> batch = pack.batch();
+  Batch<T> batch = product.batch();
   if constexpr (has_fma<T>) hide(batch.data);
   return batch;
 #endif
 }
 
-/// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.
+/// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
 template <class T>
-[[gnu::always_inline]] inline Pack<T> rounded(Pack<T> product) {
-  return in_register(product);
+[[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
+  return TYPEFLOW_X86 || TYPEFLOW_NEON ? rounded(pack) : pack;
 }
 
 }  // namespace typeflow::detail::simd

@@ -45,7 +45,8 @@ template <std::size_t Run, class V, std::size_t... Lane>
 template <std::size_t Size>
 [[gnu::always_inline]] inline Vector<Word<Size>> broadcast_part(const char* source) {
   const Part<Size> part = reinterpret_cast<const Unaligned<Part<Size>>*>(source)->value;
-#if defined(__AVX__) && !defined(__AVX512F__) && !defined(__clang__)  // g++ would follow the load with a slow shuffle.
+#if TYPEFLOW_X86 && defined(__AVX__) && !defined(__AVX512F__) && \
+    !defined(__clang__)  // g++ would follow the load with a slow shuffle.
   if constexpr (Size == 16) {
     return reinterpret<Vector<Word<Size>>>(
         _mm256_broadcast_pd(static_cast<const __m128d*>(static_cast<const void*>(source))));
@@ -161,11 +162,11 @@ template <std::size_t Count, class T>
 /// xsimd 8 has no such store.
 template <class T>
 [[gnu::always_inline]] inline void stream(T* target, Pack<T> pack) {
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   _mm512_stream_si512(reinterpret_cast<__m512i*>(target), reinterpret<__m512i>(pack.raw()));
-#elif defined(__AVX__)
+#elif TYPEFLOW_X86 && defined(__AVX__)
   _mm256_stream_si256(reinterpret_cast<__m256i*>(target), reinterpret<__m256i>(pack.raw()));
-#elif defined(__SSE2__)
+#elif TYPEFLOW_X86
   _mm_stream_si128(reinterpret_cast<__m128i*>(target), reinterpret<__m128i>(pack.raw()));
 #else
   store<Pack<T>::lanes>(target, pack);
@@ -174,7 +175,7 @@ template <class T>
 
 /// Orders streamed stores before later ones, as other threads see them.
 [[gnu::always_inline]] inline void stream_fence() {
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
   _mm_sfence();
 #endif
 }

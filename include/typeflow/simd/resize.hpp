@@ -14,16 +14,16 @@ namespace typeflow::detail::simd {
 template <class Byte>
 [[gnu::always_inline]] inline Vector<std::int32_t> widen_bytes(Vector<Byte> bytes) {
   using Result = Vector<std::int32_t>;
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
   [[maybe_unused]] constexpr bool is_signed = std::is_signed_v<Byte>;
   [[maybe_unused]] const auto low = reinterpret<__m128i>(slice_lanes<0, 2>(reinterpret<Vector<std::int64_t>>(bytes)));
 #endif
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   return reinterpret<Result>(is_signed ? _mm512_maskz_cvtepi8_epi32(0xffff, low)
                                        : _mm512_maskz_cvtepu8_epi32(0xffff, low));
-#elif defined(__AVX2__)
+#elif TYPEFLOW_X86 && defined(__AVX2__)
   return reinterpret<Result>(is_signed ? _mm256_cvtepi8_epi32(low) : _mm256_cvtepu8_epi32(low));
-#elif defined(__SSE2__) && !defined(__AVX__)
+#elif TYPEFLOW_X86 && !defined(__AVX__)
   const __m128i twice = _mm_unpacklo_epi8(low, low);
   const __m128i four_times = _mm_unpacklo_epi16(twice, twice);
   return reinterpret<Result>(is_signed ? _mm_srai_epi32(four_times, 24) : _mm_srli_epi32(four_times, 24));
@@ -35,10 +35,10 @@ template <class Byte>
 /// Keeps the low byte of each lane.
 template <class Byte>
 [[gnu::always_inline]] inline Vector<Byte> narrow_to_bytes(Vector<std::int32_t> words) {
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   return reinterpret<Vector<Byte>>(
       fill_register<false>(_mm512_maskz_cvtepi32_epi8(0xffff, reinterpret<__m512i>(words))));
-#elif defined(__SSE2__)
+#elif TYPEFLOW_X86
   const auto masked = reinterpret<Vector<long long>>(words & 0xff);
   const __m128i zero{};
 #if defined(__AVX__)
@@ -64,7 +64,7 @@ template <class To, class From>
     return narrow_to_bytes<To>(convert_vector<std::int32_t, From>(from));
   } else if constexpr (sizeof(To) < sizeof(From)) {
     return fill_register<true>(__builtin_convertvector(from, Vector<To, lanes_of<From>>));
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   } else if constexpr (std::is_same_v<From, std::int32_t> && std::is_same_v<To, double>) {
     // The form below crashes GCC 12 at -O0.
     return _mm512_maskz_cvtepi32_pd(0xff, reinterpret<__m256i>(slice_lanes<0, 8>(from)));

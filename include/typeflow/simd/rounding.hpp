@@ -10,7 +10,7 @@
 
 namespace typeflow::detail::simd {
 
-#if defined(__SSE4_1__) || defined(__aarch64__)
+#if (TYPEFLOW_X86 && defined(__SSE4_1__)) || TYPEFLOW_NEON == 64
 
 /// Halves go to the even side.
 template <std::floating_point T>
@@ -20,7 +20,7 @@ template <std::floating_point T>
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> floor(Pack<T> x) {
-#if defined(__aarch64__)  // xsimd 8 loses the sign of zero there.
+#if TYPEFLOW_NEON == 64  // xsimd 8 loses the sign of zero there.
   return copysign(Pack<T>(xsimd::floor(x.batch())), x);
 #else
   return xsimd::floor(x.batch());

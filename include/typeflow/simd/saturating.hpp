@@ -14,11 +14,11 @@ namespace typeflow::detail::simd {
 /// numerator / denominator held to [-1, 1], for a denominator that is positive or NaN.
 template <std::same_as<float> T>
 [[gnu::always_inline]] inline Pack<T> saturating_quotient(Pack<T> numerator, Pack<T> denominator) {
-#if defined(__AVX512DQ__)  // xsimd lacks this instruction.
+#if TYPEFLOW_X86 && defined(__AVX512DQ__)  // xsimd lacks this instruction.
   constexpr int smaller_magnitude_with_first_sign = 0b0010;
   return Pack<T>::from_raw(_mm512_range_ps(numerator.raw(), denominator.raw(), smaller_magnitude_with_first_sign)) /
          denominator;
-#elif defined(__AVX2__)
+#elif TYPEFLOW_X86 && defined(__AVX2__)
   // Compared as integers, which spares the multipliers. Signed, that holds a positive number; unsigned, a negative one.
   const auto below = at_most(bits_of(numerator), bits_of(denominator));
   const auto negated = bits_of(denominator) | Format<T>::sign_bit;

@@ -90,7 +90,7 @@ template <std::floating_point T>
 inline Pack<T> atan(Pack<T> x) {
   // xsimd divides by x, which would raise a flag at zero. Near there, atan(x) rounds to x.
   const Mask<T> is_tiny = abs(x) < 0x1p-30;
-  return select(is_tiny, x, xsimd::atan(select(is_tiny, Pack<T>(1), x).batch()));
+  return select(is_tiny, x, batches::atan(select(is_tiny, Pack<T>(1), x).batch()));
 }
 
 }  // namespace typeflow::detail::simd

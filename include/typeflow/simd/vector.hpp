@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <type_traits>
 #include <utility>
 
 #include <typeflow/simd/as_written.hpp>
@@ -11,28 +9,9 @@
 
 namespace typeflow::detail::simd {
 
-template <class T, std::size_t Lanes>
-struct VectorOf {
-  using type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
-};
-
 /// A whole register of T, unless told otherwise.
 template <class T, std::size_t Lanes = lanes_of<T>>
 using Vector = typename VectorOf<T, Lanes>::type;
-
-/// The signed integer as wide as T.
-template <class T>
-using SignedOf =
-    std::conditional_t<sizeof(T) == 1, std::int8_t, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;
-
-template <class T>
-using UnsignedOf = std::make_unsigned_t<SignedOf<T>>;
-
-/// The same bits as another vector or register type.
-template <class To, class From>
-[[gnu::always_inline]] inline To reinterpret(From from) {
-  return __builtin_bit_cast(To, from);
-}
 
 /// Lanes First + I... of `low` followed by `high`.
 template <std::size_t First, class V, std::size_t... I>
@@ -42,7 +21,7 @@ template <std::size_t First, class V, std::size_t... I>
 
 template <std::size_t First, std::size_t Count, class V>
 [[gnu::always_inline]] inline auto slice_lanes(V vector) {
-#if !defined(__clang__) && __GNUC__ < 13
+#if (TYPEFLOW_X86 || TYPEFLOW_NEON) && !defined(__clang__) && __GNUC__ < 13
   hide(vector);  // g++ 12 can crash on a part of a vector that it saw being put together from another type.
 #endif
   return pick_lanes<First>(vector, vector, std::make_index_sequence<Count>{});
