@@ -50,7 +50,7 @@ class UntypedIndex {
 
  private:
   [[gnu::noinline]] Slot& slot_for(Digest key) const {
-    std::size_t place = key.then(key.low).high % slots_.size();
+    std::size_t place = static_cast<std::size_t>(key.then(key.low).high) % slots_.size();
     while (slots_[place].is_taken && slots_[place].key != key) place = (place + 1) % slots_.size();
     return slots_[place];
   }
