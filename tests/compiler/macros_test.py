@@ -2,6 +2,7 @@
 
 import re
 import sys
+from pathlib import Path
 
 from toolchain import COMPILER, FLAGS, ROOT, run
 
@@ -12,7 +13,7 @@ FOREIGN = """min max near far small interface ERROR IN OUT Bool None NoValue Til
     emit signals slots foreach forever I abs round sq bit word F PI B0 B1 check require verify nil""".split()
 
 
-def with_foreign_macros(*arguments: object) -> str:
+def with_foreign_macros(*arguments: str | Path) -> str:
     """Each stands for a token that is an error wherever it turns up."""
     return run(COMPILER, *FLAGS, *(f"-D{name}=@" for name in FOREIGN), *arguments, "-x", "c++", "/dev/null")
 
