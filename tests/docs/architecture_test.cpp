@@ -27,7 +27,7 @@ auto midpoint(const X& x, const Y& y, detail::Site site = detail::Site::current(
   return detail::make<detail::Midpoint>(site, x, y);
 }
 template <class X, class Y>
-auto midpoint(const X&, const Y&) -> detail::Mistake<detail::Midpoint, X, Y>;
+auto midpoint(const X&, const Y&) -> decltype(detail::mistake<detail::Midpoint, X, Y>());
 
 }  // namespace typeflow
 // [/function]

@@ -49,19 +49,19 @@ void elementwise_mistakes() {
 
   // The tutorial case host_equality.
 #if MISTAKE == 7
-  if (a == b) return;  // error: tf::equal.*tf::cond
+  if (a == b) return;  // error: use_tf_equal_and_tf_cond
 #else
   auto equal = tf::equal(a, b);
 #endif
 
 #if MISTAKE == 8
-  if (a != b) return;  // error: tf::not_equal.*tf::cond
+  if (a != b) return;  // error: use_tf_not_equal_and_tf_cond
 #else
   auto unequal = tf::not_equal(a, b);
 #endif
 
 #if MISTAKE == 9
-  if (a < b) return;  // error: tf::cond.*tf::equal
+  if (a < b) return;  // error: a node has no value until it runs.*tf::cond.*tf::equal
 #else
   auto less = a < b;
 #endif
@@ -73,7 +73,7 @@ void elementwise_mistakes() {
 #endif
 
 #if MISTAKE == 11
-  sum = sum + 1;  // error: tf::sequential.*declare the variable as a tf::Tensor
+  sum = sum + 1;  // error: its_own_type_so_use_tf_sequential
 #else
   tf::Tensor<float, 3> reassigned = sum + 1;
 #endif

@@ -32,7 +32,7 @@ void recur(const Cell& lstm, const layers::GRUCell<3, 4>& gru, const layers::Str
 #elif MISTAKE == 8
   auto y = gru(x, lstm.zero_state<2>());  // error: GRUCell_needs_one_tensor
 #elif MISTAKE == 9
-  auto y = stream.step(lstm, x);  // error: stream_needs_an_input_of_shape<.*Shape<3>, .*Shape<2, 3>
+  auto y = stream.step(lstm, x);  // error: blocks_go_to_process_and_step_needs_one_frame_of_shape<.*Shape<3>, .*Shape<2, 3>
 #else
   auto y = std::tuple{lstm(x, lstm.zero_state<2>()), gru(x, gru.zero_state<2>()), stream.step(lstm, tf::ones<float, 3>())};
 #endif

@@ -41,7 +41,7 @@ void variables_mistakes() {
 #endif
 
 #if MISTAKE == 21
-  auto target = tf::Variable(v);  // error: would be w itself
+  auto target = tf::Variable(v);  // error: would.be.w.itself
 #else
   auto target = tf::Variable(v, {});
 #endif

@@ -18,6 +18,8 @@ from pathlib import Path
 import toolchain
 
 MAX_LINES = 25
+OPENING = 120
+WORDS = re.compile(r"[\w ]*")
 CASE_START = re.compile(r"#\s*(?:el)?if MISTAKE == ([1-9]\d*)")
 EXPECTATION = re.compile(r"// (error|warning): (.+)")
 DIAGNOSTIC = re.compile(r"^(?P<place>\S.*?): (?:fatal )?(?P<severity>error|warning): (?P<message>.*)", re.MULTILINE)
@@ -52,8 +54,11 @@ def fault_in(output: str, mistake: Mistake) -> str | None:
         return f"expected exactly one {mistake.severity}"
     if not found[0]["place"].startswith(f"{mistake.source}:{mistake.line}:"):
         return f"the {mistake.severity} is on another line"
-    if not re.search(mistake.pattern, found[0]["message"]):
+    message = found[0]["message"]
+    if not (match := re.search(mistake.pattern, message)):
         return f"the {mistake.severity} does not match `{mistake.pattern}`"
+    if mistake.severity == "error" and match.start() + len(WORDS.findall(match[0])[0]) > OPENING:
+        return f"the message does not lie within the error's first {OPENING} characters"
     if (length := len(output.splitlines())) > MAX_LINES:
         return f"the output has {length} lines, more than {MAX_LINES}"
     return None

@@ -29,6 +29,13 @@ struct GradientOptions {
   UnconnectedGradients unconnected_gradients = UnconnectedGradients::NONE;
 };
 
+template <class Given>
+struct gradients_need_nodes_not;
+template <class Given>
+struct gradients_need_float_or_double_not;
+template <class... Given>
+struct grad_ys_must_match_ys_in_count_dtype_and_shape;
+
 namespace detail {
 
 /// The root of a backward graph. Its operands are `Count` targets, and then the gradient that each starts with.
@@ -122,13 +129,6 @@ auto build_gradients(Site site, const Targets& targets, const Sources& sources, 
   return map_leaves(sources, [&](const auto& source) { return pass.gradient_for(own_node(source)); });
 }
 
-template <class Given>
-struct gradients_need_nodes_not;
-template <class Given>
-struct gradients_need_float_or_double_not;
-template <class... Given>
-struct grad_ys_must_match_ys_in_count_dtype_and_shape;
-
 template <class X>
 constexpr auto differentiable_verdict() {
   if constexpr (node_like<X>) {
@@ -165,8 +165,8 @@ auto gradients(const Targets& ys, const Sources& xs, GradientOptions options = {
                                  detail::map_leaves(ys, [&](const auto& y) { return ones_like(y, site); }), options);
 }
 template <class Targets, class Sources>
-auto gradients(const Targets&, const Sources&, GradientOptions = {}) ->
-    typename detail::GradientsVerdict<Targets, Sources>::message;
+auto gradients(const Targets&, const Sources&, GradientOptions = {})
+    -> decltype(message_of(detail::GradientsVerdict<Targets, Sources>{}));
 
 /// The same, with each element of `ys` weighted by that of `grad_ys`.
 template <class Targets, class Sources, detail::operands Starts>
@@ -176,7 +176,7 @@ auto gradients(const Targets& ys, const Sources& xs, const Starts& grad_ys, Grad
   return detail::build_gradients(site, ys, xs, grad_ys, options);
 }
 template <class Targets, class Sources, detail::operands Starts>
-auto gradients(const Targets&, const Sources&, const Starts&, GradientOptions = {}) ->
-    typename detail::SeededVerdict<Targets, Sources, Starts>::message;
+auto gradients(const Targets&, const Sources&, const Starts&, GradientOptions = {})
+    -> decltype(message_of(detail::SeededVerdict<Targets, Sources, Starts>{}));
 
 }  // namespace typeflow

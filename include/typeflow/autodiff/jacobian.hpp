@@ -10,18 +10,20 @@
 
 // One backward pass for each element of the result, all of one type, so these suit small sizes.
 namespace typeflow {
-namespace detail {
-
-inline constexpr std::size_t most_jacobian_rows = 256;
 
 template <class Given>
 struct a_jacobian_takes_from_1_to_256_elements_not;
 template <class Given>
 struct hessian_needs_a_scalar_not;
+template <class...>
 struct jacobian_and_hessian_cannot_take_upto_rows;
 
+namespace detail {
+
+inline constexpr std::size_t most_jacobian_rows = 256;
+
 template <class Y, class X>
-using FixedShapes = Require<!any_upto(TypeList<Y, X>{}), jacobian_and_hessian_cannot_take_upto_rows>;
+using FixedShapes = Require<!any_upto(TypeList<Y, X>{}), jacobian_and_hessian_cannot_take_upto_rows<>>;
 
 template <class S>
 using FewRows =
@@ -57,7 +59,7 @@ auto jacobian(const Y& y, const X& x, GradientOptions options = {}, detail::Site
   return detail::reshape_to<decltype(detail::nested_shape(typename Y::shape{}, typename X::shape{}))>(rows);
 }
 template <class Y, class X>
-auto jacobian(const Y&, const X&, GradientOptions = {}) -> typename detail::JacobianVerdict<Y, X>::message;
+auto jacobian(const Y&, const X&, GradientOptions = {}) -> decltype(message_of(detail::JacobianVerdict<Y, X>{}));
 
 /// (), (X) -> (X, X): the second derivatives of the scalar `y`. They are zero where `y` is linear.
 template <class Y, class X>
@@ -66,6 +68,6 @@ auto hessian(const Y& y, const X& x, GradientOptions options = {}, detail::Site 
   return jacobian(gradients(y, x, options, site), x, {.unconnected_gradients = UnconnectedGradients::ZERO}, site);
 }
 template <class Y, class X>
-auto hessian(const Y&, const X&, GradientOptions = {}) -> typename detail::HessianVerdict<Y, X>::message;
+auto hessian(const Y&, const X&, GradientOptions = {}) -> decltype(message_of(detail::HessianVerdict<Y, X>{}));
 
 }  // namespace typeflow

@@ -3,10 +3,11 @@
 #include <typeflow/autodiff/gradients.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class... Given>
 struct direction_must_match_xs_in_count_dtype_and_shape;
+
+namespace detail {
 
 template <class Targets, operands Sources, operands Direction, class Wanted = decltype(specs_of(LeafTypes<Sources>{})),
           class Given = decltype(specs_of(LeafTypes<Direction>{}))>
@@ -29,7 +30,7 @@ auto jvp(const Targets& ys, const Sources& xs, const Direction& direction, Gradi
                    {.unconnected_gradients = UnconnectedGradients::ZERO}, site);
 }
 template <class Targets, class Sources, class Direction>
-auto jvp(const Targets&, const Sources&, const Direction&, GradientOptions = {}) ->
-    typename detail::JvpVerdict<Targets, Sources, Direction>::message;
+auto jvp(const Targets&, const Sources&, const Direction&, GradientOptions = {})
+    -> decltype(message_of(detail::JvpVerdict<Targets, Sources, Direction>{}));
 
 }  // namespace typeflow

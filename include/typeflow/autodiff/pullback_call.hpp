@@ -132,7 +132,7 @@ class PullbackCode {
   template <std::size_t I>
   static void hand_on(Backprop& backprop, const Node& node, const Terms& terms, const NodeType& type) {
     // Not in `term`, where an error would leave clang with no type, and draw many more.
-    if constexpr (refusal<Verdict<I>>) static_cast<void>(typename Verdict<I>::message{});
+    if constexpr (refusal<Verdict<I>>) message_of(Verdict<I>{});
     if constexpr (std::same_as<Verdict<I>, NoGradient>) return backprop.withhold(node, *node.inputs[I]);
     const auto gradient = term<I>(terms);
     if constexpr (Op::derivative.is_plain) {

@@ -14,7 +14,7 @@
 #include <typeflow/graph/node_type.hpp>
 
 // What a pullback may return. Users write pullbacks too, so each mistake has its own message.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Op, std::size_t Operands, std::size_t Gradients>
 struct pullback_must_return_one_gradient_for_each_operand;
@@ -24,6 +24,8 @@ template <class Op, class Operand, class Gradient>
 struct gradient_must_have_its_operands_dtype;
 template <class Op, class Operand, class Gradient>
 struct gradient_must_have_its_operands_shape;
+
+namespace detail {
 
 /// In place of what a pullback returns, if it cannot be called.
 struct NotCallable {};
@@ -86,4 +88,5 @@ constexpr auto term_verdict() {
   }
 }
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

@@ -17,7 +17,7 @@
     return detail::make<Op>(site, x);                                  \
   }                                                                    \
   template <class X>                                                   \
-  auto name(const X&) -> detail::Mistake<Op, X>
+  auto name(const X&) -> decltype(detail::mistake<Op, X>())
 
 #define TYPEFLOW_BINARY_FUNCTION(name, Op)                                         \
   template <class X, class Y>                                                      \
@@ -26,7 +26,7 @@
     return detail::make<Op>(site, x, y);                                           \
   }                                                                                \
   template <class X, class Y>                                                      \
-  auto name(const X&, const Y&) -> detail::Mistake<Op, X, Y>
+  auto name(const X&, const Y&) -> decltype(detail::mistake<Op, X, Y>())
 
 #define TYPEFLOW_TERNARY_FUNCTION(name, Op)                                                    \
   template <class X, class Y, class Z>                                                         \
@@ -35,7 +35,7 @@
     return detail::make<Op>(site, x, y, z);                                                    \
   }                                                                                            \
   template <class X, class Y, class Z>                                                         \
-  auto name(const X&, const Y&, const Z&) -> detail::Mistake<Op, X, Y, Z>
+  auto name(const X&, const Y&, const Z&) -> decltype(detail::mistake<Op, X, Y, Z>())
 
 #define TYPEFLOW_UNARY_OPERATOR(symbol, Op)              \
   template <detail::tensor_like X>                       \
@@ -44,7 +44,7 @@
     return detail::make<Op>(detail::Site{}, x);          \
   }                                                      \
   template <detail::tensor_like X>                       \
-  auto operator symbol(const X&)->detail::Mistake<Op, X>
+  auto operator symbol(const X&)->decltype(detail::mistake<Op, X>())
 
 #define TYPEFLOW_BINARY_OPERATOR(symbol, Op)                         \
   template <class X, class Y>                                        \
@@ -53,12 +53,12 @@
     return detail::make<Op>(detail::Site{}, x, y);                   \
   }                                                                  \
   template <class X, class Y>                                        \
-  auto operator symbol(const X&, const Y&)->detail::Mistake<Op, X, Y>
+  auto operator symbol(const X&, const Y&)->decltype(detail::mistake<Op, X, Y>())
 
 // The refusing overload of a function that takes lambdas; `verdict` is a value, in parentheses. g++ adds a second error
 // when such a function is called but never defined, so there a defaulted argument fails instead of the return type.
 #ifdef __clang__
-#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) auto name(__VA_ARGS__) -> typename decltype verdict ::message
+#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) auto name(__VA_ARGS__) -> decltype(message_of verdict)
 #else
-#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) void name(__VA_ARGS__, typename decltype verdict ::message = {})
+#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) void name(__VA_ARGS__, decltype(message_of verdict) = {})
 #endif

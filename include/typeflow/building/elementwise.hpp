@@ -15,7 +15,7 @@
 #include <typeflow/lowering/recipes.hpp>
 #include <typeflow/plan/draft.hpp>
 
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class... Shapes>
 struct shapes_do_not_broadcast;
@@ -29,6 +29,9 @@ template <class Given>
 struct needs_an_integer_dtype_not;
 template <class Given>
 struct needs_bool_not;
+
+namespace detail {
+
 struct this_node_has_no_value;
 
 // The dtypes that an operation is defined on.
@@ -121,4 +124,5 @@ struct PassThrough : Elementwise<AnyDtype> {
   }
 };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

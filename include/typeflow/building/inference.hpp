@@ -17,9 +17,17 @@
 //
 // An operation's `infer` returns the Spec of its result, or a `Refusal` that holds a struct which is never defined and
 // whose name is the message. Each public function has two overloads: the real one, constrained by `accepts`, and a bare
-// declaration that returns `Mistake`. Calling the second fails at the call, since its return type is incomplete, and
-// nothing in the library is instantiated.
-namespace typeflow::detail {
+// declaration that returns the `mistake`. Calling the second fails at the call, since its return type is incomplete,
+// and nothing in the library is instantiated.
+//
+// So that the message opens the error, it is declared in `typeflow` itself and has at most 63 letters. It is a
+// template, because clang otherwise names the function and its operands' types first.
+namespace typeflow {
+
+template <class Number, class Dtype>
+struct plain_number_cannot_take_the_tensors_dtype;
+
+namespace detail {
 
 /// The first of the verdicts that is a refusal, or else the last.
 template <class First, class... Rest>
@@ -35,9 +43,6 @@ struct Accepted {};
 
 template <bool Holds, class Message>
 using Require = std::conditional_t<Holds, Accepted, Refusal<Message>>;
-
-template <class Number, class Dtype>
-struct plain_number_cannot_take_the_tensors_dtype;
 
 template <class Op, class Indices, class... Kinds>
 struct Inference;
@@ -81,6 +86,7 @@ template <class Op, class... Xs>
 concept accepts = requires { typename Verdict<Op, Xs...>::shape; };
 
 template <class Op, class... Xs>
-using Mistake = typename Verdict<Op, Xs...>::message;
+auto mistake() -> decltype(message_of(Verdict<Op, Xs...>{}));
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

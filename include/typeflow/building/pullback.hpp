@@ -12,7 +12,12 @@
 // All three are nodes: `grad` is the gradient with respect to the result `out`. It returns the gradient with respect to
 // the operand, or a std::tuple with one for each, in that operand's dtype and shape. An elementwise operation may
 // return the shape of `out` instead, and broadcasting is undone for it.
-namespace typeflow::detail {
+namespace typeflow {
+
+template <class Op>
+struct pullback_must_be_a_static_function_of_grad_out_and_each_operand;
+
+namespace detail {
 
 /// In place of a gradient, for an operand that has none, such as an index. It is an error to ask for a gradient that
 /// would have to pass that way, so a slope that is truly zero is `zeros_like(operand)`.
@@ -45,9 +50,6 @@ constexpr bool needs_pullback(const Traits& traits, const Derivative& derivative
   return !derivative.operands.empty() && derivative.excuse.empty() && !routes_values(traits.role);
 }
 
-template <class Op>
-struct pullback_must_be_a_static_function_of_grad_out_and_each_operand;
-
 /// What `pullback` names until an operation hides it with a function.
 struct MissingPullback {};
 
@@ -57,4 +59,5 @@ concept has_pullback = !requires { requires std::is_same_v<decltype(Op::pullback
 template <class Op>
 concept has_ill_typed_pullback = has_pullback<Op> && requires { requires std::is_scalar_v<decltype(Op::pullback)>; };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

@@ -10,6 +10,11 @@
 #include <typeflow/graph/make_node.hpp>
 
 namespace typeflow {
+
+// The compiler shows the line of the declaration, and so its comment.
+template <class...>
+struct each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat;  // Or a tf::Tensor, if nothing is to be trained.
+
 namespace detail {
 
 /// What every expression holds: a share of its node. Making, copying and dropping one are kept out of line, or they
@@ -46,10 +51,8 @@ template <class T, class S, std::uint64_t High, std::uint64_t Low>
 struct [[nodiscard(
     "a node runs only if a fetch depends on it, so a dropped Print will not print; "
     "use its result, fetch it, or pass it to tf::control_dependencies")]] Expression : detail::Typed<T, S> {
-  __attribute__((unavailable(
-      "each graph has its own type; loop with tf::sequential or tf::repeat or, if nothing is to be trained, "
-      "declare the variable as a tf::Tensor<dtype, dims...>"))) void
-  operator=(const detail::Typed<T, S>&);
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it only refuses.
+  each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat<> operator=(const detail::Typed<T, S>&);
 };
 
 /// A node inside a `tf::function`, which runs its effects even if they are dropped.

@@ -11,4 +11,8 @@ struct Refusal {
 template <class Verdict>
 concept refusal = requires { typename Verdict::message; };
 
+/// Only for `decltype`. An alias would do the same, but g++ prints an alias and its arguments ahead of the message.
+template <class Message>
+Message message_of(Refusal<Message>);
+
 }  // namespace typeflow::detail

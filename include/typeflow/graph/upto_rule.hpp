@@ -16,12 +16,14 @@
 // twice the bound. If the result's first extent doubles and no other changes, it has a row for each row of the
 // operands. If nothing changes, the operation has combined the rows. Anything else is refused: (upto<4>,3) + (4,3)
 // broadcasts at the bound but not at twice that, and a transposition doubles the wrong extent.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Op>
 struct this_operation_cannot_take_upto_rows;
 template <class... Shapes>
-struct upto_rows_must_stay_the_whole_first_axis_and_meet_only_their_like;
+struct upto_rows_must_stay_the_first_axis_and_meet_only_their_like;
+
+namespace detail {
 
 template <class Op>
 constexpr RowRule row_rule_of() {
@@ -44,8 +46,7 @@ constexpr bool mixes_rows() {
 template <class Op, class... Specs>
 constexpr auto infer_by_doubling() {
   constexpr std::size_t bound = std::max({upto_bound<typename Specs::shape>...});
-  using Misplaced =
-      Refusal<upto_rows_must_stay_the_whole_first_axis_and_meet_only_their_like<typename Specs::shape...>>;
+  using Misplaced = Refusal<upto_rows_must_stay_the_first_axis_and_meet_only_their_like<typename Specs::shape...>>;
   using AtBound = decltype(Op::infer(SpecWithRows<Specs, upto_bound<typename Specs::shape>>{}...));
   using Doubled = decltype(OpWithRows<Op, 2 * bound>::type::infer(SpecWithRows<Specs, 2 * bound>{}...));
 
@@ -97,4 +98,5 @@ struct NodeSpec<Op, Specs...> {
   using type = decltype(Op::infer(SpecWithRows<Specs, upto_bound<typename Specs::shape>>{}...));
 };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

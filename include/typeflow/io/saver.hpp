@@ -31,9 +31,13 @@ class Saver {
   }
   template <detail::holds_variables Holder>
     requires detail::refusal<detail::ModelVerdict<Holder>>
+#ifdef __clang__  // It would report a default argument in this file.
   __attribute__((
       unavailable("this model may hide a variable; list every member that holds one in a BOOST_HANA_DEFINE_STRUCT "
                   "(tf::variables_initializer(model) names the struct)"))) explicit Saver(const Holder&);
+#else
+  explicit Saver(const Holder&, decltype(message_of(detail::ModelVerdict<Holder>{})) = {});
+#endif
 
   // A move copies, so that a Saver that was moved from cannot replace a checkpoint by an empty one.
   Saver(const Saver&) = default;

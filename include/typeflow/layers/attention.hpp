@@ -19,7 +19,6 @@
 #include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Queries, class Values>
 struct attention_needs_two_sequences_with_the_same_batch_axes;
@@ -27,6 +26,8 @@ template <class Wanted, class Dtype, class Given>
 struct attention_needs_a_bool_mask_that_broadcasts_to;
 template <class Keys, class Values>
 struct attention_needs_keys_of_the_same_shape_as_its_values;
+
+namespace detail {
 
 /// Whether the argument after the values is meant as the keys, and not as a mask.
 template <class X, std::size_t Features>
@@ -132,7 +133,7 @@ struct MultiHeadAttention {
     return (*this)(queries, values, values, site);
   }
   template <class Queries, class Values>
-  auto operator()(const Queries&, const Values&) const -> detail::Mistake<Rule, Queries, Values>;
+  auto operator()(const Queries&, const Values&) const -> decltype(detail::mistake<Rule, Queries, Values>());
 
   template <class Queries, class Values, detail::tensor_like Third>
     requires detail::accepts<Rule, Queries, Values, Third>
@@ -146,7 +147,8 @@ struct MultiHeadAttention {
     }
   }
   template <class Queries, class Values, detail::tensor_like Third>
-  auto operator()(const Queries&, const Values&, const Third&) const -> detail::Mistake<Rule, Queries, Values, Third>;
+  auto operator()(const Queries&, const Values&, const Third&) const
+      -> decltype(detail::mistake<Rule, Queries, Values, Third>());
 
   /// A query attends only where `mask`, which broadcasts to (..., Q, V), is true.
   template <class Queries, class Values, class Keys, detail::tensor_like Mask>
@@ -161,7 +163,7 @@ struct MultiHeadAttention {
   }
   template <class Queries, class Values, class Keys, detail::tensor_like Mask>
   auto operator()(const Queries&, const Values&, const Keys&, const Mask&) const
-      -> detail::Mistake<Rule, Queries, Values, Keys, Mask>;
+      -> decltype(detail::mistake<Rule, Queries, Values, Keys, Mask>());
 
  private:
   /// Exchanges the `Outer` and `Inner` axes of (Batch..., Outer, Inner, KeySize), of which `x` need only have the batch

@@ -17,12 +17,13 @@
 #include <typeflow/ops/values/row_count.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Dtype, class Given>
 struct training_must_be_one_bool_not;
 template <class Given>
 struct training_needs_a_batch_axis_before_the_features_of;
+
+namespace detail {
 
 template <class T, std::size_t Features>
 struct TakesBatchAndMode : ShapeRule {
@@ -73,7 +74,7 @@ struct BatchNormalization {
     return nn::batch_normalization(x, moving_mean, moving_variance, beta, gamma, epsilon, site);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());
 
   /// If `is_training`, a bool or a scalar node, normalizes by the moments of `x` itself, and moves the averages
   /// towards them whenever the result runs. As in Keras, a layer that is not trainable never does.
@@ -95,7 +96,8 @@ struct BatchNormalization {
                                 [&] { return nn::batch_normalization(batch, mean, variance, beta, gamma, epsilon); });
   }
   template <class X, detail::operand Flag>
-  auto operator()(const X&, const Flag&) const -> detail::Mistake<detail::TakesBatchAndMode<T, Features>, X, Flag>;
+  auto operator()(const X&, const Flag&) const
+      -> decltype(detail::mistake<detail::TakesBatchAndMode<T, Features>, X, Flag>());
 
  private:
   static VariableOptions part(const LayerOptions& options, std::string_view name) {

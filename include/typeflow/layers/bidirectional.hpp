@@ -12,10 +12,11 @@
 #include <typeflow/ops/shapes/concat.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Given>
 struct a_sequence_needs_an_axis_of_time_before_its_features_not;
+
+namespace detail {
 
 /// (Time, ..., Inputs), where the cell's `kernel` has a row for each input.
 template <class Cell, class Weights = decltype(Cell::kernel)>
@@ -50,7 +51,7 @@ struct Bidirectional {
     return concat<-1>(forward, outputs(backward_layer, sequence, {.reverse = true}));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesSequence<Cell>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesSequence<Cell>, X>());
 
  private:
   static LayerOptions direction(const LayerOptions& options, std::string_view name) {

@@ -35,7 +35,7 @@ class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T
     return detail::plus_bias(weigh(history_.template pass<detail::Taps<Window>>(block), conv.kernel), conv.bias);
   }
   template <class X>
-  auto process(const Conv&, const X&) const -> detail::Mistake<detail::TakesBlock<Frame>, X>;
+  auto process(const Conv&, const X&) const -> decltype(detail::mistake<detail::TakesBlock<Frame>, X>());
 
   /// The same for one frame.
   template <class X>
@@ -45,7 +45,7 @@ class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T
     return squeeze<0>(process(conv, expand_dims<0>(x)));
   }
   template <class X>
-  auto step(const Conv&, const X&) const -> detail::Mistake<detail::TakesFrame<Frame>, X>;
+  auto step(const Conv&, const X&) const -> decltype(detail::mistake<detail::TakesFrame<Frame>, X>());
 
   /// A node that makes the past silent. It also serves as the state's initializer.
   auto reset(detail::Site site = detail::Site::current()) const { return history_.reset(site); }

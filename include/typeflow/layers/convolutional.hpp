@@ -64,7 +64,7 @@ struct Conv2D {
     return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 /// (N,W,Channels) -> (N,W',Filters)
@@ -96,7 +96,7 @@ struct Conv1D {
     return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 }  // namespace layers

@@ -35,7 +35,7 @@ class DelayLine {
 
   template <class X>
     requires(!detail::operand_of<X, FrameSpec>)
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesBlock<FrameSpec>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesBlock<FrameSpec>, X>());
 
   /// A node that fills the line with zeros. It also serves as its initializer.
   auto reset(detail::Site site = detail::Site::current()) const { return history_.reset(site); }

@@ -26,7 +26,7 @@ struct Dense {
     return detail::plus_bias(detail::project(x, kernel), bias);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Inputs>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Inputs>, X>());
 };
 
 }  // namespace typeflow::layers

@@ -37,7 +37,7 @@ struct DepthwiseConv2D {
     return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 }  // namespace typeflow::layers

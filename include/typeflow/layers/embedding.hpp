@@ -25,7 +25,8 @@ struct Embedding {
     return gather(embeddings, indices, site);
   }
   template <class Indices>
-  auto operator()(const Indices&) const -> detail::Mistake<detail::Gather<0>, decltype(embeddings), Indices>;
+  auto operator()(const Indices&) const
+      -> decltype(detail::mistake<detail::Gather<0>, decltype(embeddings), Indices>());
 };
 
 }  // namespace typeflow::layers

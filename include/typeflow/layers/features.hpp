@@ -8,10 +8,12 @@
 #include <typeflow/ops/shapes/reshape.hpp>
 
 // A layer's features lie along the last axis. It treats all the axes before that alike.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <std::size_t Features, class Given>
 struct layer_needs_a_last_axis_of;
+
+namespace detail {
 
 /// The shape rule of a layer that takes (..., Features).
 template <class T, std::size_t Features>
@@ -40,4 +42,5 @@ auto project(const X& x, const Kernel& kernel) {
   }
 }
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

@@ -6,9 +6,9 @@
 #include <typeflow/kernels/history.hpp>
 #include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/layers/features.hpp>
-#include <typeflow/layers/initial_values.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/effects/partial_write.hpp>
+#include <typeflow/ops/random/initial_values.hpp>
 
 namespace typeflow::detail {
 

@@ -5,17 +5,18 @@
 
 #include <typeflow/kernels/cached_attention.hpp>
 #include <typeflow/layers/attention.hpp>
-#include <typeflow/layers/initial_values.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/effects/partial_write.hpp>
+#include <typeflow/ops/random/initial_values.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Batch, class Given>
 struct cache_needs_a_sequence_with_the_batch_axes;
 template <class Given>
 struct cache_needs_a_scalar_position_not;
+
+namespace detail {
 
 /// The shape rule of a cache: (Batch..., Length, Features), and a position.
 template <class T, std::size_t Features, class Batch>
@@ -113,7 +114,7 @@ class KeyValueCache {
     return attention.attention_output(mixed);
   }
   template <class X, class Position>
-  auto process(const Attention&, const X&, const Position&) const -> detail::Mistake<Rule, X, Position>;
+  auto process(const Attention&, const X&, const Position&) const -> decltype(detail::mistake<Rule, X, Position>());
 
   /// A node that zeroes the cache, and serves as its initializer. To start a new sequence, position 0 is enough.
   auto reset(detail::Site site = detail::Site::current()) const {

@@ -28,7 +28,7 @@ struct LayerNormalization {
     return nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}, site);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());
 };
 
 }  // namespace typeflow::layers

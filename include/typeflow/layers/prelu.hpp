@@ -24,7 +24,7 @@ struct PReLU {
     return nn::prelu(x, alpha, site);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());
 };
 
 }  // namespace typeflow::layers

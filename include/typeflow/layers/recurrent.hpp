@@ -15,10 +15,12 @@
 
 // A cell is one step of a recurrent layer. It keeps no state: `cell(x, state)` gives the next one.
 namespace typeflow {
-namespace detail {
 
 template <class Wanted, class... Given>
 struct cell_needs_a_state_of_shape;
+
+namespace detail {
+
 struct LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
 struct GRUCell_needs_one_tensor_as_its_state;
 
@@ -66,7 +68,7 @@ struct LSTMCell {
   }
   template <class X, class H, class C>
   auto operator()(const X&, const std::tuple<H, C>&) const
-      -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>;
+      -> decltype(detail::mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>());
   template <class X, detail::operand State>
   auto operator()(const X&, const State&) const -> detail::LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
 
@@ -115,7 +117,8 @@ struct GRUCell {
     return advance(project_input(x), h);
   }
   template <class X, class H>
-  auto operator()(const X&, const H&) const -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H>;
+  auto operator()(const X&, const H&) const
+      -> decltype(detail::mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H>());
   template <class X, detail::tuple State>
   auto operator()(const X&, const State&) const -> detail::GRUCell_needs_one_tensor_as_its_state;
 

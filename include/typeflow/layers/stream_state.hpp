@@ -90,7 +90,7 @@ class StreamState {
     return control_dependencies(assigned, [&] { return output_of(assigned); });
   }
   template <class X>
-  auto step(const Cell&, const X&) const -> detail::Mistake<typename Streamed::FrameRule, X>;
+  auto step(const Cell&, const X&) const -> decltype(detail::mistake<typename Streamed::FrameRule, X>());
 
   /// A step for each row of `block`, and their outputs, stacked. A gradient reaches back to the start of the block.
   template <class X>
@@ -105,7 +105,7 @@ class StreamState {
     return control_dependencies(assign_all(loop.results(std::get<1>(loop.variables))), [&] { return outputs; });
   }
   template <class X>
-  auto process(const Cell&, const X&) const -> detail::Mistake<typename Streamed::BlockRule, X>;
+  auto process(const Cell&, const X&) const -> decltype(detail::mistake<typename Streamed::BlockRule, X>());
 
   /// A node that gives the state the cell's `zero_state`. It also serves as the state's initializer.
   auto reset(detail::Site site = detail::Site::current()) const {

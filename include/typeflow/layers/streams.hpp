@@ -17,6 +17,12 @@
 // A stream carries values from one run to the next, in variables that are no part of a model's parameters. Each has a
 // member type `is_stream`, and a `reset()`. This file has what they all share.
 namespace typeflow {
+
+template <class Wanted, class Given>
+struct blocks_go_to_process_and_step_needs_one_frame_of_shape;
+template <class Frame, class Given>
+struct stream_needs_a_block_with_time_first_and_then_frames_of_shape;
+
 namespace detail {
 
 template <class X>
@@ -54,18 +60,15 @@ template <class Op = Clear>
   return clear;
 }
 
-template <class Wanted, class Given>
-struct stream_needs_an_input_of_shape;
-template <class Frame, class Given>
-struct stream_needs_a_block_with_time_first_and_then_frames_of_shape;
-
 /// The shape rules of a stream's input: one frame, or a block of them.
 template <class Frame>
 struct TakesFrame : ShapeRule {
   template <class T, class Given, class Wanted = typename Frame::shape>
   static constexpr auto infer(Spec<T, Given> x) {
-    return first_refusal(SameDtype<Frame, Spec<T, Given>>{},
-                         Require<std::is_same_v<Wanted, Given>, stream_needs_an_input_of_shape<Wanted, Given>>{}, x);
+    return first_refusal(
+        SameDtype<Frame, Spec<T, Given>>{},
+        Require<std::is_same_v<Wanted, Given>, blocks_go_to_process_and_step_needs_one_frame_of_shape<Wanted, Given>>{},
+        x);
   }
 };
 

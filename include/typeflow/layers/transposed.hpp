@@ -79,7 +79,7 @@ struct Conv2DTranspose {
     return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 }  // namespace layers

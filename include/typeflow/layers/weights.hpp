@@ -5,9 +5,9 @@
 #include <string_view>
 #include <type_traits>
 
-#include <typeflow/layers/initial_values.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
+#include <typeflow/ops/random/initial_values.hpp>
 
 // How a layer names its variables, and does without a bias.
 namespace typeflow {

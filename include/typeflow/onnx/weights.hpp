@@ -3,8 +3,8 @@
 #include <concepts>
 #include <cstddef>
 
-#include <typeflow/layers/initial_values.hpp>
 #include <typeflow/ops/effects/variable.hpp>
+#include <typeflow/ops/random/initial_values.hpp>
 
 // Variables that can be members of a struct with no constructor. They start as zeros, and are meant to be restored.
 namespace typeflow::onnx {

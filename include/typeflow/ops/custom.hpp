@@ -56,10 +56,18 @@ class TensorView {
   T* first_;
 };
 
-namespace detail {
-
 template <class Op, class... Shapes>
 struct no_shape_rule_of_the_operation_takes;
+template <class Op>
+struct declare_an_operation_outside_unnamed_namespaces;
+template <class Op>
+struct an_operation_needs_a_static_constexpr_string_view_name;
+template <class Op, std::size_t Operands>
+struct an_ElementwiseOp_needs_a_static_apply_from_vectors_to_vectors;
+template <class Op, std::size_t Operands>
+struct a_CustomOp_needs_a_static_compute_of_out_and_its_operands;
+
+namespace detail {
 
 template <class Op, class T>
 struct CustomDtype : std::type_identity<T> {};
@@ -102,16 +110,6 @@ struct Customized : Users<Op> {
 template <class Op>
 concept users_op = std::is_base_of_v<ElementwiseOp, Op> || std::is_base_of_v<CustomOp, Op>;
 
-template <class Op>
-struct an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces;
-
-template <class Op>
-struct an_operation_needs_a_static_constexpr_string_view_name;
-template <class Op, std::size_t Operands>
-struct an_ElementwiseOp_needs_a_static_apply_that_takes_and_gives_vectors;
-template <class Op, std::size_t Operands>
-struct a_CustomOp_needs_a_static_compute_that_takes_out_and_its_operands;
-
 template <users_op Op>
 using Completed = std::conditional_t<std::is_base_of_v<CustomOp, Op>, Customized<Op>, Users<Op>>;
 
@@ -136,10 +134,10 @@ template <class Op, class S, class... Dtypes, class... Xs>
 constexpr auto kernel_verdict(TypeList<Dtypes...>, TypeList<Xs...>) {
   if constexpr (std::is_base_of_v<CustomOp, Op>) {
     return Require<computes<Op, S, Spec<Dtypes, typename SpecAlone<Xs>::shape>...>,
-                   a_CustomOp_needs_a_static_compute_that_takes_out_and_its_operands<Op, sizeof...(Xs)>>{};
+                   a_CustomOp_needs_a_static_compute_of_out_and_its_operands<Op, sizeof...(Xs)>>{};
   } else {
     return Require<applies<Op, typename S::dtype, Xs...>,
-                   an_ElementwiseOp_needs_a_static_apply_that_takes_and_gives_vectors<Op, sizeof...(Xs)>>{};
+                   an_ElementwiseOp_needs_a_static_apply_from_vectors_to_vectors<Op, sizeof...(Xs)>>{};
   }
 }
 
@@ -147,7 +145,7 @@ constexpr auto kernel_verdict(TypeList<Dtypes...>, TypeList<Xs...>) {
 template <class Op, operand... Xs>
 constexpr auto apply_verdict() {
   if constexpr (!has_linkage<Op>) {
-    return Refusal<an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces<Op>>{};
+    return Refusal<declare_an_operation_outside_unnamed_namespaces<Op>>{};
   } else if constexpr (!users_name<Op>) {
     return Refusal<an_operation_needs_a_static_constexpr_string_view_name<Op>>{};
   } else if constexpr (has_ill_typed_pullback<Op>) {
@@ -172,6 +170,6 @@ auto apply(const Xs&... operands) {
   return detail::make<detail::Completed<Op>>(detail::Site{}, operands...);
 }
 template <detail::users_op Op, class... Xs>
-auto apply(const Xs&...) -> typename detail::ApplyVerdict<Op, Xs...>::message;
+auto apply(const Xs&...) -> decltype(message_of(detail::ApplyVerdict<Op, Xs...>{}));
 
 }  // namespace typeflow

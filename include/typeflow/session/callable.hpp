@@ -18,12 +18,14 @@
 #include <typeflow/session/row_counts.hpp>
 
 namespace typeflow {
+
+template <std::size_t Wanted, std::size_t Given>
+struct callable_takes_first_number_of_inputs_not_second;
+
 namespace detail {
 
 template <std::size_t Index>
 struct Input;
-template <std::size_t Wanted, std::size_t Given>
-struct callable_takes_first_number_of_inputs_not_second;
 
 /// All that a callable needs to plan itself, and keeps alive.
 struct Preparation {
@@ -141,7 +143,7 @@ class Callable<Result(Inputs...)> {
     return slot.results;
   }
   template <class... Given>
-  auto operator()(const Given&...) const -> typename Verdict<Given...>::message;
+  auto operator()(const Given&...) const -> decltype(message_of(Verdict<Given...>{}));
 
   /// The memory that it needs beside its inputs, its results and the Session's variables.
   std::size_t working_bytes() const { return prepared().plan.working_bytes(); }

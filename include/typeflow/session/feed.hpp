@@ -19,7 +19,6 @@
 #include <typeflow/session/row_counts.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Input, class Wanted, class Given>
 struct feed_has_the_wrong_dtype;
@@ -28,7 +27,9 @@ struct feed_has_the_wrong_shape;
 template <class Input, class Wanted, std::size_t Given>
 struct feed_has_the_wrong_size;
 template <class Input, class Given>
-struct feed_must_be_an_Array_a_container_or_a_number_not;
+struct feed_must_be_an_Array_a_span_a_container_or_a_number_not;
+
+namespace detail {
 
 template <class Range>
 inline constexpr std::size_t static_size = std::dynamic_extent;
@@ -67,7 +68,7 @@ constexpr auto feed_verdict() {
                          Require < Wanted::size == 1 && !Wanted::has_upto, feed_has_the_wrong_size < Input, Wanted,
                          1 >> {});
   } else if constexpr (!requires { requires range_of<Given, ElementOf<Given>>; }) {
-    return Refusal<feed_must_be_an_Array_a_container_or_a_number_not<Input, Given>>{};
+    return Refusal<feed_must_be_an_Array_a_span_a_container_or_a_number_not<Input, Given>>{};
   } else if constexpr (!range_of<Given, T>) {
     return Refusal<feed_has_the_wrong_dtype<Input, T, ElementOf<Given>>>{};
   } else if constexpr (Wanted::has_upto) {
@@ -127,6 +128,6 @@ auto feed(const X& input, Given&& value) {
   return detail::Feed<detail::OwnNodeOf<X>, Values>{node, Values(std::forward<Given>(value))};
 }
 template <class X, class Given>
-auto feed(const X&, Given&&) -> typename detail::FeedVerdict<X, Given>::message;
+auto feed(const X&, Given&&) -> decltype(message_of(detail::FeedVerdict<X, Given>{}));
 
 }  // namespace typeflow

@@ -9,12 +9,14 @@
 #include <typeflow/graph/fold.hpp>
 #include <typeflow/lowering/type_graph.hpp>
 
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Placeholder>
 struct missing_feed_for;
 template <class Placeholder>
 struct two_feeds_for;
+
+namespace detail {
 
 /// A placeholder's type, if one was found.
 struct Culprit {
@@ -65,4 +67,5 @@ constexpr auto feeds_verdict() {
 template <class Fetched, class Fed>
 using FeedsVerdict = decltype(feeds_verdict<Fetched, Fed>());
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

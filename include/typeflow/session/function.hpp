@@ -21,9 +21,11 @@
 #include <typeflow/session/questions.hpp>
 
 namespace typeflow {
-namespace detail {
 
+template <class...>
 struct a_function_cannot_use_a_Variable_so_use_Session_make_callable;
+
+namespace detail {
 
 /// What the body is traced on. The index keeps arguments of one spec apart as types.
 template <std::size_t Index, class S>
@@ -88,7 +90,7 @@ struct Signature<Body, std::index_sequence<I...>, Specs...> {
   using Returned = std::remove_cvref_t<std::invoke_result_t<Body&, const NodeOf<Argument<I, Specs>>&...>>;
   using Values = std::conditional_t<std::is_void_v<Returned>, NodeOf<Group>, Returned>;
   using verdict = decltype(first_refusal(
-      Require<!holds_role<Values>(Role::variable), a_function_cannot_use_a_Variable_so_use_Session_make_callable>{},
+      Require<!holds_role<Values>(Role::variable), a_function_cannot_use_a_Variable_so_use_Session_make_callable<>>{},
       FeedsVerdict<FetchedTypes<Values>, TypeList<>>{}));
 
   static constexpr char identity = 0;
@@ -138,7 +140,7 @@ class Function {
     return call<SignatureFor<Body, Xs...>>(as_tensor<typename SpecAlone<Xs>::dtype>(arguments)...);
   }
   template <eager_operand... Xs>
-  auto operator()(const Xs&...) const -> typename SignatureFor<Body, Xs...>::verdict::message;
+  auto operator()(const Xs&...) const -> decltype(message_of(typename SignatureFor<Body, Xs...>::verdict{}));
 
   /// On nodes: becomes part of their graph.
   template <operand... Xs>

@@ -184,7 +184,7 @@ class Session {
     }
   }
   template <class... Arguments>
-  auto run(const Arguments&...) -> typename detail::RunVerdict<Arguments...>::message;
+  auto run(const Arguments&...) -> decltype(message_of(detail::RunVerdict<Arguments...>{}));
 
   /// Nodes that are built among the arguments run from left to right.
   template <TYPEFLOW_ORDERED_TYPES(detail::NoArgument)>
@@ -195,7 +195,7 @@ class Session {
   }
   template <class... Arguments>
     requires detail::too_many_to_order<Arguments...>
-  auto run(Arguments&&...) -> detail::over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
+  auto run(Arguments&&...) -> over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces<>;
 
   /// Plans `fetches` once, as a function of `inputs`: placeholders, or any other nodes.
   template <detail::operands Fetches, detail::node_like... Inputs>
@@ -209,7 +209,8 @@ class Session {
          &detail::recipes_to_run<detail::FetchedTypes<Fetches>, detail::TypeList<detail::OwnNodeOf<Inputs>...>>()});
   }
   template <class Fetches, class... Inputs>
-  auto make_callable(const Fetches&, const Inputs&...) -> typename detail::CallableVerdict<Fetches, Inputs...>::message;
+  auto make_callable(const Fetches&, const Inputs&...)
+      -> decltype(message_of(detail::CallableVerdict<Fetches, Inputs...>{}));
 
   /// A new Session, for another thread, that reads the variables in `weights` from this one's memory and cannot assign
   /// them. Its other variables, `first_n` counts, random numbers and plans are its own. It may outlive this Session.

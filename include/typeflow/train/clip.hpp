@@ -36,7 +36,7 @@ auto global_norm(const Tensors& t_list, detail::Site site = detail::Site::curren
                               [](const auto*... t) { return sqrt((... + reduce_sum(square(*t)))); });
 }
 template <class Tensors>
-auto global_norm(const Tensors&) -> typename detail::NormVerdict<Tensors>::message;
+auto global_norm(const Tensors&) -> decltype(message_of(detail::NormVerdict<Tensors>{}));
 
 /// A tuple of the tensors, scaled together so that their global norm is at most `clip_norm`, and of the norm that they
 /// had. If that is not finite they are all NaN, so that the fault shows.
@@ -50,6 +50,6 @@ auto clip_by_global_norm(const Tensors& t_list, const Limit& clip_norm, detail::
   return std::tuple{detail::map_leaves(t_list, [&](const auto& t) { return t * scale; }), norm};
 }
 template <class Tensors, class Limit>
-auto clip_by_global_norm(const Tensors&, const Limit&) -> typename detail::NormVerdict<Tensors>::message;
+auto clip_by_global_norm(const Tensors&, const Limit&) -> decltype(message_of(detail::NormVerdict<Tensors>{}));
 
 }  // namespace typeflow

@@ -15,7 +15,7 @@
 #include <typeflow/ops/elementwise/cast.hpp>
 #include <typeflow/train/slots.hpp>
 
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Given>
 struct an_optimizer_needs_float_Variables_not;
@@ -23,6 +23,8 @@ template <class Gradients, class Variables>
 struct gradients_must_match_their_Variables;
 template <class LossShape>
 struct list_the_Variables_or_the_model_after_the_loss;
+
+namespace detail {
 
 /// A plain number, or a scalar node such as a placeholder or a schedule.
 template <class X>
@@ -145,7 +147,7 @@ class Optimizer {
     return group_of_updates(kinds_of(update, FloatVariableTypes<List>{}), std::move(updates), site);
   }
   template <class Loss, class List>
-  auto minimize(const Loss&, const List&) const -> typename MinimizeVerdict<Loss, List>::message;
+  auto minimize(const Loss&, const List&) const -> decltype(message_of(MinimizeVerdict<Loss, List>{}));
   template <class Loss>
   auto minimize(const Loss&) const -> list_the_Variables_or_the_model_after_the_loss<typename Loss::shape>;
 
@@ -162,7 +164,7 @@ class Optimizer {
     });
   }
   template <class Loss, class List>
-  auto compute_gradients(const Loss&, const List&) const -> typename ComputeGradientsVerdict<Loss, List>::message;
+  auto compute_gradients(const Loss&, const List&) const -> decltype(message_of(ComputeGradientsVerdict<Loss, List>{}));
   template <class Loss>
   auto compute_gradients(const Loss&) const -> list_the_Variables_or_the_model_after_the_loss<typename Loss::shape>;
 
@@ -185,7 +187,8 @@ class Optimizer {
     return group_of_updates(decltype(joined_kinds(kinds)){}, std::move(updates), site);
   }
   template <class Gradients, class List>
-  auto apply_gradients(const Gradients&, const List&) const -> typename ApplyGradientsVerdict<Gradients, List>::message;
+  auto apply_gradients(const Gradients&, const List&) const
+      -> decltype(message_of(ApplyGradientsVerdict<Gradients, List>{}));
 
   /// The same, from what `compute_gradients` returns, or from `std::pair`s.
   template <class... Pairs>
@@ -251,4 +254,5 @@ class Optimizer {
   std::shared_ptr<Slots> slots_ = std::make_shared<Slots>();
 };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

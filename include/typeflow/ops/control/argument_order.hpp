@@ -19,7 +19,12 @@
 // second argument first. Such a compiler evaluates a last, defaulted argument before all others. So `ArgumentOrder` is
 // one: it sets some numbers aside, and the function later hands them to the nodes that were built since, argument by
 // argument. A compiler that goes from left to right makes it last, and then there is nothing to renumber.
-namespace typeflow::detail {
+namespace typeflow {
+
+template <class...>
+struct over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
+
+namespace detail {
 
 class ArgumentOrder {
  public:
@@ -91,12 +96,11 @@ inline constexpr std::size_t temporaries_among =
 /// No parameter can follow a pack, so a function that takes an `ArgumentOrder` spells out this many before it.
 inline constexpr std::size_t most_ordered_arguments = 16;
 
-struct over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
-
 template <class... Xs>
 concept too_many_to_order = sizeof...(Xs) > most_ordered_arguments&& temporaries_among<Xs...> > 1;
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 
 // The types and the parameters of such a function, of which `Absent` fills those that are not given. typeflow.hpp
 // undefines these macros.

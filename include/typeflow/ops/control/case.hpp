@@ -24,10 +24,10 @@ struct CaseOptions {
   bool exclusive = false;
 };
 
-namespace detail {
-
 template <class Dtype, class Shape>
 struct branch_index_must_be_a_scalar_integer_not;
+
+namespace detail {
 
 /// Fails when its first operand exceeds its second.
 struct CountCheck : Elementwise<Integers> {

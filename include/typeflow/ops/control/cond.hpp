@@ -17,24 +17,26 @@
 #include <typeflow/plan/draft.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Returned>
 struct cond_branches_must_return_tensors_not;
 template <std::size_t First, std::size_t Second>
 struct cond_branches_differ_in_count;
+template <class...>
 struct cond_branches_differ_in_how_their_tuples_nest;
 template <class First, class Second>
 struct cond_branches_differ_in_dtype;
 template <class First, class Second>
 struct cond_branches_differ_in_shape;
 
+namespace detail {
+
 struct BranchMessages {
   template <class Returned>
   using no_tensor = cond_branches_must_return_tensors_not<Returned>;
   template <std::size_t First, std::size_t Second>
   using count = cond_branches_differ_in_count<First, Second>;
-  using nesting = cond_branches_differ_in_how_their_tuples_nest;
+  using nesting = cond_branches_differ_in_how_their_tuples_nest<>;
   template <class First, class Second>
   using dtype = cond_branches_differ_in_dtype<First, Second>;
   template <class First, class Second>

@@ -74,7 +74,7 @@ auto group(TYPEFLOW_ORDERED_PARAMETERS) {
 }
 template <class... Inputs>
   requires detail::too_many_to_order<Inputs...>
-auto group(Inputs&&...) -> detail::over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
+auto group(Inputs&&...) -> over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces<>;
 
 inline auto no_op(detail::Site site = detail::Site::current()) { return detail::build<detail::Group>(site); }
 

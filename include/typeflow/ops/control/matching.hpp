@@ -11,12 +11,14 @@
 #include <typeflow/ops/control/dependencies.hpp>
 
 // The checks that branches and loops share.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Dtype, class Shape>
 struct predicate_must_be_a_scalar_bool_not;
 template <class Given>
 struct predicate_must_be_a_scalar_bool_tensor_not_a_plain;
+
+namespace detail {
 
 template <class X>
 constexpr auto predicate_verdict() {
@@ -64,4 +66,5 @@ constexpr auto match_verdict() {
   }
 }
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

@@ -24,11 +24,12 @@ struct ScanOptions {
   bool reverse = false;
 };
 
-namespace detail {
-
 template <class... Shapes>
 struct scan_needs_elements_with_one_first_extent;
+template <class...>
 struct scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop;
+
+namespace detail {
 
 /// The number of rows that all these tensors have, or SIZE_MAX.
 template <class... Xs>
@@ -68,7 +69,7 @@ constexpr auto scan_verdict() {
   if constexpr (ScanOver<Elements>::length == SIZE_MAX) {
     return decltype(detail::uneven_elements(LeafTypes<Elements>{})){};
   } else if constexpr (any_upto(LeafTypes<State>{})) {
-    return Refusal<scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop>{};
+    return Refusal<scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop<>>{};
   } else {
     constexpr bool traced = any_traced(LeafTypes<Elements, State>{});
     using Rows = typename ScanOver<Elements>::template Rows<traced>;

@@ -16,12 +16,13 @@
 // Each block is called on Links to the results of the one before it. So all blocks of one type, given one dtype and
 // shape, build graphs of one type, which is compiled once.
 namespace typeflow {
-namespace detail {
 
 template <class Given, class Returned>
-struct blocks_of_unknown_number_must_keep_the_dtype_and_shape_so_hold_these_in_a_std_array;
+struct blocks_that_change_dtype_or_shape_need_a_std_array;
 template <class Given>
 struct sequential_needs_an_array_a_vector_or_a_tuple_of_blocks_not;
+
+namespace detail {
 
 template <class X>
 concept block_range = requires(const X& blocks) { std::begin(blocks) != std::end(blocks); };
@@ -127,10 +128,9 @@ constexpr auto sequential_verdict() {
     return Accepted{};
   } else if constexpr (block_range<Blocks>) {
     using Blocked = ChainOf<Blocks, decltype(nodes_of(std::declval<const Input&>())), Shared...>;
-    return Require<
-        Blocked::keeps_specs,
-        blocks_of_unknown_number_must_keep_the_dtype_and_shape_so_hold_these_in_a_std_array<
-            decltype(specs_of(LeafTypes<Input>{})), decltype(specs_of(LeafTypes<typename Blocked::Output>{}))>>{};
+    return Require<Blocked::keeps_specs, blocks_that_change_dtype_or_shape_need_a_std_array<
+                                             decltype(specs_of(LeafTypes<Input>{})),
+                                             decltype(specs_of(LeafTypes<typename Blocked::Output>{}))>>{};
   } else {
     return Refusal<sequential_needs_an_array_a_vector_or_a_tuple_of_blocks_not<Blocks>>{};
   }
@@ -149,7 +149,7 @@ auto sequential(const Blocks& blocks, const Input& x, const Shared&... shared) {
   return detail::in_sequence(blocks, detail::nodes_of(x), shared...);
 }
 template <class Blocks, detail::operands Input, class... Shared>
-auto sequential(const Blocks&, const Input&, const Shared&...) ->
-    typename detail::SequentialVerdict<Blocks, Input, Shared...>::message;
+auto sequential(const Blocks&, const Input&, const Shared&...)
+    -> decltype(message_of(detail::SequentialVerdict<Blocks, Input, Shared...>{}));
 
 }  // namespace typeflow

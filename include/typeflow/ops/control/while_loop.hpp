@@ -14,24 +14,26 @@
 #include <typeflow/ops/control/matching.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Returned>
 struct loop_body_must_return_tensors_not;
 template <std::size_t Before, std::size_t After>
 struct loop_variables_change_in_count;
+template <class...>
 struct loop_variables_change_in_how_their_tuples_nest;
 template <class Before, class After>
 struct loop_variable_changes_dtype;
 template <class Before, class After>
 struct loop_variable_changes_shape;
 
+namespace detail {
+
 struct LoopMessages {
   template <class Returned>
   using no_tensor = loop_body_must_return_tensors_not<Returned>;
   template <std::size_t Before, std::size_t After>
   using count = loop_variables_change_in_count<Before, After>;
-  using nesting = loop_variables_change_in_how_their_tuples_nest;
+  using nesting = loop_variables_change_in_how_their_tuples_nest<>;
   template <class Before, class After>
   using dtype = loop_variable_changes_dtype<Before, After>;
   template <class Before, class After>

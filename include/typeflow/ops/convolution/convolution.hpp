@@ -12,12 +12,13 @@
 
 // As in TensorFlow, the filter is not flipped.
 namespace typeflow {
-namespace detail {
 
 template <class Input, class Filter>
 struct convolution_needs_NxHxWxC_input_and_HxWxCxF_filter;
 template <class Input, class Filter>
 struct conv1d_needs_NxWxC_input_and_WxCxF_filter;
+
+namespace detail {
 
 /// The sizes of a convolution of images or of signals. They mean something only if it `fits`.
 struct ConvolutionSizes {
@@ -101,7 +102,7 @@ auto conv2d(const Input& input, const Filter& filter, detail::Site site = detail
 }
 template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input, class Filter>
 auto conv2d(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv2D<false, Strides, Padding, Dilations>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv2D<false, Strides, Padding, Dilations>, Input, Filter>());
 
 /// (N,H,W,C), (h,w,C,F) -> (N,H',W',C*F). Output channel `c * F + f` is input channel `c` under its filter `f`.
 template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input, class Filter>
@@ -111,7 +112,7 @@ auto depthwise_conv2d(const Input& input, const Filter& filter, detail::Site sit
 }
 template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input, class Filter>
 auto depthwise_conv2d(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv2D<true, Strides, Padding, Dilations>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv2D<true, Strides, Padding, Dilations>, Input, Filter>());
 
 /// (N,W,C), (w,C/G,F) -> (N,W',F)
 template <std::size_t Stride, padding Padding, std::size_t Dilation = 1, class Input, class Filter>
@@ -120,7 +121,8 @@ auto conv1d(const Input& input, const Filter& filter, detail::Site site = detail
   return detail::make<detail::Conv1D<Stride, Padding, Dilation>>(site, input, filter);
 }
 template <std::size_t Stride, padding Padding, std::size_t Dilation = 1, class Input, class Filter>
-auto conv1d(const Input&, const Filter&) -> detail::Mistake<detail::Conv1D<Stride, Padding, Dilation>, Input, Filter>;
+auto conv1d(const Input&, const Filter&)
+    -> decltype(detail::mistake<detail::Conv1D<Stride, Padding, Dilation>, Input, Filter>());
 
 }  // namespace nn
 }  // namespace typeflow

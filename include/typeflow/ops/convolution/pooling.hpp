@@ -12,11 +12,13 @@
 #include <typeflow/ops/values/fill.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Input>
 struct pooling_needs_NxHxWxC_input_not;
+template <class...>
 struct padding_must_leave_some_of_the_input_in_each_window_of_a_pool;
+
+namespace detail {
 
 /// An operation whose operands were checked already, and whose result has the dimensions `D`.
 template <Dims D>
@@ -110,7 +112,7 @@ struct CheckedPool : Composite {
     return first_refusal(Domain<T>{}, Require<(Input::rank == 4), pooling_needs_NxHxWxC_input_not<Input>>{},
                          check_windows<Input, w, Padding>(),
                          Require<(meets_the_input(w.y) && meets_the_input(w.x)),
-                                 padding_must_leave_some_of_the_input_in_each_window_of_a_pool>{},
+                                 padding_must_leave_some_of_the_input_in_each_window_of_a_pool<>>{},
                          to_spec<T, w.output_dims(w.channels)>());
   }
 
@@ -144,7 +146,8 @@ auto max_pool(const Input& input, detail::Site site = detail::Site::current()) {
   return detail::make<detail::MaxPooling<Window, Strides, Padding, Dilations>>(site, input);
 }
 template <window Window, strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input>
-auto max_pool(const Input&) -> detail::Mistake<detail::MaxPooling<Window, Strides, Padding, Dilations>, Input>;
+auto max_pool(const Input&)
+    -> decltype(detail::mistake<detail::MaxPooling<Window, Strides, Padding, Dilations>, Input>());
 
 /// Has `avg_pool` count the padding as zeros, as PyTorch does by default.
 inline constexpr bool count_padding = true;
@@ -156,7 +159,8 @@ auto avg_pool(const Input& input, detail::Site site = detail::Site::current()) {
   return detail::make<detail::AvgPooling<Window, Strides, Padding, CountsPadding>>(site, input);
 }
 template <window Window, strides Strides, padding Padding, bool CountsPadding = false, class Input>
-auto avg_pool(const Input&) -> detail::Mistake<detail::AvgPooling<Window, Strides, Padding, CountsPadding>, Input>;
+auto avg_pool(const Input&)
+    -> decltype(detail::mistake<detail::AvgPooling<Window, Strides, Padding, CountsPadding>, Input>());
 
 }  // namespace nn
 }  // namespace typeflow

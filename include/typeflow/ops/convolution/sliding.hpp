@@ -73,16 +73,20 @@ inline constexpr padding causal = padding::causal;
 
 }  // namespace nn
 
-namespace detail {
-
+template <class...>
 struct windows_strides_and_dilations_must_be_at_least_1;
+template <class...>
 struct causal_padding_is_only_for_conv1d;
+template <class...>
 struct images_need_padding_for_both_height_and_width;
+template <class...>
 struct signals_need_one_amount_of_padding_or_a_pair_in_double_braces;
 template <class Input, class Span>
 struct valid_padding_needs_an_input_as_large_as_the_window;
 template <class Input, class Span>
 struct padded_input_must_be_as_large_as_the_window;
+
+namespace detail {
 
 /// Whether the padding grows to fit the window, so that no input is too small.
 constexpr bool fits_any_input(nn::padding padding) { return padding == nn::same || padding == nn::causal; }
@@ -118,13 +122,13 @@ template <class Input, Windows W, nn::padding Padding>
 constexpr auto check_windows() {
   constexpr bool is_signal = Input::rank == 3;
   if constexpr (W.taps() * W.y.stride * W.x.stride * W.y.dilation * W.x.dilation == 0) {
-    return Refusal<windows_strides_and_dilations_must_be_at_least_1>{};
+    return Refusal<windows_strides_and_dilations_must_be_at_least_1<>>{};
   } else if constexpr (Padding == nn::causal && !is_signal) {
-    return Refusal<causal_padding_is_only_for_conv1d>{};
+    return Refusal<causal_padding_is_only_for_conv1d<>>{};
   } else if constexpr (Padding.kind == nn::padding::Kind::of_signal && !is_signal) {
-    return Refusal<images_need_padding_for_both_height_and_width>{};
+    return Refusal<images_need_padding_for_both_height_and_width<>>{};
   } else if constexpr (Padding.kind == nn::padding::Kind::of_image && is_signal) {
-    return Refusal<signals_need_one_amount_of_padding_or_a_pair_in_double_braces>{};
+    return Refusal<signals_need_one_amount_of_padding_or_a_pair_in_double_braces<>>{};
   } else if constexpr (!fits_any_input(Padding) && (W.y.output == 0 || W.x.output == 0)) {
     using Span = std::conditional_t<is_signal, Shape<W.x.span()>, Shape<W.y.span(), W.x.span()>>;
     return Refusal<

@@ -9,11 +9,13 @@
 // A transposed convolution is the gradient of a convolution with respect to its input. With strides, inputs of several
 // sizes give outputs of one size, so the way back has to be told which it is to give.
 namespace typeflow {
-namespace detail {
 
 template <class OutputShape, class Convolved, class Input>
 struct convolving_the_output_shape_must_give_the_inputs_shape;
-struct output_shape_needs_extents_of_0_or_more_or_minus_1_for_the_batch;
+template <class...>
+struct output_shape_may_have_minus_1_only_for_the_batch;
+
+namespace detail {
 
 /// `OutputShape` is a std::array.
 template <class Forward, auto OutputShape>
@@ -38,7 +40,7 @@ struct Transposed : Composite {
   static constexpr auto infer(Spec<T, Input>, Filter) {
     using Convolved = decltype(Forward::infer(Spec<T, Output<Input>>{}, Filter{}));
     if constexpr (!has_extents()) {
-      return Refusal<output_shape_needs_extents_of_0_or_more_or_minus_1_for_the_batch>{};
+      return Refusal<output_shape_may_have_minus_1_only_for_the_batch<>>{};
     } else if constexpr (refusal<Convolved>) {
       return Convolved{};
     } else {
@@ -74,7 +76,7 @@ auto conv2d_transpose(const Input& input, const Filter& filter, detail::Site sit
 template <auto OutputShape, strides Strides, padding Padding = same, dilations Dilations = dilations{1, 1}, class Input,
           class Filter>
 auto conv2d_transpose(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv2DTranspose<OutputShape, Strides, Padding, Dilations>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv2DTranspose<OutputShape, Strides, Padding, Dilations>, Input, Filter>());
 
 /// (N,W',C), (w,F/G,C) -> `OutputShape`, a `std::array{N, W, F}` in which N may be -1.
 template <auto OutputShape, std::size_t Stride, padding Padding = same, std::size_t Dilation = 1, class Input,
@@ -86,7 +88,7 @@ auto conv1d_transpose(const Input& input, const Filter& filter, detail::Site sit
 template <auto OutputShape, std::size_t Stride, padding Padding = same, std::size_t Dilation = 1, class Input,
           class Filter>
 auto conv1d_transpose(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv1DTranspose<OutputShape, Stride, Padding, Dilation>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv1DTranspose<OutputShape, Stride, Padding, Dilation>, Input, Filter>());
 
 }  // namespace nn
 }  // namespace typeflow

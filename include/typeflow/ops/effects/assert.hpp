@@ -113,6 +113,6 @@ auto Assert(const Condition& condition, const std::tuple<Items...>& data, const 
 }
 template <class Condition, class... Items>
 auto Assert(const Condition&, const std::tuple<Items...>&, const AssertOptions& = {})
-    -> detail::Mistake<detail::AssertOn<Condition>, Condition>;
+    -> decltype(detail::mistake<detail::AssertOn<Condition>, Condition>());
 
 }  // namespace typeflow

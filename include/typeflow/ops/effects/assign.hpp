@@ -14,7 +14,6 @@
 #include <typeflow/plan/borrowing.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Op>
 struct only_a_Variable_can_be_assigned_not_the_result_of;
@@ -22,6 +21,8 @@ template <class Given>
 struct only_a_Variable_can_be_assigned_not;
 template <class Variable, class Value>
 struct assigned_shape_differs_from_the_variables;
+
+namespace detail {
 
 /// One loop computes the value, fused, straight into the variable. It yields the new value.
 template <template <class> class Domain, bool ReadsOldValue>
@@ -104,7 +105,8 @@ auto assign(const Target& ref, const Value& value, detail::Site site = detail::S
   return detail::build_assignment<detail::Assign>(site, ref, value);
 }
 template <class Target, class Value>
-auto assign(const Target&, const Value&) -> typename detail::AssignmentVerdict<detail::Assign, Target, Value>::message;
+auto assign(const Target&, const Value&)
+    -> decltype(message_of(detail::AssignmentVerdict<detail::Assign, Target, Value>{}));
 
 template <detail::operand Target, detail::operand Value>
   requires detail::can_assign<detail::AssignAdd, Target, Value>
@@ -112,8 +114,8 @@ auto assign_add(const Target& ref, const Value& value, detail::Site site = detai
   return detail::build_assignment<detail::AssignAdd>(site, ref, value);
 }
 template <class Target, class Value>
-auto assign_add(const Target&, const Value&) ->
-    typename detail::AssignmentVerdict<detail::AssignAdd, Target, Value>::message;
+auto assign_add(const Target&, const Value&)
+    -> decltype(message_of(detail::AssignmentVerdict<detail::AssignAdd, Target, Value>{}));
 
 template <detail::operand Target, detail::operand Value>
   requires detail::can_assign<detail::AssignSub, Target, Value>
@@ -121,7 +123,7 @@ auto assign_sub(const Target& ref, const Value& value, detail::Site site = detai
   return detail::build_assignment<detail::AssignSub>(site, ref, value);
 }
 template <class Target, class Value>
-auto assign_sub(const Target&, const Value&) ->
-    typename detail::AssignmentVerdict<detail::AssignSub, Target, Value>::message;
+auto assign_sub(const Target&, const Value&)
+    -> decltype(message_of(detail::AssignmentVerdict<detail::AssignSub, Target, Value>{}));
 
 }  // namespace typeflow

@@ -78,6 +78,7 @@ auto check_numerics(const X& tensor, std::string_view message, detail::Site site
   }
 }
 template <detail::tensor_like X>
-auto check_numerics(const X&, std::string_view) -> detail::Mistake<detail::CheckNumerics<typename X::dtype>, X>;
+auto check_numerics(const X&, std::string_view)
+    -> decltype(detail::mistake<detail::CheckNumerics<typename X::dtype>, X>());
 
 }  // namespace typeflow

@@ -11,14 +11,16 @@
 //
 // The members of an aggregate can be asked about, so it is refused at compile time. A class with a constructor or
 // private members cannot be looked into. The walk copies it, and watches which variables are copied along with it.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Struct>
-struct list_every_member_that_holds_Variables_in_BOOST_HANA_DEFINE_STRUCT_of;
+struct list_every_layer_and_Variable_in_BOOST_HANA_DEFINE_STRUCT_of;
 template <class Class>
-struct list_its_members_with_BOOST_HANA_DEFINE_STRUCT_or_specialize_tf_holds_no_variables_for;
+struct use_BOOST_HANA_DEFINE_STRUCT_or_tf_holds_no_variables_for;
 template <class Pointer>
-struct a_model_cannot_follow_this_pointer_so_hold_the_layers_by_their_own_type_not;
+struct hold_layers_by_their_own_type_not_by_a_pointer_like;
+
+namespace detail {
 
 /// Whether `X` is larger than the members that it lists.
 template <class X, class... Listed>
@@ -141,9 +143,9 @@ constexpr bool lists_all_that() {
 
 template <class X, class Pointee>
 constexpr auto pointer_verdict(TypeList<Pointee>) {
-  using Message = a_model_cannot_follow_this_pointer_so_hold_the_layers_by_their_own_type_not<X>;
+  using Message = hold_layers_by_their_own_type_not_by_a_pointer_like<X>;
   if constexpr (extensible<Pointee> && form_of<Pointee> == Form::unlisted) {
-    return Refusal<list_its_members_with_BOOST_HANA_DEFINE_STRUCT_or_specialize_tf_holds_no_variables_for<Pointee>>{};
+    return Refusal<use_BOOST_HANA_DEFINE_STRUCT_or_tf_holds_no_variables_for<Pointee>>{};
   } else if constexpr (form_of<X> == Form::handle) {
     return Require<!Anywhere<MayOwnVariables>::holds<Pointee>, Message>{};
   } else {
@@ -153,13 +155,13 @@ constexpr auto pointer_verdict(TypeList<Pointee>) {
 
 template <class X>
 constexpr auto part_verdict() {
-  using Unknown = list_its_members_with_BOOST_HANA_DEFINE_STRUCT_or_specialize_tf_holds_no_variables_for<X>;
+  using Unknown = use_BOOST_HANA_DEFINE_STRUCT_or_tf_holds_no_variables_for<X>;
   if constexpr (indirect<X>) {
     return pointer_verdict<X>(PartTypes<X>{});
   } else if constexpr (!has_unlisted_members<X>) {
     return Accepted{};
   } else if constexpr (!lists_all_that<X, LeadsToVariables>()) {
-    return Refusal<list_every_member_that_holds_Variables_in_BOOST_HANA_DEFINE_STRUCT_of<X>>{};
+    return Refusal<list_every_layer_and_Variable_in_BOOST_HANA_DEFINE_STRUCT_of<X>>{};
   } else if constexpr (!watchable<X>) {
     return Require<!sealed<X> && lists_all_that<X, MayOwnVariables>(), Unknown>{};
   } else {
@@ -182,4 +184,5 @@ using ModelVerdict = typename PartsVerdict<ReachableTypes<Model>>::type;
 template <class X>
 concept holds_variables = tuple<X> || form_of<X> == Form::reflected || Anywhere<LeadsToVariables>::holds<X>;
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

@@ -171,7 +171,7 @@ struct ModelWalk {
 template <class Model, class Visitor>
 void walk_model(const Model& model, const std::string& path, const Visitor& visit) {
   if constexpr (refusal<ModelVerdict<Model>>) {
-    static_assert(sizeof(typename ModelVerdict<Model>::message) != 0);
+    static_assert(sizeof(message_of(ModelVerdict<Model>{})) != 0);
   } else {
     ModelWalk<Visitor> walker{visit, ModelPath(path)};
     walker.walk(model);

@@ -12,10 +12,11 @@
 
 // Assignments to some rows of a variable. Each costs what it writes, however large the variable is.
 namespace typeflow {
-namespace detail {
 
 template <class Needed, class Given>
 struct scatter_needs_a_scalar_or_updates_of_first_shape_not_second;
+
+namespace detail {
 
 /// The kinds of scatter. `Whole` is the assignment that does the same to every element.
 template <class Whole, bool TakesTuples>
@@ -109,8 +110,8 @@ struct Scatter : ShapeRule {
     return detail::Scatter<__VA_ARGS__>::into(site, ref, indices, updates);             \
   }                                                                                     \
   template <class Target, class Indices, class Updates>                                 \
-  auto name(const Target&, const Indices&, const Updates&) ->                           \
-      typename detail::AssignmentVerdict<detail::Scatter<__VA_ARGS__>, Target, Indices, Updates>::message
+  auto name(const Target&, const Indices&, const Updates&)                              \
+      -> decltype(message_of(detail::AssignmentVerdict<detail::Scatter<__VA_ARGS__>, Target, Indices, Updates>{}))
 
 /// ref (R, B...), indices (N...), updates (N..., B...) or a scalar. Each is a node that changes those rows, in the
 /// order of the indices, and yields the variable's new value. An index out of range is an Error, and changes nothing.

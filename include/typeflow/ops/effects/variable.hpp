@@ -13,6 +13,7 @@
 #include <typeflow/building/operand.hpp>
 #include <typeflow/building/tensor.hpp>
 #include <typeflow/graph/node_registry.hpp>
+#include <typeflow/ops/random/initial_values.hpp>
 #include <typeflow/plan/borrowing.hpp>
 #include <typeflow/plan/demand.hpp>
 #include <typeflow/plan/draft.hpp>
@@ -20,6 +21,9 @@
 #include <typeflow/plan/variables.hpp>
 
 namespace typeflow {
+
+template <class...>
+struct this_would_be_w_itself_so_add_options_for_a_new_Variable;  // Write tf::Variable(w, {}).
 
 struct VariableOptions {
   bool trainable = true;
@@ -179,6 +183,10 @@ class Variable : detail::VariableBase {
   using dtype = T;
   using shape = Shape<Extents...>;
 
+  /// Starts as `tf.get_variable` does: Glorot-uniform if it holds floats, and otherwise zero.
+  [[gnu::cold]] Variable(detail::Site site = detail::Site::current())
+      : Variable(detail::default_initial_value<T, Extents...>(), {}, site) {}
+
   /// `initial_value` is computed each time the variable's initializer runs, and only then.
   template <detail::operand_of<Spec> X>
   [[gnu::cold]] explicit Variable(const X& initial_value, const VariableOptions& options = {},
@@ -233,9 +241,13 @@ explicit Variable(const Variable<T, Extents...>&) -> Variable<T, SIZE_MAX, Exten
 template <dtype T, std::size_t... Extents>
 class Variable<T, SIZE_MAX, Extents...> : public Variable<T, Extents...> {
  public:
-  __attribute__((
-      unavailable("tf::Variable(w) would be w itself; for a new variable that starts as w, write tf::Variable(w, "
-                  "{})"))) explicit Variable(const Variable<T, Extents...>&);
+  // g++ would print the template's arguments ahead of the text, and clang would report the argument in this file.
+#ifdef __clang__
+  __attribute__((unavailable("this would be w itself; write tf::Variable(w, {}) for a new one"))) explicit Variable(
+      const Variable<T, Extents...>&);
+#else
+  explicit Variable(const Variable<T, Extents...>&, this_would_be_w_itself_so_add_options_for_a_new_Variable<> = {});
+#endif
 };
 
 }  // namespace typeflow

@@ -21,6 +21,10 @@
 
 // Lists the variables of whatever holds them: a model, an optimizer, or a tuple or container of those.
 namespace typeflow {
+
+template <class Holder>
+struct pass_the_model_itself_as_no_tuple_can_hold_the_Variables_of;
+
 namespace detail {
 
 /// A variable whose type is not known, and the key that a checkpoint keeps it under.
@@ -91,9 +95,6 @@ KeyedVariables keyed_variables(const X& holder) {
   return VariableList(holder).keyed();
 }
 
-template <class Holder>
-struct a_tuple_needs_a_fixed_number_of_Variables_so_pass_the_model_itself_or_use_tf_for_each_variable_on;
-
 template <class X>
 concept has_fixed_parts = form_of<X> == Form::reflected || reference_wrapper<X> || std::is_array_v<X> ||
                           requires { std::tuple_size<X>::value; };
@@ -106,8 +107,7 @@ constexpr bool counts_are_fixed(TypeList<Xs...>) {
 template <class X>
 using FlatVerdict = decltype(first_refusal(
     ModelVerdict<X>{},
-    Require<counts_are_fixed(ReachableTypes<X>{}),
-            a_tuple_needs_a_fixed_number_of_Variables_so_pass_the_model_itself_or_use_tf_for_each_variable_on<X>>{}));
+    Require<counts_are_fixed(ReachableTypes<X>{}), pass_the_model_itself_as_no_tuple_can_hold_the_Variables_of<X>>{}));
 
 template <class X>
 auto flat_variables(const X& holder) {

@@ -97,7 +97,7 @@ auto leaky_relu(const X& x, LeakyReluOptions options = {}, detail::Site site = d
   return detail::make<detail::LeakyRelu>(site, x, static_cast<T>(options.alpha));
 }
 template <class X>
-auto leaky_relu(const X&, LeakyReluOptions = {}) -> detail::Mistake<detail::LeakyRelu, X, X>;
+auto leaky_relu(const X&, LeakyReluOptions = {}) -> decltype(detail::mistake<detail::LeakyRelu, X, X>());
 
 }  // namespace nn
 }  // namespace typeflow

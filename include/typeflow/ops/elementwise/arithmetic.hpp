@@ -10,6 +10,10 @@
 
 // Integers wrap on overflow.
 namespace typeflow {
+
+template <class... Shapes>
+struct add_n_needs_equal_shapes;
+
 namespace detail {
 
 struct Add : Elementwise<Numbers> {
@@ -74,9 +78,6 @@ struct Abs : Elementwise<Numbers> {
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sign(x); }
 };
 
-template <class... Shapes>
-struct add_n_needs_equal_shapes;
-
 struct AddN : Composite {
   template <class First, class... Rest>
   static constexpr auto infer(First first, Rest... rest) {
@@ -110,6 +111,6 @@ auto add_n(const std::tuple<Xs...>& inputs, detail::Site site = detail::Site::cu
   return detail::make_from_tuple<detail::AddN>(site, inputs);
 }
 template <class... Xs>
-auto add_n(const std::tuple<Xs...>&) -> detail::Mistake<detail::AddN, Xs...>;
+auto add_n(const std::tuple<Xs...>&) -> decltype(detail::mistake<detail::AddN, Xs...>());
 
 }  // namespace typeflow

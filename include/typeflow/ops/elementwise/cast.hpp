@@ -40,6 +40,6 @@ auto cast(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Cast<To>>(site, x);
 }
 template <dtype To, class X>
-auto cast(const X&) -> detail::Mistake<detail::Cast<To>, X>;
+auto cast(const X&) -> decltype(detail::mistake<detail::Cast<To>, X>());
 
 }  // namespace typeflow

@@ -5,11 +5,17 @@
 
 #include <typeflow/building/define_function.hpp>
 #include <typeflow/building/elementwise.hpp>
-#include <typeflow/core/fixed_string.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // NaN is unequal to everything, and neither less nor greater.
 namespace typeflow {
+
+/// Clang shows only the first 34 characters of the advice.
+template <class...>
+struct nodes_have_no_values_so_use_tf_equal_and_tf_cond;
+template <class...>
+struct nodes_have_no_values_so_use_tf_not_equal_and_tf_cond;
+
 namespace detail {
 
 struct NotEqual : Test<AnyDtype> {
@@ -64,10 +70,6 @@ struct IsFinite : Test<Floats> {
   static auto apply(auto x) { return simd::is_finite(x); }
 };
 
-/// Clang shows only the first 34 characters of the advice.
-template <FixedString Advice>
-struct nodes_have_no_values_to_compare;
-
 template <class X, class Y>
 concept compared_with_node = operand<X> && operand<Y> && (node_like<X> || node_like<Y>);
 
@@ -91,10 +93,10 @@ TYPEFLOW_BINARY_OPERATOR(>=, detail::GreaterEqual);
 // In TensorFlow 1 these compare identity, silently.
 template <class X, class Y>
   requires detail::compared_with_node<X, Y>
-auto operator==(const X&, const Y&) -> detail::nodes_have_no_values_to_compare<"use tf::equal and tf::cond">;
+auto operator==(const X&, const Y&) -> nodes_have_no_values_so_use_tf_equal_and_tf_cond<>;
 
 template <class X, class Y>
   requires detail::compared_with_node<X, Y>
-auto operator!=(const X&, const Y&) -> detail::nodes_have_no_values_to_compare<"use tf::not_equal and tf::cond">;
+auto operator!=(const X&, const Y&) -> nodes_have_no_values_so_use_tf_not_equal_and_tf_cond<>;
 
 }  // namespace typeflow

@@ -92,7 +92,7 @@ auto gelu(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::GeluOp<Approximate>>(site, x);
 }
 template <bool Approximate = false, class X>
-auto gelu(const X&) -> detail::Mistake<detail::GeluOp<Approximate>, X>;
+auto gelu(const X&) -> decltype(detail::mistake<detail::GeluOp<Approximate>, X>());
 
 /// The defaults are those of Keras 3 and PyTorch. Keras 2 and ONNX have an `alpha` of 0.2.
 struct HardSigmoidOptions {
@@ -108,7 +108,7 @@ auto hard_sigmoid(const X& x, HardSigmoidOptions options = {}, detail::Site site
   return detail::make<detail::HardSigmoid>(site, x, static_cast<T>(options.alpha), static_cast<T>(options.beta));
 }
 template <class X>
-auto hard_sigmoid(const X&, HardSigmoidOptions = {}) -> detail::Mistake<detail::HardSigmoid, X>;
+auto hard_sigmoid(const X&, HardSigmoidOptions = {}) -> decltype(detail::mistake<detail::HardSigmoid, X>());
 
 }  // namespace nn
 }  // namespace typeflow

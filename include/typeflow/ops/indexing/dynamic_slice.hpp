@@ -8,12 +8,13 @@
 #include <typeflow/ops/indexing/gather.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <std::size_t Count, class Given>
 struct dynamic_slice_needs_a_first_axis_of_at_least;
 template <class Given>
 struct dynamic_slice_needs_a_scalar_start_not;
+
+namespace detail {
 
 /// A table for `MoveRows`: `Count` consecutive rows of `Width` elements, from one checked position on.
 template <std::size_t Count, std::size_t Width>
@@ -73,6 +74,6 @@ auto dynamic_slice(const X& x, const Start& start, detail::Site site = detail::S
   return detail::make<detail::DynamicSlice<Count>>(site, x, start);
 }
 template <std::size_t Count, class X, class Start>
-auto dynamic_slice(const X&, const Start&) -> detail::Mistake<detail::DynamicSlice<Count>, X, Start>;
+auto dynamic_slice(const X&, const Start&) -> decltype(detail::mistake<detail::DynamicSlice<Count>, X, Start>());
 
 }  // namespace typeflow

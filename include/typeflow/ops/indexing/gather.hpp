@@ -19,7 +19,6 @@
 
 // Picking and placing by indices that are known only at run time. One that is out of range, -1 included, is an Error.
 namespace typeflow {
-namespace detail {
 
 template <class Indices, class Indexed>
 struct last_axis_of_indices_must_not_exceed_the_rank;
@@ -27,6 +26,8 @@ template <std::size_t BatchDims, class Params, class Indices>
 struct batch_dims_must_be_shared_leading_axes_before_the_gathered_one;
 template <class Needed, class Given>
 struct scatter_nd_needs_updates_of_first_shape_not_second;
+
+namespace detail {
 
 /// Whether the rows of `Table` are those along the first axis of `S`.
 template <class Table, class S>
@@ -212,7 +213,7 @@ auto gather(const X& params, const Indices& indices, detail::Site site = detail:
   return detail::make<detail::Gather<Axis, BatchDims>>(site, params, indices);
 }
 template <int Axis = 0, std::size_t BatchDims = 0, class X, class Indices>
-auto gather(const X&, const Indices&) -> detail::Mistake<detail::Gather<Axis, BatchDims>, X, Indices>;
+auto gather(const X&, const Indices&) -> decltype(detail::mistake<detail::Gather<Axis, BatchDims>, X, Indices>());
 
 /// params (A..., B...), indices (N..., rank of A) -> (N..., B...)
 TYPEFLOW_BINARY_FUNCTION(gather_nd, detail::GatherNd);
@@ -224,6 +225,7 @@ auto scatter_nd(const Indices& indices, const X& updates, detail::Site site = de
   return detail::make<detail::ScatterNd<Shape<Extents...>>>(site, indices, updates);
 }
 template <std::size_t... Extents, class Indices, class X>
-auto scatter_nd(const Indices&, const X&) -> detail::Mistake<detail::ScatterNd<Shape<Extents...>>, Indices, X>;
+auto scatter_nd(const Indices&, const X&)
+    -> decltype(detail::mistake<detail::ScatterNd<Shape<Extents...>>, Indices, X>());
 
 }  // namespace typeflow

@@ -62,7 +62,7 @@ auto one_hot(const X& indices, OneHotOptions<T> options = {}, detail::Site site 
   return detail::make<detail::OneHot<Depth, Axis>>(site, indices, options.on_value, options.off_value);
 }
 template <std::size_t Depth, int Axis = -1, dtype T = float, class X>
-auto one_hot(const X&, OneHotOptions<T> = {}) -> detail::Mistake<detail::OneHot<Depth, Axis>, X>;
+auto one_hot(const X&, OneHotOptions<T> = {}) -> decltype(detail::mistake<detail::OneHot<Depth, Axis>, X>());
 
 /// Adds a last axis of `MaxLength`, along which each length marks that many leading places.
 template <std::size_t MaxLength, dtype T = bool, class X>
@@ -71,6 +71,6 @@ auto sequence_mask(const X& lengths, detail::Site site = detail::Site::current()
   return detail::make<detail::SequenceMask<MaxLength, T>>(site, lengths);
 }
 template <std::size_t MaxLength, dtype T = bool, class X>
-auto sequence_mask(const X&) -> detail::Mistake<detail::SequenceMask<MaxLength, T>, X>;
+auto sequence_mask(const X&) -> decltype(detail::mistake<detail::SequenceMask<MaxLength, T>, X>());
 
 }  // namespace typeflow

@@ -11,10 +11,11 @@
 #include <typeflow/ops/elementwise/arithmetic.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <auto Start, auto Limit, auto Delta>
 struct range_needs_a_delta_that_leads_from_start_to_limit;
+
+namespace detail {
 
 /// The narrower integer, if it can hold `Count`: twice as many fit in a register.
 template <std::size_t Count>
@@ -93,7 +94,7 @@ auto range(detail::Site site = detail::Site::current()) {
 }
 template <auto Start, auto Limit, auto Delta = 1>
   requires(!detail::Range<Start, Limit, Delta>::is_valid)
-auto range() -> detail::range_needs_a_delta_that_leads_from_start_to_limit<Start, Limit, Delta>;
+auto range() -> range_needs_a_delta_that_leads_from_start_to_limit<Start, Limit, Delta>;
 
 template <auto Limit>
   requires detail::Range<0, Limit, 1>::is_valid
@@ -102,6 +103,6 @@ auto range(detail::Site site = detail::Site::current()) {
 }
 template <auto Limit>
   requires(!detail::Range<0, Limit, 1>::is_valid)
-auto range() -> detail::range_needs_a_delta_that_leads_from_start_to_limit<0, Limit, 1>;
+auto range() -> range_needs_a_delta_that_leads_from_start_to_limit<0, Limit, 1>;
 
 }  // namespace typeflow

@@ -9,10 +9,11 @@
 #include <typeflow/ops/shapes/reshape.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Ids, class Data>
 struct segment_ids_need_the_leading_axes_of_the_data;
+
+namespace detail {
 
 struct SegmentWords : GatherWords {
   static constexpr std::string_view name = "unsorted_segment_sum";
@@ -51,7 +52,7 @@ auto unsorted_segment_sum(const X& data, const Ids& segment_ids, detail::Site si
   return detail::make<detail::SegmentSum<Count>>(site, data, segment_ids);
 }
 template <std::size_t Count, class X, class Ids>
-auto unsorted_segment_sum(const X&, const Ids&) -> detail::Mistake<detail::SegmentSum<Count>, X, Ids>;
+auto unsorted_segment_sum(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentSum<Count>, X, Ids>());
 
 /// The same. TensorFlow's takes the count from the last id, but here it decides the shape.
 template <std::size_t Count, class X, class Ids>
@@ -60,6 +61,6 @@ auto segment_sum(const X& data, const Ids& segment_ids, detail::Site site = deta
   return detail::make<detail::SegmentSum<Count>>(site, data, segment_ids);
 }
 template <std::size_t Count, class X, class Ids>
-auto segment_sum(const X&, const Ids&) -> detail::Mistake<detail::SegmentSum<Count>, X, Ids>;
+auto segment_sum(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentSum<Count>, X, Ids>());
 
 }  // namespace typeflow

@@ -18,7 +18,6 @@
 #include <typeflow/ops/shapes/reshape.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class A, class B>
 struct matmul_needs_MxK_times_KxN;
@@ -27,6 +26,8 @@ struct matmul_batch_axes_do_not_broadcast;
 /// Marks a shape in those messages.
 template <class S>
 struct transposed;
+
+namespace detail {
 
 enum class TransposedOperand : std::uint8_t { a, b };
 
@@ -187,6 +188,6 @@ auto matmul(const A& a, const B& b, detail::Site site = detail::Site::current())
   return detail::make_product<With::a, With::b>(site, a, b);
 }
 template <detail::TransposedOperand... Transposed, class A, class B>
-auto matmul(const A&, const B&) -> detail::Mistake<typename detail::MatMulWith<Transposed...>::type, A, B>;
+auto matmul(const A&, const B&) -> decltype(detail::mistake<typename detail::MatMulWith<Transposed...>::type, A, B>());
 
 }  // namespace typeflow

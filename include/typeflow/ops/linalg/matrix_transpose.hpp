@@ -12,10 +12,11 @@
 #include <typeflow/ops/linalg/matrices.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Given>
 struct matrix_transpose_needs_two_axes_or_more_not;
+
+namespace detail {
 
 /// A region of transpositions, as the leaf under them and whether they leave it transposed.
 template <class Region>

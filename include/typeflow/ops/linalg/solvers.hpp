@@ -17,7 +17,6 @@
 #include <typeflow/ops/values/constant.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Matrix, class RightSide>
 struct matrix_solve_needs_NxN_and_NxK;
@@ -25,6 +24,8 @@ template <class Matrix, class RightSide>
 struct matrix_solve_batch_axes_do_not_broadcast;
 template <class Given>
 struct cholesky_needs_square_matrices_not;
+
+namespace detail {
 
 /// (...,N,N), (...,N,K) -> (...,N,K). The batch axes broadcast.
 struct MatrixSolve : Computed {

@@ -18,7 +18,6 @@
 
 // Labels come first. They never broadcast: (N) against (N,1) would silently compare every pair.
 namespace typeflow {
-namespace detail {
 
 template <class Labels, class Predictions>
 struct labels_and_predictions_need_equal_shapes;
@@ -26,6 +25,8 @@ template <class Labels, class Logits>
 struct sparse_labels_need_the_shape_of_logits_less_its_last_axis;
 template <class Given>
 struct logits_need_a_last_axis_of_classes;
+
+namespace detail {
 
 template <class Labels, class X>
 constexpr auto check_labels() {
@@ -200,7 +201,8 @@ auto huber_loss(const Labels& labels, const X& predictions, HuberOptions options
   return detail::make<detail::HuberLoss>(site, labels, predictions, static_cast<T>(options.delta));
 }
 template <class Labels, class X>
-auto huber_loss(const Labels&, const X&, HuberOptions = {}) -> detail::Mistake<detail::HuberLoss, Labels, X>;
+auto huber_loss(const Labels&, const X&, HuberOptions = {})
+    -> decltype(detail::mistake<detail::HuberLoss, Labels, X>());
 
 }  // namespace losses
 }  // namespace typeflow

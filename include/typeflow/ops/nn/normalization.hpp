@@ -13,10 +13,11 @@
 #include <typeflow/ops/reductions/sum_to.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Given, class... Vectors>
 struct needs_vectors_as_long_as_the_last_axis;
+
+namespace detail {
 
 template <class X, class... Vectors>
 constexpr auto check_row_vectors() {
@@ -98,7 +99,7 @@ auto batch_normalization(const X& x, const Mean& mean, const Variance& variance,
 }
 template <class X, class Mean, class Variance, class Offset, class Scale>
 auto batch_normalization(const X&, const Mean&, const Variance&, const Offset&, const Scale&, double)
-    -> detail::Mistake<detail::BatchNormalize, X, Mean, Variance, Offset, Scale>;
+    -> decltype(detail::mistake<detail::BatchNormalize, X, Mean, Variance, Offset, Scale>());
 
 struct LayerNormOptions {
   double epsilon = 1e-5;
@@ -113,7 +114,7 @@ auto layer_norm(const X& x, const Gain& gain, const Bias& bias, LayerNormOptions
 }
 template <class X, class Gain, class Bias>
 auto layer_norm(const X&, const Gain&, const Bias&, LayerNormOptions = {})
-    -> detail::Mistake<detail::LayerNormalize, X, Gain, Bias>;
+    -> decltype(detail::mistake<detail::LayerNormalize, X, Gain, Bias>());
 
 }  // namespace nn
 }  // namespace typeflow

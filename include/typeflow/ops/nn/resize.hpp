@@ -24,10 +24,10 @@ struct ResizeOptions {
 
 }  // namespace image
 
-namespace detail {
-
 template <class Input>
 struct resizing_needs_NxHxWxC_input_with_some_pixels_not;
+
+namespace detail {
 
 /// Where the pixels of the result lie along one axis of the input. It counts in floats, so as to round as TensorFlow
 /// does.
@@ -119,7 +119,7 @@ auto resize_nearest_neighbor(const X& images, ResizeOptions options = {}, detail
 }
 template <std::size_t Height, std::size_t Width, class X>
 auto resize_nearest_neighbor(const X&, ResizeOptions = {})
-    -> detail::Mistake<detail::ResizeRule<detail::AnyDtype, Height, Width>, X>;
+    -> decltype(detail::mistake<detail::ResizeRule<detail::AnyDtype, Height, Width>, X>());
 
 /// (N,h,w,C) -> (N,Height,Width,C). It does not smooth an image that it shrinks.
 template <std::size_t Height, std::size_t Width, class X>
@@ -131,7 +131,7 @@ auto resize_bilinear(const X& images, ResizeOptions options = {}, detail::Site s
 }
 template <std::size_t Height, std::size_t Width, class X>
 auto resize_bilinear(const X&, ResizeOptions = {})
-    -> detail::Mistake<detail::ResizeRule<detail::Floats, Height, Width>, X>;
+    -> decltype(detail::mistake<detail::ResizeRule<detail::Floats, Height, Width>, X>());
 
 }  // namespace image
 }  // namespace typeflow

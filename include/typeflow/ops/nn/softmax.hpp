@@ -85,7 +85,7 @@ auto softmax(const X& logits, detail::Site site = detail::Site::current()) {
   return detail::make<detail::NormalizedAlong<detail::Softmax, Axis>>(site, logits);
 }
 template <int Axis = -1, class X>
-auto softmax(const X&) -> detail::Mistake<detail::NormalizedAlong<detail::Softmax, Axis>, X>;
+auto softmax(const X&) -> decltype(detail::mistake<detail::NormalizedAlong<detail::Softmax, Axis>, X>());
 
 template <int Axis = -1, class X>
   requires detail::accepts<detail::NormalizedAlong<detail::LogSoftmax, Axis>, X>
@@ -93,7 +93,7 @@ auto log_softmax(const X& logits, detail::Site site = detail::Site::current()) {
   return detail::make<detail::NormalizedAlong<detail::LogSoftmax, Axis>>(site, logits);
 }
 template <int Axis = -1, class X>
-auto log_softmax(const X&) -> detail::Mistake<detail::NormalizedAlong<detail::LogSoftmax, Axis>, X>;
+auto log_softmax(const X&) -> decltype(detail::mistake<detail::NormalizedAlong<detail::LogSoftmax, Axis>, X>());
 
 }  // namespace nn
 }  // namespace typeflow

@@ -10,10 +10,11 @@
 #include <typeflow/ops/indexing/gather.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <std::size_t K, class Given>
 struct top_k_needs_a_last_axis_of_at_least;
+
+namespace detail {
 
 template <std::size_t K>
 struct TopK {
@@ -26,8 +27,7 @@ struct TopK {
     return first_refusal(
         Numbers<T>{},
         Require<(S::rank != 0 && K <= length && length <= INT32_MAX), top_k_needs_a_last_axis_of_at_least<K, S>>{},
-        Require < !S::has_upto || (S::rank > 1),
-        upto_rows_must_stay_the_whole_first_axis_and_meet_only_their_like < S >> {},
+        Require < !S::has_upto || (S::rank > 1), upto_rows_must_stay_the_first_axis_and_meet_only_their_like < S >> {},
         TypeList<Spec<T, Top>, Spec<std::int32_t, Top>>{});
   }
 
@@ -55,7 +55,7 @@ auto top_k(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::SeveralResults<detail::TopK<K>>>(site, x);
 }
 template <std::size_t K = 1, class X>
-auto top_k(const X&) -> detail::Mistake<detail::SeveralResults<detail::TopK<K>>, X>;
+auto top_k(const X&) -> decltype(detail::mistake<detail::SeveralResults<detail::TopK<K>>, X>());
 
 }  // namespace nn
 }  // namespace typeflow

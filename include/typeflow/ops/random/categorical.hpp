@@ -18,10 +18,10 @@ struct CategoricalOptions {
   detail::Seed seed{};
 };
 
-namespace detail {
-
 template <class Given>
 struct categorical_needs_a_last_axis_of_classes;
+
+namespace detail {
 
 template <std::size_t Samples, class Index>
 struct CategoricalRule : ShapeRule {
@@ -55,6 +55,7 @@ auto categorical(const X& logits, CategoricalOptions options = {}, detail::Site 
   return argmax<-1, Index>(expand_dims<-2>(detail::less_maximum<detail::last_axis<X>>(node)) + noise);
 }
 template <std::size_t Samples, dtype Index = std::int64_t, class X>
-auto categorical(const X&, CategoricalOptions = {}) -> detail::Mistake<detail::CategoricalRule<Samples, Index>, X>;
+auto categorical(const X&, CategoricalOptions = {})
+    -> decltype(detail::mistake<detail::CategoricalRule<Samples, Index>, X>());
 
 }  // namespace typeflow

@@ -12,10 +12,11 @@
 #include <typeflow/ops/random/seed.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class Given>
 struct keep_prob_must_be_a_scalar_not;
+
+namespace detail {
 
 struct DropoutRule : ShapeRule {
   template <class X, class Keep>
@@ -67,7 +68,7 @@ auto dropout(const X& x, const Keep& keep_prob, DropoutOptions options = {},
                       detail::KeySource::instance().key_for(options.seed));
 }
 template <class X, class Keep>
-auto dropout(const X&, const Keep&, DropoutOptions = {}) -> detail::Mistake<detail::DropoutRule, X, Keep>;
+auto dropout(const X&, const Keep&, DropoutOptions = {}) -> decltype(detail::mistake<detail::DropoutRule, X, Keep>());
 
 template <detail::tensor_like X>
   requires detail::accepts<detail::DropoutRule, X, int>
@@ -78,7 +79,7 @@ auto dropout(const X& x, DropoutOptions options, detail::Site site = detail::Sit
   return dropout(x, options.keep_prob.value_or(1 - options.rate.value_or(0)), {.seed = options.seed}, site);
 }
 template <class X>
-auto dropout(const X&, DropoutOptions) -> detail::Mistake<detail::DropoutRule, X, int>;
+auto dropout(const X&, DropoutOptions) -> decltype(detail::mistake<detail::DropoutRule, X, int>());
 
 }  // namespace nn
 }  // namespace typeflow

@@ -12,10 +12,11 @@
 
 // The position of the first greatest or least element along an axis. NaN is skipped, and nothing but NaN gives 0.
 namespace typeflow {
-namespace detail {
 
 template <class Given, int Axis>
 struct an_empty_axis_has_no_argmax_or_argmin;
+
+namespace detail {
 
 /// A reduction that is only a step on the way to a position, and so needs no derivative.
 template <class R, AxisSet Axes, class To>
@@ -61,7 +62,7 @@ auto argmax(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::ArgExtreme<detail::MaximizingNumbers, Axis, Output>>(site, x);
 }
 template <int Axis = 0, dtype Output = std::int64_t, class X>
-auto argmax(const X&) -> detail::Mistake<detail::ArgExtreme<detail::MaximizingNumbers, Axis, Output>, X>;
+auto argmax(const X&) -> decltype(detail::mistake<detail::ArgExtreme<detail::MaximizingNumbers, Axis, Output>, X>());
 
 template <int Axis = 0, dtype Output = std::int64_t, class X>
   requires detail::accepts<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>, X>
@@ -69,6 +70,6 @@ auto argmin(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>>(site, x);
 }
 template <int Axis = 0, dtype Output = std::int64_t, class X>
-auto argmin(const X&) -> detail::Mistake<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>, X>;
+auto argmin(const X&) -> decltype(detail::mistake<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>, X>());
 
 }  // namespace typeflow

@@ -84,7 +84,8 @@ auto cumsum(const X& x, CumsumOptions options = {}, detail::Site site = detail::
   return detail::make<detail::Cumulate<detail::Summing, Axis>>(site, x, detail::cumulation_mode(options));
 }
 template <int Axis = 0, class X>
-auto cumsum(const X&, CumsumOptions = {}) -> detail::Mistake<detail::Cumulate<detail::Summing, Axis>, X, std::int32_t>;
+auto cumsum(const X&, CumsumOptions = {})
+    -> decltype(detail::mistake<detail::Cumulate<detail::Summing, Axis>, X, std::int32_t>());
 
 template <int Axis = 0, class X>
   requires detail::accepts<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>
@@ -93,6 +94,6 @@ auto cumprod(const X& x, CumsumOptions options = {}, detail::Site site = detail:
 }
 template <int Axis = 0, class X>
 auto cumprod(const X&, CumsumOptions = {})
-    -> detail::Mistake<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>;
+    -> decltype(detail::mistake<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>());
 
 }  // namespace typeflow

@@ -105,4 +105,4 @@ inline constexpr detail::KeepDims<true> keepdims;
   }                                                                                                  \
   template <int... Axes, class X, bool Keeps = false>                                                \
   auto name(const X&, detail::KeepDims<Keeps> = {})                                                  \
-      -> detail::Mistake<detail::Reduction<How, detail::KeepDims<Keeps>, Axes...>, X>
+      -> decltype(detail::mistake<detail::Reduction<How, detail::KeepDims<Keeps>, Axes...>, X>())

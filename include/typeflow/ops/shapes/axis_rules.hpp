@@ -4,12 +4,14 @@
 #include <typeflow/building/inference.hpp>
 #include <typeflow/core/axes.hpp>
 
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Given, int Axis>
 struct shape_has_no_such_axis;
 template <class Given, int... Axes>
 struct axes_must_be_in_range_and_distinct;
+
+namespace detail {
 
 template <class S, int Axis>
 using ValidAxis = Require<(axis_index(Axis, S::rank) < S::rank), shape_has_no_such_axis<S, Axis>>;
@@ -24,4 +26,5 @@ using ValidAxes = Require<are_distinct_axes<S, Axes...>, axes_must_be_in_range_a
 template <class S, int Axis>
 inline constexpr AxisSet one_axis = axis_set({Axis}, S::rank);
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow

@@ -14,12 +14,13 @@
 
 // Several tensors, given one by one or as a std::tuple, into one.
 namespace typeflow {
-namespace detail {
 
 template <int Axis, class... Shapes>
 struct concat_needs_shapes_that_differ_only_along_axis;
 template <class... Shapes>
 struct stack_needs_equal_shapes;
+
+namespace detail {
 
 template <int Axis>
 struct Concat : Computed {
@@ -83,7 +84,7 @@ TYPEFLOW_PER_TARGET auto concat(const X& x, const Xs&... xs) {
   return detail::make<detail::Concat<Axis>>(detail::Site{}, x, xs...);
 }
 template <int Axis, class X, class... Xs>
-auto concat(const X&, const Xs&...) -> detail::Mistake<detail::Concat<Axis>, X, Xs...>;
+auto concat(const X&, const Xs&...) -> decltype(detail::mistake<detail::Concat<Axis>, X, Xs...>());
 
 template <int Axis, class X, class... Xs>
   requires detail::accepts<detail::Concat<Axis>, X, Xs...>
@@ -91,7 +92,7 @@ auto concat(const std::tuple<X, Xs...>& values, detail::Site site = detail::Site
   return detail::make_from_tuple<detail::Concat<Axis>>(site, values);
 }
 template <int Axis, class X, class... Xs>
-auto concat(const std::tuple<X, Xs...>&) -> detail::Mistake<detail::Concat<Axis>, X, Xs...>;
+auto concat(const std::tuple<X, Xs...>&) -> decltype(detail::mistake<detail::Concat<Axis>, X, Xs...>());
 
 /// Joins tensors of one shape along a new axis.
 template <int Axis = 0, class X, class... Xs>
@@ -100,7 +101,7 @@ TYPEFLOW_PER_TARGET auto stack(const X& x, const Xs&... xs) {
   return detail::make<detail::Stack<Axis>>(detail::Site{}, x, xs...);
 }
 template <int Axis = 0, class X, class... Xs>
-auto stack(const X&, const Xs&...) -> detail::Mistake<detail::Stack<Axis>, X, Xs...>;
+auto stack(const X&, const Xs&...) -> decltype(detail::mistake<detail::Stack<Axis>, X, Xs...>());
 
 template <int Axis = 0, class X, class... Xs>
   requires detail::accepts<detail::Stack<Axis>, X, Xs...>
@@ -108,6 +109,6 @@ auto stack(const std::tuple<X, Xs...>& values, detail::Site site = detail::Site:
   return detail::make_from_tuple<detail::Stack<Axis>>(site, values);
 }
 template <int Axis = 0, class X, class... Xs>
-auto stack(const std::tuple<X, Xs...>&) -> detail::Mistake<detail::Stack<Axis>, X, Xs...>;
+auto stack(const std::tuple<X, Xs...>&) -> decltype(detail::mistake<detail::Stack<Axis>, X, Xs...>());
 
 }  // namespace typeflow

@@ -30,14 +30,14 @@ struct PadOptions {
   T constant_values{};
 };
 
-namespace detail {
-
-enum class PadMode : std::uint8_t { constant, reflect, symmetric };
-
 template <class Given, class Before, class After>
 struct pad_needs_two_amounts_of_0_or_more_for_each_axis;
 template <class Given, class Before, class After>
 struct mirrored_padding_is_wider_than_what_it_mirrors;
+
+namespace detail {
+
+enum class PadMode : std::uint8_t { constant, reflect, symmetric };
 
 /// Zeros around images (N,H,W,C) or signals (N,W,C), which a convolution can add to its own padding.
 template <class Where, class To, std::size_t Top, std::size_t Left>
@@ -61,8 +61,8 @@ struct NoPadOptions {
 
 template <auto Paddings, PadMode Mode>
 struct Pad : Composite {
-  using Before = decltype(to_list<Paddings.before>());
-  using After = decltype(to_list<Paddings.after>());
+  using Before = decltype(to_list<Positions(Paddings.before)>());
+  using After = decltype(to_list<Positions(Paddings.after)>());
   /// A reflection leaves out the element at the edge.
   static constexpr std::size_t edge = Mode == PadMode::reflect ? 1 : 0;
 
@@ -159,6 +159,6 @@ auto pad(const X& x, detail::NoPadOptions = detail::NoPadOptions(0), detail::Sit
   return detail::make<detail::Pad<Paddings, Mode>>(site, x);
 }
 template <auto Paddings, detail::PadMode Mode = detail::PadMode::constant, class X>
-auto pad(const X&, PadOptions<typename X::dtype> = {}) -> detail::Mistake<detail::Pad<Paddings, Mode>, X>;
+auto pad(const X&, PadOptions<typename X::dtype> = {}) -> decltype(detail::mistake<detail::Pad<Paddings, Mode>, X>());
 
 }  // namespace typeflow

@@ -10,12 +10,13 @@
 
 // Every element, in another order or several times.
 namespace typeflow {
-namespace detail {
 
 template <class Given, int... Axes>
 struct transpose_needs_each_axis_once;
 template <class Given, std::size_t... Multiples>
 struct tile_needs_one_multiple_for_each_axis;
+
+namespace detail {
 
 /// With no `order`, the axes are reversed.
 constexpr Selection permuted(const Dims& dims, std::initializer_list<int> order) {
@@ -118,7 +119,7 @@ auto transpose(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Transpose<Order...>>(site, x);
 }
 template <int... Order, class X>
-auto transpose(const X&) -> detail::Mistake<detail::Transpose<Order...>, X>;
+auto transpose(const X&) -> decltype(detail::mistake<detail::Transpose<Order...>, X>());
 
 template <int Axis, int... Axes, class X>
   requires detail::accepts<detail::Reverse<Axis, Axes...>, X>
@@ -126,7 +127,7 @@ auto reverse(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Reverse<Axis, Axes...>>(site, x);
 }
 template <int Axis, int... Axes, class X>
-auto reverse(const X&) -> detail::Mistake<detail::Reverse<Axis, Axes...>, X>;
+auto reverse(const X&) -> decltype(detail::mistake<detail::Reverse<Axis, Axes...>, X>());
 
 /// Repeats the whole of `x` along each axis.
 template <std::size_t... Multiples, class X>
@@ -135,6 +136,6 @@ auto tile(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Tiling<Multiples...>>(site, x);
 }
 template <std::size_t... Multiples, class X>
-auto tile(const X&) -> detail::Mistake<detail::Tiling<Multiples...>, X>;
+auto tile(const X&) -> decltype(detail::mistake<detail::Tiling<Multiples...>, X>());
 
 }  // namespace typeflow

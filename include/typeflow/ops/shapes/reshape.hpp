@@ -12,7 +12,6 @@
 
 // The same elements in the same order, under another shape. None of these copies anything in a graph.
 namespace typeflow {
-namespace detail {
 
 template <class From, std::ptrdiff_t... To>
 struct reshape_must_keep_the_size_with_at_most_one_minus_1;
@@ -20,6 +19,8 @@ template <class From, std::ptrdiff_t... To>
 struct reshape_keeps_upto_rows_only_with_a_first_extent_of_minus_1;
 template <class Given, int... Axes>
 struct squeeze_needs_axes_of_extent_1;
+
+namespace detail {
 
 template <class To>
 struct ReshapeTo : View<> {
@@ -126,7 +127,7 @@ auto reshape(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Reshape<Extents...>>(site, x);
 }
 template <std::ptrdiff_t... Extents, class X>
-auto reshape(const X&) -> detail::Mistake<detail::Reshape<Extents...>, X>;
+auto reshape(const X&) -> decltype(detail::mistake<detail::Reshape<Extents...>, X>());
 
 /// The result has an extent of 1 at `Axis`.
 template <int Axis, class X>
@@ -135,7 +136,7 @@ auto expand_dims(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::ExpandDims<Axis>>(site, x);
 }
 template <int Axis, class X>
-auto expand_dims(const X&) -> detail::Mistake<detail::ExpandDims<Axis>, X>;
+auto expand_dims(const X&) -> decltype(detail::mistake<detail::ExpandDims<Axis>, X>());
 
 /// Drops `Axes`, or with none given every axis of extent 1.
 template <int... Axes, class X>
@@ -144,6 +145,6 @@ auto squeeze(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Squeeze<Axes...>>(site, x);
 }
 template <int... Axes, class X>
-auto squeeze(const X&) -> detail::Mistake<detail::Squeeze<Axes...>, X>;
+auto squeeze(const X&) -> decltype(detail::mistake<detail::Squeeze<Axes...>, X>());
 
 }  // namespace typeflow

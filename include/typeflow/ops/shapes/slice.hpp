@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <utility>
 
@@ -24,26 +25,40 @@ struct slice_masks {
   unsigned shrink_axis_mask = 0;
 };
 
+template <class Given, class Begin, class Size>
+struct slice_must_lie_inside_the_shape;
+template <class Given, class Begin, class End, class Strides>
+struct strided_slice_does_not_fit_the_shape;
+
 namespace detail {
 
-/// The numbers of a `std::array` as a type, which errors print briefly.
+/// A number for each axis, given as a `std::array` or in braces, where signed and unsigned ones may mix.
+template <std::size_t N>
+struct Positions {
+  constexpr Positions(std::integral auto... given) : values{static_cast<std::ptrdiff_t>(given)...} {}
+  template <class T>
+  constexpr Positions(const std::array<T, N>& given) {
+    for (std::size_t i = 0; i != N; ++i) values[i] = static_cast<std::ptrdiff_t>(given[i]);
+  }
+
+  std::array<std::ptrdiff_t, N> values{};
+};
+template <std::integral... Given>
+Positions(Given...) -> Positions<sizeof...(Given)>;
+
+/// The same numbers as a type, which errors print briefly.
 template <std::ptrdiff_t... Values>
 struct List {
   static constexpr std::size_t size = sizeof...(Values);
   static constexpr std::ptrdiff_t values[size + 1] = {Values..., 0};
 };
 
-template <auto Values>
+template <auto Given>
 constexpr auto to_list() {
   return []<std::size_t... I>(std::index_sequence<I...>) {
-    return List<static_cast<std::ptrdiff_t>(Values[I])...>{};
-  }(std::make_index_sequence<Values.size()>{});
+    return List<Given.values[I]...>{};
+  }(std::make_index_sequence<Given.values.size()>{});
 }
-
-template <class Given, class Begin, class Size>
-struct slice_must_lie_inside_the_shape;
-template <class Given, class Begin, class End, class Strides>
-struct strided_slice_does_not_fit_the_shape;
 
 struct CheckedSelection {
   bool fits = false;
@@ -153,21 +168,23 @@ struct StridedSlice : Composite {
 }  // namespace detail
 
 /// `Size[a]` elements from `Begin[a]` on, along each axis. A size of -1 takes the rest.
-template <auto Begin, auto Size, class X>
+template <detail::Positions Begin, detail::Positions Size, class X>
   requires detail::accepts<detail::Slice<Begin, Size>, X>
 auto slice(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Slice<Begin, Size>>(site, x);
 }
-template <auto Begin, auto Size, class X>
-auto slice(const X&) -> detail::Mistake<detail::Slice<Begin, Size>, X>;
+template <detail::Positions Begin, detail::Positions Size, class X>
+auto slice(const X&) -> decltype(detail::mistake<detail::Slice<Begin, Size>, X>());
 
 /// Python's `x[Begin[0]:End[0]:Strides[0], ...]`. Axes past the last entry are taken whole.
-template <auto Begin, auto End, auto Strides = std::array<int, 0>{}, slice_masks Masks = slice_masks{}, class X>
+template <detail::Positions Begin, detail::Positions End, detail::Positions Strides = std::array<int, 0>{},
+          slice_masks Masks = slice_masks{}, class X>
   requires detail::accepts<detail::StridedSlice<Begin, End, Strides, Masks>, X>
 auto strided_slice(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::StridedSlice<Begin, End, Strides, Masks>>(site, x);
 }
-template <auto Begin, auto End, auto Strides = std::array<int, 0>{}, slice_masks Masks = slice_masks{}, class X>
-auto strided_slice(const X&) -> detail::Mistake<detail::StridedSlice<Begin, End, Strides, Masks>, X>;
+template <detail::Positions Begin, detail::Positions End, detail::Positions Strides = std::array<int, 0>{},
+          slice_masks Masks = slice_masks{}, class X>
+auto strided_slice(const X&) -> decltype(detail::mistake<detail::StridedSlice<Begin, End, Strides, Masks>, X>());
 
 }  // namespace typeflow

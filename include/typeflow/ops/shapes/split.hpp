@@ -12,12 +12,13 @@
 
 // One tensor into a std::tuple of them. Along the leading axis, nothing is copied.
 namespace typeflow {
-namespace detail {
 
 template <class Given, std::ptrdiff_t Count, int Axis>
 struct split_count_must_divide_the_axis;
 template <class Given, class Sizes, int Axis>
 struct split_sizes_must_add_up_to_the_axis;
+
+namespace detail {
 
 /// Where each of the parts begins, and then where the last ends.
 template <auto Parts>
@@ -55,7 +56,7 @@ struct Split : Composite {
       constexpr bool divides = Parts > 0 && extent % static_cast<std::size_t>(Parts > 0 ? Parts : 1) == 0;
       return first_refusal(checked, Require<divides, split_count_must_divide_the_axis<S, Parts, Axis>>{}, x);
     } else {
-      using Sizes = decltype(to_list<Parts>());
+      using Sizes = decltype(to_list<Positions(Parts)>());
       return first_refusal(
           checked, Require<sizes_add_up(Sizes{}, extent), split_sizes_must_add_up_to_the_axis<S, Sizes, Axis>>{}, x);
     }
@@ -107,7 +108,7 @@ auto split(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Split<Parts, Axis>>(site, x);
 }
 template <auto Parts, int Axis = 0, class X>
-auto split(const X&) -> detail::Mistake<detail::Split<Parts, Axis>, X>;
+auto split(const X&) -> decltype(detail::mistake<detail::Split<Parts, Axis>, X>());
 
 /// One tensor for each position along `Axis`, without that axis.
 template <int Axis = 0, class X>
@@ -116,6 +117,6 @@ auto unstack(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Unstack<Axis>>(site, x);
 }
 template <int Axis = 0, class X>
-auto unstack(const X&) -> detail::Mistake<detail::Unstack<Axis>, X>;
+auto unstack(const X&) -> decltype(detail::mistake<detail::Unstack<Axis>, X>());
 
 }  // namespace typeflow

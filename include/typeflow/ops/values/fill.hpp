@@ -10,12 +10,13 @@
 #include <typeflow/ops/values/constant.hpp>
 
 namespace typeflow {
-namespace detail {
 
 template <class From, class To>
 struct cannot_broadcast_first_shape_to_second;
 template <class Given>
 struct fill_needs_a_scalar_not;
+
+namespace detail {
 
 /// It fuses, so a tensor of one repeated value takes no memory unless it is fetched.
 template <class To>
@@ -68,7 +69,7 @@ auto broadcast_to(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::BroadcastTo<Shape<Extents...>>>(site, x);
 }
 template <std::size_t... Extents, class X>
-auto broadcast_to(const X&) -> detail::Mistake<detail::BroadcastTo<Shape<Extents...>>, X>;
+auto broadcast_to(const X&) -> decltype(detail::mistake<detail::BroadcastTo<Shape<Extents...>>, X>());
 
 /// A scalar, repeated. A plain number gives a node, as `constant` does.
 template <std::size_t... Extents, class X>
@@ -81,7 +82,7 @@ auto fill(const X& value, detail::Site site = detail::Site::current()) {
   }
 }
 template <std::size_t... Extents, class X>
-auto fill(const X&) -> detail::Mistake<detail::Fill<Shape<Extents...>>, X>;
+auto fill(const X&) -> decltype(detail::mistake<detail::Fill<Shape<Extents...>>, X>());
 
 template <dtype T = float, std::size_t... Extents>
 auto zeros(detail::Site site = detail::Site::current()) {

@@ -11,9 +11,11 @@
 #include <typeflow/plan/draft.hpp>
 
 namespace typeflow {
-namespace detail {
 
+template <class...>
 struct only_the_first_extent_can_be_upto;
+
+namespace detail {
 
 /// A fed node is not planned. One that gets here was hidden from the compiler's check by an erased type.
 [[gnu::cold]] inline void plan_missing_feed(Draft&, Task& task) {
@@ -49,7 +51,7 @@ auto placeholder(detail::Site site = detail::Site::current()) {
 
 template <detail::FixedString Name, dtype T, std::size_t... Extents>
   requires detail::has_later_upto<Extents...>
-auto placeholder() -> detail::only_the_first_extent_can_be_upto;
+auto placeholder() -> only_the_first_extent_can_be_upto<>;
 
 /// An input that need not be fed. `value` runs only when it is not.
 template <detail::FixedString Name, detail::operand X>

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
+#include <concepts>
 #include <cstddef>
 
 #include <typeflow/building/build.hpp>
@@ -8,7 +10,7 @@
 #include <typeflow/ops/random/uniform.hpp>
 #include <typeflow/plan/draft.hpp>
 
-// What a layer's variables start from. A model has dozens of shapes of them, and fills each once, if at all. So these
+// What variables start from. A model has dozens of shapes of them, and fills each once, if at all. So these
 // go by sizes that they learn at run time, and compile no kernel for a shape.
 namespace typeflow::detail {
 
@@ -59,14 +61,27 @@ template <class Kind>
   return distribution;
 }
 
-/// The last two axes are a kernel's inputs and outputs, and any others its receptive field.
+/// The last two axes are a kernel's inputs and outputs, and any others its receptive field. A lone axis is both.
+constexpr std::size_t fans_of(const Dims& dims) {
+  if (dims.rank < 2) return 2 * dims.size(0, dims.rank);
+  return dims.size(0, dims.rank - 2) * (dims[dims.rank - 2] + dims[dims.rank - 1]);
+}
+
 template <class T, std::size_t... Extents>
 [[gnu::cold]] auto glorot_uniform() {
-  constexpr Dims dims{Extents...};
-  constexpr std::size_t fans = dims.size(0, dims.rank - 2) * (dims[dims.rank - 2] + dims[dims.rank - 1]);
+  constexpr std::size_t fans = std::max(fans_of(dims_of<Shape<Extents...>>), std::size_t{2});
   auto values = build<Random<Spec<T, Shape<Extents...>>>>(Site{});
   attach_glorot<UniformFloats<T>>(values.node_, fans);
   return values;
+}
+
+template <class T, std::size_t... Extents>
+auto default_initial_value() {
+  if constexpr (std::floating_point<T>) {
+    return glorot_uniform<T, Extents...>();
+  } else {
+    return all_equal_to<T, Extents...>(T{});
+  }
 }
 
 /// Random rows, each made orthogonal to those before it and then normalized, by Gram and Schmidt's method.
