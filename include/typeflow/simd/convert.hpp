@@ -22,7 +22,21 @@ template <class To, class From>
 
 template <class U, class T>
 [[gnu::always_inline]] inline Pack<T> select(Mask<U> condition, Pack<T> yes, Operand<T> no) {
-  return batches::select(Mask<T>(condition).batch(), yes.batch(), no.batch());
+  const auto chosen = Mask<T>(condition).batch();
+#if defined(__AVX512BW__) && !defined(__OPTIMIZE__)
+  // With no optimization g++'s blends are macros, which cannot take the batches of integers that xsimd 8 gives them.
+  if constexpr (std::integral<T>) {
+    const __m512i first = no.batch();
+    const __m512i second = yes.batch();
+    const auto bits = chosen.data;
+    return Pack<T>::from_raw(sizeof(T) == 1   ? _mm512_mask_blend_epi8(bits, first, second)
+                             : sizeof(T) == 4 ? _mm512_mask_blend_epi32(static_cast<__mmask16>(bits), first, second)
+                                              : _mm512_mask_blend_epi64(static_cast<__mmask8>(bits), first, second));
+  } else
+#endif
+  {
+    return batches::select(chosen, yes.batch(), no.batch());
+  }
 }
 
 template <class U, class A, class B>
