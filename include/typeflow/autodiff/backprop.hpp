@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 #include <typeflow/autodiff/gradient_names.hpp>
 #include <typeflow/autodiff/mirror.hpp>
 #include <typeflow/autodiff/reach.hpp>
 #include <typeflow/autodiff/rule.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/ops/control/cond.hpp>
 #include <typeflow/ops/control/loop.hpp>
 #include <typeflow/ops/control/loop_rows.hpp>
@@ -74,12 +74,12 @@ class Backprop {
     LoopParts forward;
     LoopBuilder backward;
     /// The forward variables that a gradient reaches, and the backward variables that carry their gradients.
-    std::vector<NodePtr> variables{};
-    std::vector<NodePtr> gradients{};
+    Vector<NodePtr> variables{};
+    Vector<NodePtr> gradients{};
     /// Terms that are complete only when the loop has ended: the rows that it stacks.
-    std::vector<NodePtr> results{};
+    Vector<NodePtr> results{};
     /// Nodes that were built during the forward loop but lie outside it. Their turn comes after it.
-    std::vector<Reached*> outsiders{};
+    Vector<Reached*> outsiders{};
     OpenLoop* outer = nullptr;
   };
 
@@ -151,7 +151,7 @@ class Backprop {
     context.scope = scope_for(node.scope, gradient);
     if (rule.pullback == nullptr) return route(node, **rule.terms, gradient);
 
-    std::vector<NodePtr> arguments(1, node.shared_from_this());
+    Vector<NodePtr> arguments(1, node.shared_from_this());
     arguments.insert(arguments.end(), node.inputs.begin(), node.inputs.end());
     for (std::size_t i = 0; rule.saved != nullptr && rule.saved[i] != nullptr; ++i)
       arguments[i] = mirror_.saved(arguments[i], *rule.saved[i]);
@@ -195,8 +195,8 @@ class Backprop {
   [[gnu::noinline]] void open_loop(const LoopParts& forward) {
     InGradientOf context(forward.end());
     context.scope = mirror_.scope_for(forward.end().scope);
-    std::vector<NodePtr> variables;
-    std::vector<NodePtr> initials;
+    Vector<NodePtr> variables;
+    Vector<NodePtr> initials;
     for (std::size_t i = 0; i < forward.size(); ++i) {
       Reached& variable = reach_[*forward.variable(i)];
       if (!variable.visited[Reached::open] || rule_of(*variable.node) == nullptr) continue;
@@ -205,8 +205,7 @@ class Backprop {
     }
 
     open_ = &records_.make<OpenLoop>(forward, LoopBuilder(*forward.entry()->type, Site{}, forward.head()->iterations),
-                                     variables, std::vector<NodePtr>{}, std::vector<NodePtr>{}, std::vector<Reached*>{},
-                                     open_);
+                                     variables, Vector<NodePtr>{}, Vector<NodePtr>{}, Vector<Reached*>{}, open_);
     LoopBuilder& backward = open_->backward;
     for (std::size_t i = 0; i < variables.size(); ++i)
       open_->gradients.push_back(backward.add_variable(*rule_of(*variables[i])->carried->variable, initials[i]));
@@ -246,7 +245,7 @@ class Backprop {
   }
 
   /// A scope does not own its loop's end, so these are held until the nodes that need them do.
-  std::vector<NodePtr> ends_;
+  Vector<NodePtr> ends_;
   Mirror mirror_;
   NodePtr target_;
   Reach reach_;

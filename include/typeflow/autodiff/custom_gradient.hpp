@@ -9,13 +9,13 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <typeflow/autodiff/reach.hpp>
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/building/view.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/lowering/type_graph.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/control/link.hpp>
@@ -111,12 +111,12 @@ CustomGradient<S, HasTiedEffects, decltype(gradient_node(std::declval<const Xs&>
 
 /// The nodes that `result` was computed from, other than by way of `arguments`: those older than the call, and
 /// placeholders. A trainable variable among them could never be meant to lose its gradient.
-inline std::vector<NodePtr> find_captured(const NodePtr& result, std::initializer_list<const Node*> arguments,
-                                          std::uint64_t last_before) {
-  std::vector<NodePtr> captured;
+inline Vector<NodePtr> find_captured(const NodePtr& result, std::initializer_list<const Node*> arguments,
+                                     std::uint64_t last_before) {
+  Vector<NodePtr> captured;
   Index<const Node> seen;
   for (const Node* argument : arguments) seen.set({0, argument->serial}, argument);
-  std::vector<NodePtr> pending{result};
+  Vector<NodePtr> pending{result};
   while (!pending.empty()) {
     const NodePtr node = std::move(pending.back());
     pending.pop_back();

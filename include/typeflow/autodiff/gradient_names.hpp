@@ -1,10 +1,10 @@
 #pragma once
 
-#include <string>
 #include <string_view>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/core/span.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/graph/labels.hpp>
 
@@ -17,7 +17,7 @@ inline constexpr std::string_view gradients_scope = "gradients/";
 class InGradientOf : public Context {
  public:
   [[gnu::noinline]] explicit InGradientOf(const Node& forward)
-      : path_(join({gradients_scope, forward.origin.name_scope})),
+      : path_({gradients_scope, forward.origin.name_scope}),
         purpose_(join({"in the gradient of ", title_of(forward.origin)})) {
     site = forward.origin.site;
     name_scope = path_;
@@ -25,8 +25,8 @@ class InGradientOf : public Context {
   }
 
  private:
-  std::string path_;
-  std::string purpose_;
+  String path_;
+  String purpose_;
 };
 
 /// A node of type `type`, with no inputs yet, that stands for the whole gradient with respect to `forward`.
@@ -36,7 +36,7 @@ class InGradientOf : public Context {
   NodePtr gradient = make_node(type, Site{}, {});
   gradient->origin.op = "gradient";
   gradient->origin.purpose = join({"of ", title_of(forward.origin)});
-  gradient->origin.name.assign(forward.origin.name);
+  gradient->origin.name = forward.origin.name;
   for (const Label* label = Label::first_of(forward); label != nullptr; label = label->following()) {
     if (!label->name.empty()) add_name(*gradient, gradients_scope, label->name);
   }

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include <typeflow/autodiff/saved.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/graph/make_node.hpp>
 #include <typeflow/plan/index.hpp>
@@ -70,7 +70,7 @@ class Mirror final : public Importer {
     const Digest key{1, node->serial};
     const NodePtr* const known = saved_.find(key);
     if (known != nullptr && encloses((*known)->scope.get(), Context::current()->scope.get())) return *known;
-    std::vector<NodePtr> inputs;
+    Vector<NodePtr> inputs;
     for (const NodePtr& input : node->inputs) inputs.push_back(bring_in(input));
     auto& copy = records_.make<NodePtr>(make_node(*node->type, node->origin.site, {}));
     copy->inputs = std::move(inputs);

@@ -6,7 +6,6 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <typeflow/autodiff/backprop.hpp>
 #include <typeflow/autodiff/sum_of_terms.hpp>
@@ -14,6 +13,7 @@
 #include <typeflow/autodiff/zero_gradients.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/ops/reductions/sum_to.hpp>
 
 // Each layer of a deep graph has its own types, and compiling a pullback for each would be most of the compiler's work.
@@ -94,7 +94,7 @@ class RetypedCopies {
     for (const auto& [original, copy] : made_) {
       if (original == node.get()) return copy;
     }
-    std::vector<NodePtr> inputs = node->inputs;
+    Vector<NodePtr> inputs = node->inputs;
     for (std::size_t i = 0; i != type.arity; ++i) inputs[i] = of(inputs[i], *type.operands[i]);
     NodePtr copy = make_node(type, Site{}, {});
     copy->inputs = std::move(inputs);
@@ -107,7 +107,7 @@ class RetypedCopies {
   }
 
  private:
-  std::vector<std::pair<const Node*, NodePtr>> made_;
+  Vector<std::pair<const Node*, NodePtr>> made_;
 };
 
 /// The pullback of `Op`, compiled for arguments of these types.

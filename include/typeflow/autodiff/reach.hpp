@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/operation.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/ops/control/loop.hpp>
@@ -44,7 +44,7 @@ struct WaitingTerm {
 
 /// The attributes of a node whose gradient does not reach all the nodes that its value was computed from.
 struct Captures : Payload {
-  std::vector<NodePtr> captured;
+  Vector<NodePtr> captured;
 };
 
 /// A node that lies above the target of a gradient.
@@ -57,11 +57,11 @@ struct Reached {
   /// The node at which each way that is not open stopped being so.
   const Node* barrier[way_count]{};
   /// The gradients of its uses so far, and then their sum.
-  std::vector<NodePtr> terms{};
+  Vector<NodePtr> terms{};
   NodePtr gradient{};
-  std::vector<WaitingTerm> waiting{};
+  Vector<WaitingTerm> waiting{};
   /// For a named node, those that were pulled back one by one instead.
-  std::vector<NodePtr> unsummed_terms{};
+  Vector<NodePtr> unsummed_terms{};
 };
 
 /// Finds, on the nodes themselves, where a gradient can flow. Types cannot tell: two variables of one shape share a
@@ -86,10 +86,10 @@ class Reach {
   }
 
   /// `source` itself or, for a placeholder, all that have its name, dtype and shape.
-  [[gnu::noinline]] std::vector<const Reached*> namesakes(Node& source) {
+  [[gnu::noinline]] Vector<const Reached*> namesakes(Node& source) {
     const Reached& own = (*this)[source];
     if (source.op->feed_name.empty()) return {&own};
-    std::vector<const Reached*> found;
+    Vector<const Reached*> found;
     for (const Reached* placeholder : placeholders_) {
       if (are_namesakes(*placeholder->node->type, *source.type)) found.push_back(placeholder);
     }
@@ -212,7 +212,7 @@ class Reach {
   const Scope* base_;
   Pool records_;
   Index<Reached> index_;
-  std::vector<const Reached*> placeholders_;
+  Vector<const Reached*> placeholders_;
   const Visit* pending_ = nullptr;
 };
 

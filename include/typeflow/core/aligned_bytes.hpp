@@ -2,15 +2,13 @@
 
 #include <cstddef>
 #include <cstring>
-#include <new>
 #include <utility>
 
 #ifdef __linux__
 #include <sys/mman.h>
 #endif
 
-#include <typeflow/core/decimal.hpp>
-#include <typeflow/core/error.hpp>
+#include <typeflow/core/allocation.hpp>
 
 namespace typeflow::detail {
 
@@ -30,17 +28,16 @@ constexpr std::size_t alignment_for(std::size_t bytes) {
   return bytes < page_bytes ? buffer_alignment : bytes < huge_page ? page_bytes : huge_page;
 }
 
-/// Uninitialized heap memory, aligned for its size.
+/// Uninitialized memory, aligned for its size.
 class AlignedBytes {
  public:
   AlignedBytes() = default;
 
   [[gnu::noinline]] explicit AlignedBytes(std::size_t bytes)
-      : alignment_(std::align_val_t{alignment_for(bytes)}), data_(::operator new(bytes, alignment_, std::nothrow)) {
-    if (data_ == nullptr) fail({"out of memory: cannot allocate ", Decimal(bytes), " bytes for tensors"});
+      : bytes_(bytes), data_(allocate(bytes, alignment_for(bytes))) {
 #ifdef __linux__
     // Walking down the columns of a large matrix touches more small pages than the processor can remember.
-    if (bytes >= huge_page) ::madvise(data_, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+    if (bytes >= huge_page && memory_source == nullptr) ::madvise(data_, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 #endif
   }
 
@@ -48,14 +45,13 @@ class AlignedBytes {
     if (bytes != 0) std::memcpy(data_, source, bytes);
   }
 
-  AlignedBytes(AlignedBytes&& other) noexcept
-      : alignment_(other.alignment_), data_(std::exchange(other.data_, nullptr)) {}
+  AlignedBytes(AlignedBytes&& other) noexcept : bytes_(other.bytes_), data_(std::exchange(other.data_, nullptr)) {}
   AlignedBytes& operator=(AlignedBytes&& other) noexcept {
-    std::swap(alignment_, other.alignment_);
+    std::swap(bytes_, other.bytes_);
     std::swap(data_, other.data_);
     return *this;
   }
-  ~AlignedBytes() { ::operator delete(data_, alignment_); }
+  [[gnu::noinline]] ~AlignedBytes() { deallocate(data_, bytes_, alignment_for(bytes_)); }
 
   void* data() const { return data_; }
 
@@ -69,7 +65,7 @@ class AlignedBytes {
   void* const* cell() const { return &data_; }
 
  private:
-  std::align_val_t alignment_{buffer_alignment};
+  std::size_t bytes_ = 0;
   void* data_ = nullptr;
 };
 

@@ -4,8 +4,8 @@
 #include <charconv>
 #include <concepts>
 #include <cstddef>
-#include <cstdio>
 #include <string_view>
+#include <utility>
 
 #include <typeflow/core/target.hpp>
 
@@ -14,7 +14,11 @@ namespace typeflow::detail {
 /// A number's digits, the same in every locale, held without allocating.
 class Decimal {
  public:
-  explicit Decimal(std::integral auto number) { write_integer(static_cast<long long>(number)); }
+  explicit Decimal(std::integral auto number) {
+    // Negating the unsigned number is right for the least one too.
+    const auto bits = static_cast<unsigned long long>(number);
+    std::cmp_less(+number, 0) ? write_integer(-bits, true) : write_integer(bits, false);
+  }
 
   /// `format` is whatever `std::to_chars` takes after the number.
   explicit Decimal(std::floating_point auto number, auto... format) { write(number, format...); }
@@ -28,9 +32,15 @@ class Decimal {
   }
 
  private:
-  /// `std::to_chars` on integers is all inline, and slow to compile.
-  [[gnu::noinline]] void write_integer(long long number) {
-    length_ = static_cast<std::size_t>(std::snprintf(digits_.data(), digits_.size(), "%lld", number));
+  /// `std::to_chars` on integers is all inline and slow to compile, and `snprintf` needs a heap in firmware.
+  [[gnu::noinline]] void write_integer(unsigned long long magnitude, bool is_negative) {
+    digits_[0] = '-';
+    length_ = is_negative ? 2 : 1;
+    for (unsigned long long rest = magnitude / 10; rest != 0; rest /= 10) ++length_;
+    char* next = digits_.data() + length_;
+    do {
+      *--next = static_cast<char>('0' + magnitude % 10);
+    } while ((magnitude /= 10) != 0);
   }
 
   void write(auto... arguments) {

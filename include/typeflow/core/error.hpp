@@ -30,13 +30,35 @@ namespace detail {
 
 using Pieces = std::initializer_list<std::string_view>;
 
+/// The words of a message, while they are put together. Text that is kept is a `String`.
+using Words = std::string;
+
+/// Any kind of string, to be written at its end.
+class Appender {
+ public:
+  template <class Target>
+    requires requires(Target& target) { target.append(std::string_view()); }
+  Appender(Target& target) : target_(&target), add_(&add_to<Target>) {}
+
+  void add(std::string_view piece) const { add_(target_, piece); }
+
+ private:
+  template <class Target>
+  static void add_to(void* target, std::string_view piece) {
+    static_cast<Target*>(target)->append(piece);
+  }
+
+  void* target_;
+  void (*add_)(void*, std::string_view);
+};
+
 /// Kept out of line, since `std::string`'s inlined appends are slow to compile.
-[[gnu::noinline]] inline void append(std::string& text, Pieces pieces) {
-  for (const std::string_view piece : pieces) text.append(piece);
+[[gnu::noinline]] inline void append(Appender text, Pieces pieces) {
+  for (const std::string_view piece : pieces) text.add(piece);
 }
 
-[[gnu::noinline]] inline std::string join(Pieces pieces) {
-  std::string text;
+[[gnu::noinline]] inline Words join(Pieces pieces) {
+  Words text;
   append(text, pieces);
   return text;
 }

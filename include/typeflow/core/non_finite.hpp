@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <cstring>
 #include <limits>
-#include <string>
 #include <type_traits>
 
 #include <typeflow/core/spec.hpp>
@@ -38,8 +37,8 @@ NonFinite find_non_finite(const T* first, std::size_t count) {
 }
 
 /// `[1,0,2]`: the position of an element, from its place in memory.
-[[gnu::noinline]] inline std::string index_text(const Layout& layout, std::size_t element) {
-  std::string text = join({"["});
+[[gnu::noinline]] inline Words index_text(const Layout& layout, std::size_t element) {
+  Words text = join({"["});
   std::size_t stride = layout.size;
   for (std::size_t axis = 0; axis < layout.rank; ++axis) {
     stride /= layout.extents[axis];

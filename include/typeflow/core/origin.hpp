@@ -1,11 +1,11 @@
 #pragma once
 
 #include <source_location>
-#include <string>
 #include <string_view>
 
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/core/error.hpp>
+#include <typeflow/core/string.hpp>
 
 namespace typeflow::detail {
 
@@ -18,19 +18,19 @@ struct TYPEFLOW_PER_TARGET Site : std::source_location {
 /// What a message calls a node.
 struct Origin {
   std::string_view op;
-  std::string name;
+  String name;
   Site site;
   /// False for an operator, whose site is that of an operand.
   bool has_own_site = true;
   /// The name scopes around it, each followed by a slash.
-  std::string name_scope{};
+  String name_scope{};
   /// For a node that the library derived from the user's: words that say from what, to follow `op`.
-  std::string purpose{};
+  String purpose{};
 };
 
 /// `log "loss/entropy"`, `log in "loss/"`, or the operation and its purpose.
-[[gnu::noinline]] inline std::string title_of(const Origin& origin) {
-  std::string text = join({origin.op});
+[[gnu::noinline]] inline Words title_of(const Origin& origin) {
+  Words text = join({origin.op});
   if (!origin.name.empty()) {
     append(text, {" \"", origin.name_scope, origin.name, "\""});
   } else if (!origin.purpose.empty()) {
@@ -42,14 +42,14 @@ struct Origin {
 }
 
 /// `Print "y" (model.cpp:12)`, less whatever is unknown.
-[[gnu::noinline]] inline std::string describe(const Origin& origin) {
-  std::string text = title_of(origin);
+[[gnu::noinline]] inline Words describe(const Origin& origin) {
+  Words text = title_of(origin);
   if (origin.site.line() != 0) append(text, {" (", origin.site.file_name(), ":", Decimal(origin.site.line()), ")"});
   return text;
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_at(const Origin& origin, Pieces cause) {
-  std::string text = describe(origin);
+  Words text = describe(origin);
   append(text, {": "});
   append(text, cause);
   fail({text});

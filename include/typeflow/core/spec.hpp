@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/core/dtype.hpp>
@@ -19,6 +18,12 @@ struct Layout {
   std::size_t bytes;
   /// The first extent is only a bound.
   bool has_upto = false;
+
+  constexpr bool operator==(const Layout& other) const {
+    bool is_same = dtype == other.dtype && rank == other.rank && has_upto == other.has_upto;
+    for (std::size_t axis = 0; is_same && axis < rank; ++axis) is_same = extents[axis] == other.extents[axis];
+    return is_same;
+  }
 };
 
 /// A dtype and a shape as a type: all that shape rules and kernels know of a tensor.
@@ -40,8 +45,8 @@ constexpr auto to_spec() {
 using NoValue = Spec<void, Shape<>>;
 
 /// `float32 [2,3]`
-[[gnu::noinline]] inline std::string describe(const Layout& layout) {
-  std::string text = join({name_of(layout.dtype), layout.has_upto ? " [upto " : " ["});
+[[gnu::noinline]] inline Words describe(const Layout& layout) {
+  Words text = join({name_of(layout.dtype), layout.has_upto ? " [upto " : " ["});
   for (std::size_t axis = 0; axis < layout.rank; ++axis)
     append(text, {axis == 0 ? "" : ",", Decimal(layout.extents[axis])});
   append(text, {"]"});

@@ -3,7 +3,6 @@
 #include <concepts>
 #include <cstddef>
 #include <iterator>
-#include <string>
 
 #include <typeflow/core/array.hpp>
 #include <typeflow/core/array_storage.hpp>
@@ -21,7 +20,7 @@ constexpr bool fills_rows_of(const Layout& layout, std::size_t elements) {
 }
 
 /// What is wrong with a number of elements that does not.
-[[gnu::cold, gnu::noinline]] inline std::string misfit_rows(const Layout& layout, std::size_t elements) {
+[[gnu::cold, gnu::noinline]] inline Words misfit_rows(const Layout& layout, std::size_t elements) {
   const std::size_t row = layout.size / layout.extents[0];
   if (row == 0 || elements % row != 0)
     return join({"whole rows of ", Decimal(row), " elements, but was given ", Decimal(elements), " elements"});

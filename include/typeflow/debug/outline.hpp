@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/debug/nodes.hpp>
 #include <typeflow/plan/planner.hpp>
 #include <typeflow/session/session.hpp>
@@ -31,7 +32,7 @@ struct Unit {
 
 /// What a `tf::Session` would do for some fetches, read from its own plan. Nothing is run.
 struct Outline {
-  std::vector<NodePtr> fetches;
+  Vector<NodePtr> fetches;
   /// In the order they run.
   std::vector<Unit> units;
   /// The nodes of all units, fused or not.

@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <unordered_map>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include <typeflow/autodiff/sum_of_terms.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/debug/outline.hpp>
 #include <typeflow/graph/node_registry.hpp>
 #include <typeflow/ops/effects/printer.hpp>
@@ -187,7 +187,7 @@ class Picture {
   }
 
   /// Held, so that another thread cannot destroy one while it is drawn.
-  std::vector<NodePtr> notable_;
+  Vector<NodePtr> notable_;
   std::unordered_map<const Node*, std::size_t> box_of_;
   std::unordered_map<const Node*, Nodes> passes_on_;
   std::map<std::string_view, std::size_t> placeholders_;

@@ -8,11 +8,11 @@
 #include <iostream>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
 
+#include <typeflow/core/string.hpp>
 #include <typeflow/debug/print_ring.hpp>
 #include <typeflow/debug/statistics.hpp>
 #include <typeflow/session/session.hpp>
@@ -89,7 +89,7 @@ class DeferringSink : public PrintSink {
   std::atomic<bool> is_closed_{false};
   std::mutex writing_;
   std::shared_ptr<PrintSink> next_;
-  std::string line_;
+  String line_;
   std::size_t reported_ = 0;
 };
 

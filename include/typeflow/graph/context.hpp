@@ -2,8 +2,8 @@
 
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/node.hpp>
 
@@ -42,7 +42,7 @@ class Context {
   /// The user's call, while the library builds nodes on its behalf.
   Site site;
   /// While a `tf::function` is traced: the effects that are to run on every call.
-  std::vector<NodePtr>* effects = nullptr;
+  Vector<NodePtr>* effects = nullptr;
   /// For the Origin of each new node. The Context that sets one owns its text.
   std::string_view name_scope;
   std::string_view purpose;

@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
 
+#include <typeflow/core/string.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/graph/node.hpp>
 
@@ -15,7 +15,7 @@ namespace typeflow::detail {
 /// Something that a node is known as, beside the name in its Origin.
 struct Label : Payload {
   /// A further name, with its scopes.
-  std::string name;
+  String name;
   /// Or else a sum that the node is a term of, and that only a debugger computes. Its attributes are a `TermCount`.
   NodePtr term_of;
   std::unique_ptr<Payload> next;
@@ -39,27 +39,27 @@ struct TermCount : Payload {
 [[gnu::noinline]] inline void add_name(Node& node, std::string_view name_scope, std::string_view name) {
   Origin& origin = node.origin;
   if (origin.name.empty()) {
-    origin.name_scope.assign(name_scope);
-    origin.name.assign(name);
+    origin.name_scope = name_scope;
+    origin.name = name;
     return;
   }
-  const std::string whole = join({name_scope, name});
-  bool is_known = whole == join({origin.name_scope, origin.name});
+  const String whole({name_scope, name});
+  bool is_known = whole == String({origin.name_scope, origin.name});
   for (const Label* label = Label::first_of(node); label != nullptr; label = label->following())
     is_known = is_known || label->name == whole;
-  if (!is_known) Label::add_to(node).name.assign(whole);
+  if (!is_known) Label::add_to(node).name = whole;
 }
 
 /// While it lives, new nodes are in the name scope `name`, inside the current one.
 class NameScope : Context {
  public:
   [[gnu::noinline]] explicit NameScope(std::string_view name)
-      : path_(join({name_scope, name, name.empty() || name.ends_with('/') ? "" : "/"})) {
+      : path_({name_scope, name, name.empty() || name.ends_with('/') ? "" : "/"}) {
     name_scope = path_;
   }
 
  private:
-  std::string path_;
+  String path_;
 };
 
 }  // namespace typeflow::detail

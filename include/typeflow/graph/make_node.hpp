@@ -5,8 +5,8 @@
 #include <memory>
 #include <string_view>
 #include <utility>
-#include <vector>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/error.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/context.hpp>
@@ -41,27 +41,30 @@ inline void check_visible(const Node& node, const Scope* from) {
 
 /// A scope inside the current one, whose nodes run when `guard` equals `when`, or always if `guard` is null.
 [[gnu::noinline]] inline ScopePtr open_scope(const NodePtr& guard, bool when) {
-  ScopePtr scope(new Scope{Context::current() == nullptr ? nullptr : Context::current()->scope,
-                           guard ? imported(guard) : guard, when});
-  if (guard) check_visible(*scope->guard, scope->parent.get());
+  ScopePtr scope = shared(new Scope);
+  if (Context::current() != nullptr) scope->parent = Context::current()->scope;
+  scope->when = when;
+  if (guard) check_visible(*(scope->guard = imported(guard)), scope->parent.get());
   return scope;
 }
 
 /// A new node in the current scope. One with no site of its own, an operator's, takes that of its newest input.
 [[gnu::noinline]] inline NodePtr make_node(const NodeType& type, Site site,
                                            std::initializer_list<const NodePtr*> inputs) {
-  NodePtr node(new Node, &destroy_node);
-  node->type = &type;
-  node->op = type.op;
+  auto* const made = new Node;
+  made->type = &type;
+  made->op = type.op;
+  NodePtr node = shared(made, &destroy_node);
   node->origin.op = type.op->name;
   node->origin.site = blamed_site(site);
   node->origin.has_own_site = node->origin.site.line() != 0;
   if (const Context* context = Context::current()) {
     node->scope = context->scope;
-    append(node->origin.name_scope, {context->name_scope});
-    append(node->origin.purpose, {context->purpose});
+    node->origin.name_scope = context->name_scope;
+    node->origin.purpose = context->purpose;
   }
 
+  node->inputs.reserve(inputs.size());
   std::uint64_t newest = node->origin.has_own_site ? UINT64_MAX : 0;
   for (const NodePtr* input : inputs) {
     add_input(*node, imported(*input), node->scope.get());

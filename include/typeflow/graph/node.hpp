@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
-#include <vector>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/globals.hpp>
 #include <typeflow/graph/node_type.hpp>
@@ -19,7 +19,7 @@ using NodePtr = std::shared_ptr<Node>;
 using ScopePtr = std::shared_ptr<Scope>;
 
 /// Whatever is owned without its type being known: a constant's numbers, a Print's options, a cached plan.
-struct Payload {
+struct Payload : Allocated {
   Payload() = default;
   Payload(const Payload&) = delete;
   Payload& operator=(const Payload&) = delete;
@@ -27,7 +27,7 @@ struct Payload {
 };
 
 /// A branch, or a part of a loop. Its nodes run only when `guard`, if it has one, equals `when`.
-struct Scope {
+struct Scope : Allocated {
   ScopePtr parent;
   NodePtr guard;
   bool when = true;
@@ -36,7 +36,7 @@ struct Scope {
   bool repeats = false;
   std::weak_ptr<Node> loop_end{};
   /// All that was built in the loop, in the order of building. An `ArgumentOrder` must move them together.
-  std::vector<std::weak_ptr<Node>> contents{};
+  Vector<std::weak_ptr<Node>> contents{};
   /// How often the body runs, or SIZE_MAX if only a run can tell.
   std::size_t iterations = SIZE_MAX;
   /// An earlier scope that ran whenever this one does. If both are loops, this one goes through the iterations of that
@@ -74,7 +74,7 @@ inline const Scope* outermost_loop(const Scope* inner, const Scope* other) {
 }
 
 /// One node of a graph, whatever its C++ type. It owns its inputs, and only its labels change once it is built.
-struct Node : std::enable_shared_from_this<Node> {
+struct Node : Allocated, std::enable_shared_from_this<Node> {
   const NodeType* type = nullptr;
   /// The operation as the unit that built the node saw it. See `Demand::check_operation`.
   const OpInfo* op = nullptr;
@@ -86,7 +86,7 @@ struct Node : std::enable_shared_from_this<Node> {
   ScopePtr scope;
   Origin origin;
   /// The operands that its type names, then any that are known only at run time.
-  std::vector<NodePtr> inputs;
+  Vector<NodePtr> inputs;
   std::unique_ptr<Payload> attributes;
   /// A node with an `upto` axis whose number of rows this one goes by, though it is no input and need not run.
   NodePtr rows_like;
@@ -94,6 +94,8 @@ struct Node : std::enable_shared_from_this<Node> {
   const Recipes* recipes = nullptr;
   /// For the debugger: a list of `Label`s, and whether any plan has needed it.
   std::unique_ptr<Payload> labels;
+  /// Its entries in `NodeRegistry`s.
+  std::unique_ptr<Payload> registrations;
   std::atomic<bool> was_needed{false};
   Node* next_to_destroy = nullptr;
 

@@ -3,43 +3,62 @@
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <vector>
+#include <utility>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/node.hpp>
 
 namespace typeflow::detail {
 
-/// Nodes from any thread, held weakly. Sweeping each time the list has doubled keeps it in proportion to the living.
+/// Living nodes from any thread. Each node owns its entry, so the registry keeps no memory of its own.
 class NodeRegistry {
  public:
   [[gnu::noinline]] void add(const NodePtr& node) {
-    const std::lock_guard lock(mutex_);
-    if (nodes_.size() >= 2 * size_after_sweep_) sweep();
-    nodes_.emplace_back(node);
+    auto* const entry = new Entry(*this, *node);
+    entry->further.swap(node->registrations);
+    node->registrations.reset(entry);
   }
 
   /// In the order they were added.
-  [[gnu::noinline]] std::vector<NodePtr> alive() {
-    std::vector<NodePtr> snapshot;
+  [[gnu::noinline]] Vector<NodePtr> alive() {
+    Vector<NodePtr> snapshot;
     const std::lock_guard lock(mutex_);
-    for (const std::weak_ptr<Node>& known : nodes_) {
-      if (const NodePtr node = known.lock()) snapshot.push_back(node);
+    // A failure inside the loop could drop a node's last owner, and its entry would then wait for this lock.
+    snapshot.reserve(count_);
+    for (const Entry* entry = first_; entry != nullptr; entry = entry->next) {
+      if (const NodePtr node = entry->node.weak_from_this().lock()) snapshot.push_back(node);
     }
     return snapshot;
   }
 
  private:
-  [[gnu::cold, gnu::noinline]] void sweep() {
-    size_after_sweep_ = 0;
-    for (std::weak_ptr<Node>& known : nodes_) {
-      if (!known.expired()) known.swap(nodes_[size_after_sweep_++]);
+  struct Entry : Payload {
+    Entry(NodeRegistry& list, Node& listed) : registry(list), node(listed) {
+      const std::lock_guard lock(registry.mutex_);
+      link = std::exchange(registry.end_, &next);
+      *link = this;
+      ++registry.count_;
     }
-    while (nodes_.size() != size_after_sweep_) nodes_.pop_back();
-  }
+    ~Entry() override {
+      const std::lock_guard lock(registry.mutex_);
+      *link = next;
+      (next == nullptr ? registry.end_ : next->link) = link;
+      --registry.count_;
+    }
+
+    NodeRegistry& registry;
+    Node& node;
+    Entry* next = nullptr;
+    /// The pointer to this entry.
+    Entry** link = nullptr;
+    /// The node's entry in another registry.
+    std::unique_ptr<Payload> further;
+  };
 
   std::mutex mutex_;
-  std::vector<std::weak_ptr<Node>> nodes_;
-  std::size_t size_after_sweep_ = 0;
+  Entry* first_ = nullptr;
+  Entry** end_ = &first_;
+  std::size_t count_ = 0;
 };
 
 /// Never destroyed, so that the destructor of a global can still use it.

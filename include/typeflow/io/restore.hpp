@@ -85,9 +85,10 @@ class Restoration {
   };
 
   void match(const KeyedVariable& variable) {
-    const auto renamed = unused_.names.extract(variable.key);
-    const auto turned = unused_.transpose.extract(variable.key);
-    const std::string& name = renamed ? renamed.mapped() : variable.key;
+    const std::string key = variable.key;
+    const auto renamed = unused_.names.extract(key);
+    const auto turned = unused_.transpose.extract(key);
+    const std::string& name = renamed ? renamed.mapped() : key;
     const Permutation perm = turned ? turned.mapped() : Permutation();
     const std::string subject =
         renamed ? join({in_quotes(name), " (for ", in_quotes(variable.key), ")"}) : in_quotes(name);

@@ -3,11 +3,11 @@
 #include <cstddef>
 #include <cstring>
 #include <initializer_list>
-#include <string>
 #include <type_traits>
-#include <vector>
 
 #include <typeflow/building/tensor.hpp>
+#include <typeflow/core/allocation.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/variable.hpp>
@@ -91,9 +91,9 @@ namespace layers {
 template <class Holder>
 auto reset_streams(const Holder& holder, detail::Site site = detail::Site::current()) {
   const detail::OnBehalfOf caller(site);
-  std::vector<Tensor<void>> resets;
+  detail::Vector<Tensor<void>> resets;
   const auto add = [&](const auto& reset) __attribute__((noinline)) { resets.emplace_back(reset); };
-  detail::walk_model(holder, {}, [&]<class Part>(const std::string&, const Part& part) {
+  detail::walk_model(holder, {}, [&]<class Part>(const detail::String&, const Part& part) {
     if constexpr (detail::stream<Part>) add(part.reset());
   });
   auto all = no_op();

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <string_view>
 #include <type_traits>
 
+#include <typeflow/core/string.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
 #include <typeflow/ops/random/initial_values.hpp>
@@ -16,7 +16,7 @@ namespace layers {
 struct LayerOptions {
   bool trainable = true;
   /// What messages call the layer; by default its kind, such as "dense". Checkpoints use paths in the model instead.
-  std::string name{};
+  detail::String name{};
 };
 
 /// A dense or convolutional layer with Keras's `use_bias=False`.
@@ -30,7 +30,8 @@ namespace detail {
 /// The options of a layer's variable, which is named `dense/kernel` or the like.
 [[gnu::cold, gnu::noinline]] inline VariableOptions part_of(const layers::LayerOptions& layer, std::string_view kind,
                                                             std::string_view part) {
-  return {.trainable = layer.trainable, .name = join({layer.name.empty() ? kind : layer.name, "/", part})};
+  return {.trainable = layer.trainable,
+          .name = String({layer.name.empty() ? kind : std::string_view(layer.name), "/", part})};
 }
 
 /// Stands in a layer for the bias that it lacks. It is no variable, so it is neither trained nor saved.

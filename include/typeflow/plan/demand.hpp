@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <utility>
 
 #include <typeflow/core/origin.hpp>
@@ -114,8 +113,8 @@ class Demand {
     const FedNode* const feed = feeds_.find(key);
     if (feed == nullptr) return nullptr;
     if (second_feeds_.find(key) != nullptr) fail_at(node.origin, {"it is fed twice in one run"});
-    if (const std::string fed = describe(*feed->node->type->layout); fed != describe(*node.type->layout)) {
-      fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", fed});
+    if (const Layout& fed = *feed->node->type->layout; fed != *node.type->layout) {
+      fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", describe(fed)});
     }
     return feed;
   }

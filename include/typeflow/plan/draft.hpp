@@ -215,7 +215,7 @@ class Draft {
 
   Plan& plan;
   State& state;
-  Pool records;
+  Pool records{Lifetime::brief};
   /// By serial number.
   Index<Task> tasks;
   std::size_t buffer_count = 0;

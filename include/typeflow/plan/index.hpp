@@ -2,10 +2,13 @@
 
 #include <cstddef>
 #include <cstdlib>
+#include <new>
+#include <utility>
+
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/span.hpp>
 #include <typeflow/graph/digest.hpp>
 #include <typeflow/plan/pool.hpp>
-#include <utility>
 
 namespace typeflow::detail {
 
@@ -13,10 +16,10 @@ namespace typeflow::detail {
 /// compile.
 class UntypedIndex {
  public:
-  UntypedIndex() = default;
+  explicit UntypedIndex(Lifetime lifetime) : lifetime_(lifetime) {}
   UntypedIndex(const UntypedIndex&) = delete;
   UntypedIndex& operator=(const UntypedIndex&) = delete;
-  ~UntypedIndex() { delete[] slots_.data(); }
+  ~UntypedIndex() { release(slots_); }
 
  protected:
   /// A slot whose record is null stays taken until the table is rebuilt.
@@ -58,34 +61,42 @@ class UntypedIndex {
   [[gnu::noinline]] void rebuild() {
     std::size_t size = 16;
     for (const Slot& slot : slots_) size += slot.record == nullptr ? 0 : 4;
-    const Span<Slot> old = std::exchange(slots_, {new Slot[size]{}, size});
+    void* const memory = allocate(size * sizeof(Slot), usual_alignment, lifetime_);
+    const Span<Slot> old = std::exchange(slots_, {static_cast<Slot*>(memory), size});
+    for (Slot& slot : slots_) ::new (&slot) Slot{};
     taken_ = 0;
     for (const Slot& slot : old) {
       if (slot.record != nullptr) store(slot.key, slot.record);
     }
-    delete[] old.data();
+    release(old);
   }
+
+  static void release(Span<Slot> table) { deallocate(table.data(), table.size() * sizeof(Slot)); }
 
   Span<Slot> slots_;
   std::size_t taken_ = 0;
+  Lifetime lifetime_;
 };
 
 /// A map to records that are owned elsewhere.
 template <class T>
 class Index : UntypedIndex {
  public:
+  Index() : UntypedIndex(Lifetime::brief) {}
+  explicit Index(Lifetime lifetime) : UntypedIndex(lifetime) {}
+
   T* find(Digest key) const { return static_cast<T*>(lookup(key)); }
   void set(Digest key, T* record) { store(key, const_cast<void*>(static_cast<const void*>(record))); }
   void erase(Digest key) { store(key, nullptr); }
 
   /// Visits the records that are there now, in the order of their keys.
   void for_each(auto visit) const {
-    Pool pool;
+    Pool pool(Lifetime::brief);
     for (const Slot& entry : sorted(pool)) visit(*static_cast<T*>(entry.record));
   }
 
   void for_each_backwards(auto visit) const {
-    Pool pool;
+    Pool pool(Lifetime::brief);
     const Span<Slot> entries = sorted(pool);
     for (std::size_t i = entries.size(); i-- != 0;) visit(*static_cast<T*>(entries[i].record));
   }

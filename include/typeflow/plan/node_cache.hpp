@@ -4,6 +4,7 @@
 #include <memory>
 #include <utility>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/span.hpp>
 #include <typeflow/graph/digest.hpp>
 #include <typeflow/graph/node.hpp>
@@ -27,7 +28,7 @@ class NodeCache {
   [[gnu::cold]] void keep(Digest key, Span<const NodePtr> owners, std::unique_ptr<Payload> payload, std::size_t bytes) {
     // Sweeping each time the weight has doubled bounds both the dead weight and the time spent.
     if (bytes_ + bytes > 2 * bytes_after_sweep_) sweep();
-    for (const NodePtr& owner : owners) newest_ = new Claim{key, owner, newest_};
+    for (const NodePtr& owner : owners) newest_ = new Claim{{}, key, owner, newest_};
     index_.set(key, payload.get());
     newest_->payload = std::move(payload);
     newest_->bytes = bytes;
@@ -36,7 +37,7 @@ class NodeCache {
 
  private:
   /// One owner of an entry. An entry's claims are neighbours in the list, and the first of them holds it.
-  struct Claim {
+  struct Claim : Allocated {
     Digest key;
     std::weak_ptr<Node> owner;
     Claim* older;
@@ -62,7 +63,7 @@ class NodeCache {
     bytes_after_sweep_ = bytes_;
   }
 
-  Index<Payload> index_;
+  Index<Payload> index_{Lifetime::lasting};
   Claim* newest_ = nullptr;
   std::size_t bytes_ = 0;
   std::size_t bytes_after_sweep_ = 0;

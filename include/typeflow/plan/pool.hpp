@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/span.hpp>
 
 namespace typeflow::detail {
@@ -17,18 +18,20 @@ namespace typeflow::detail {
 class Pool {
  public:
   Pool() = default;
+  explicit Pool(Lifetime lifetime) : lifetime_(lifetime) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   [[gnu::noinline]] ~Pool() {
     while (newest_ != nullptr) {
       if (newest_->destroy != nullptr) newest_->destroy(newest_ + 1);
-      ::operator delete(std::exchange(newest_, newest_->older));
+      Header* const header = std::exchange(newest_, newest_->older);
+      deallocate(header, header->bytes);
     }
   }
 
   template <class T>
   T& make(auto&&... members) {
-    T* const object = new (allocate(sizeof(T))) T{std::forward<decltype(members)>(members)...};
+    T* const object = ::new (allocate(sizeof(T))) T{std::forward<decltype(members)>(members)...};
     if constexpr (!std::is_trivially_destructible_v<T>)
       newest_->destroy = [](void* memory) { static_cast<T*>(memory)->~T(); };
     return *object;
@@ -47,16 +50,19 @@ class Pool {
   struct alignas(std::max_align_t) Header {
     Header* older;
     void (*destroy)(void*);
+    std::size_t bytes;
   };
 
   [[gnu::noinline]] void* allocate(std::size_t bytes) {
-    newest_ = new (::operator new(sizeof(Header) + bytes)) Header{newest_, nullptr};
-    bytes_ += sizeof(Header) + bytes;
+    const std::size_t whole = sizeof(Header) + bytes;
+    newest_ = new (detail::allocate(whole, usual_alignment, lifetime_)) Header{newest_, nullptr, whole};
+    bytes_ += whole;
     return std::memset(static_cast<void*>(newest_ + 1), 0, bytes);
   }
 
   Header* newest_ = nullptr;
   std::size_t bytes_ = 0;
+  Lifetime lifetime_ = Lifetime::lasting;
 };
 
 }  // namespace typeflow::detail

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <typeflow/core/aligned_bytes.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/plan/node_cache.hpp>
 
@@ -53,7 +54,7 @@ struct Inspector : Payload {
 };
 
 /// All that a session shares with its callables.
-class State {
+class State : public Allocated {
  public:
   [[gnu::cold, gnu::noinline]] ~State() = default;
 

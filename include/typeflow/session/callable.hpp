@@ -7,9 +7,9 @@
 #include <memory>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/inference.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/plan/planner.hpp>
 #include <typeflow/plan/precomputation.hpp>
 #include <typeflow/session/feed.hpp>
@@ -30,8 +30,8 @@ struct Input;
 /// All that a callable needs to plan itself, and keeps alive.
 struct Preparation {
   std::shared_ptr<State> state;
-  std::vector<NodePtr> fetches;
-  std::vector<NodePtr> inputs;
+  Vector<NodePtr> fetches;
+  Vector<NodePtr> inputs;
   const Recipes* recipes;
 
   /// Touches all of the plan's memory too, so that the first call has no page to wait for.
@@ -115,7 +115,7 @@ class Callable<Result(Inputs...)> {
 
  public:
   explicit Callable(detail::Preparation preparation)
-      : prepared_(static_cast<detail::Payload*>(new Prepared(std::move(preparation)))) {}
+      : prepared_(detail::shared<detail::Payload>(new Prepared(std::move(preparation)))) {}
   Callable(const Callable& other) : Callable(other.prepared().preparation) {}
   Callable(Callable&&) noexcept = default;
   Callable& operator=(Callable other) noexcept {

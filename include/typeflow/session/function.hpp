@@ -8,11 +8,11 @@
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/inference.hpp>
 #include <typeflow/building/view.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/plan/planner.hpp>
@@ -61,9 +61,9 @@ struct CallResult : After {
 
 /// Calls `body`, gathering the effects that it builds. Each result runs them all, and so does a function around it.
 auto trace(auto&& body) {
-  std::vector<NodePtr> effects;
+  Vector<NodePtr> effects;
   Context context;
-  std::vector<NodePtr>* const callers_effects = context.effects;
+  Vector<NodePtr>* const callers_effects = context.effects;
   context.effects = &effects;
   return build_after<CallResult>(Site{}, body, [&] {
     auto all = build<Group>(Site{});
@@ -75,9 +75,9 @@ auto trace(auto&& body) {
 }
 
 /// One traced signature of a function.
-struct Trace {
+struct Trace : Allocated {
   const void* signature = nullptr;
-  std::vector<NodePtr> results;
+  Vector<NodePtr> results;
   Plan plan;
   std::unique_ptr<Trace> older;
 };
@@ -172,7 +172,7 @@ class Function {
     state_.print_sink.reset();
     if (is_tracing()) [[unlikely]] {
       Called::build_effects(body_, arguments...);
-      state_.print_sink = std::make_shared<Silence>();
+      state_.print_sink = shared<PrintSink>(new Silence);
     }
     [[maybe_unused]] Port* port = found->plan.feeds.data();
     (port++->point_at(arguments.data()), ...);

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/lowering/recipes.hpp>
 #include <typeflow/ops/control/argument_order.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
@@ -230,7 +231,7 @@ class Session {
     if constexpr (requires { callback = nullptr; }) {
       if (!callback) return redirect_prints(nullptr);
     }
-    state()->print_sink = std::make_shared<detail::CallbackSink<Callback>>(std::move(callback));
+    state()->print_sink = detail::shared<detail::PrintSink>(new detail::CallbackSink<Callback>(std::move(callback)));
   }
 
   /// Restores the streams.
@@ -242,7 +243,7 @@ class Session {
  private:
   /// Made on first use, so a Session that was moved from is a new one.
   TYPEFLOW_PER_TARGET [[gnu::noinline]] const std::shared_ptr<detail::State>& state() {
-    if (!state_) state_.reset(new detail::State);  // NOLINT(modernize-make-shared): it compiles faster.
+    if (!state_) state_ = detail::shared(new detail::State);
     state_->serial_source.check();
     return state_;
   }

@@ -6,12 +6,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <string>
 #include <string_view>
 
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/core/dtype.hpp>
 #include <typeflow/core/error.hpp>
+#include <typeflow/core/string.hpp>
 
 namespace typeflow::detail {
 
@@ -31,7 +31,7 @@ Decimal float_text(T value) {
   return Decimal(value, std::chars_format::general, is_brief ? Limits::digits10 : Limits::max_digits10);
 }
 
-inline void append_element(std::string& text, Dtype dtype, const void* data, std::size_t index) {
+inline void append_element(Appender text, Dtype dtype, const void* data, std::size_t index) {
   append(text, {visit_dtype(dtype, [&]<class T>(T) {
            const T value = static_cast<const T*>(data)[index];
            if constexpr (std::floating_point<T>) {
@@ -43,11 +43,11 @@ inline void append_element(std::string& text, Dtype dtype, const void* data, std
 }
 
 /// Text as an element of a string tensor: C escapes, with bytes from 0x80 up left alone so that UTF-8 stays readable.
-[[gnu::noinline]] inline std::string escaped(std::string_view raw) {
+[[gnu::noinline]] inline String escaped(std::string_view raw) {
   constexpr std::string_view special = "\n\r\t\"'\\";
   constexpr std::string_view letters = "nrt\"'\\";
   constexpr std::string_view octal = "01234567";
-  std::string text;
+  String text;
   for (const char& character : raw) {
     const auto byte = static_cast<unsigned char>(character);
     if (const std::size_t found = special.find(character); found != std::string_view::npos) {
@@ -63,19 +63,19 @@ inline void append_element(std::string& text, Dtype dtype, const void* data, std
 
 /// A plain number as Python writes it, which is how `tf.print` shows one: `True`, `3`, `1.0`, `1e-05`.
 template <class N>
-std::string host_number_text(N value) {
+String host_number_text(N value) {
   if constexpr (std::same_as<N, bool>) {
     return value ? "True" : "False";
   } else if constexpr (std::integral<N>) {
-    return std::to_string(+value);
+    return Decimal(value);
   } else {
     // Its text is tested, since -ffast-math takes std::isnan for false.
-    if (join({Decimal(value, std::chars_format::scientific)}).ends_with("nan")) return "nan";
+    if (std::string_view(Decimal(value, std::chars_format::scientific)).ends_with("nan")) return "nan";
     const N magnitude = std::abs(value);
     if (magnitude != 0 && (magnitude < N(1e-4L) || magnitude >= N(1e16L))) {
-      return join({Decimal(value, std::chars_format::scientific)});
+      return Decimal(value, std::chars_format::scientific);
     }
-    return join({Decimal(value, std::chars_format::fixed), value == std::floor(value) ? ".0" : ""});
+    return String({Decimal(value, std::chars_format::fixed), value == std::floor(value) ? ".0" : ""});
   }
 }
 

@@ -13,6 +13,7 @@
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/core/error.hpp>
 #include <typeflow/core/origin.hpp>
+#include <typeflow/core/string.hpp>
 
 namespace typeflow::detail {
 
@@ -81,7 +82,7 @@ class OutputStream {
 
   std::ostream* stream_ = &std::cerr;
   std::string_view severity_;
-  std::string path_;
+  String path_;
 };
 
 }  // namespace typeflow::detail

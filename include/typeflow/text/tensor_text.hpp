@@ -17,7 +17,7 @@ namespace typeflow::detail {
 /// `tf.Print`'s form, which keeps the first `summarize` elements: `[[1 2 3][4...]...]`.
 class LeadingText {
  public:
-  static void write(std::string& text, const Layout& layout, const void* data, std::int64_t summarize) {
+  static void write(Appender text, const Layout& layout, const void* data, std::int64_t summarize) {
     LeadingText writer{text, layout, data, shown(layout, summarize)};
     append(text, {"["});
     if (writer.kept_ != 0) writer.write_axis(0);
@@ -31,7 +31,7 @@ class LeadingText {
   }
 
  private:
-  LeadingText(std::string& text, const Layout& layout, const void* data, std::size_t kept)
+  LeadingText(Appender text, const Layout& layout, const void* data, std::size_t kept)
       : text_(text), layout_(layout), data_(data), kept_(kept) {}
 
   [[gnu::noinline]] void write_axis(std::size_t axis) {
@@ -51,7 +51,7 @@ class LeadingText {
     if (innermost && axis != 0 && entry < extent) append(text_, {"..."});
   }
 
-  std::string& text_;
+  Appender text_;
   const Layout& layout_;
   const void* data_;
   std::size_t kept_;
@@ -61,7 +61,7 @@ class LeadingText {
 /// `tf.print`'s form, which keeps `summarize` entries at both ends of every axis: `[1 2 3 ... 5 6 7]`.
 class EdgesText {
  public:
-  static void write(std::string& text, const Layout& layout, const void* data, std::int64_t summarize) {
+  static void write(Appender text, const Layout& layout, const void* data, std::int64_t summarize) {
     const EdgesText writer{text, layout, data, layout.size == 0 ? 0 : edge(layout, summarize)};
     if (layout.rank == 0 && summarize == 0) {
       append(text, {"..."});
@@ -80,7 +80,7 @@ class EdgesText {
   }
 
  private:
-  EdgesText(std::string& text, const Layout& layout, const void* data, std::size_t kept)
+  EdgesText(Appender text, const Layout& layout, const void* data, std::size_t kept)
       : text_(text), layout_(layout), data_(data), edge_(kept) {}
 
   static std::size_t edge(const Layout& layout, std::int64_t summarize) {
@@ -110,7 +110,7 @@ class EdgesText {
     for (std::size_t i = 0; i <= (newlines == 0 ? 0 : axis); ++i) append(text_, {" "});
   }
 
-  std::string& text_;
+  Appender text_;
   const Layout& layout_;
   const void* data_;
   std::size_t edge_;

@@ -3,13 +3,13 @@
 #include <concepts>
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include <typeflow/autodiff/gradients.hpp>
+#include <typeflow/core/allocation.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
 #include <typeflow/ops/elementwise/cast.hpp>
@@ -110,7 +110,7 @@ class StepVariables {
 template <class List>
 void for_each_trainable(const List& var_list, const auto& visit) {
   StepVariables met;
-  walk_model(var_list, {}, [&]<class Part>(const std::string& path, const Part& part) {
+  walk_model(var_list, {}, [&]<class Part>(const String& path, const Part& part) {
     if constexpr (variable<Part>) {
       if constexpr (std::floating_point<typename Part::dtype>) {
         if (met.add(own_node(part).node_, !path.empty()) && part.trainable()) visit(part);
@@ -121,7 +121,7 @@ void for_each_trainable(const List& var_list, const auto& visit) {
 
 /// A node that runs `updates`. Its type lists their `Kinds`, since only the running program knows how many there are.
 template <class... Kinds>
-auto group_of_updates(TypeList<Kinds...>, std::vector<NodePtr> updates, Site site) {
+auto group_of_updates(TypeList<Kinds...>, Vector<NodePtr> updates, Site site) {
   using Updates = NodeOf<Group, Kinds...>;
   auto step = handle_to<Updates>(make_node(DefinitionOf<Updates>::type, site, {}));
   if (updates.empty()) fail_at(step.node_->origin, {"none of the variables to optimize is trainable"});
@@ -142,7 +142,7 @@ class Optimizer {
     auto pass = backward_pass(loss, var_list);
     const auto updater = static_cast<const Derived&>(*this).updater();
     const auto update = [&](const auto& variable) { return updater(pass->gradient_for(own_node(variable)), variable); };
-    std::vector<NodePtr> updates;
+    Vector<NodePtr> updates;
     for_each_trainable(var_list, [&](const auto& variable) { updates.push_back(update(variable).node_); });
     return group_of_updates(kinds_of(update, FloatVariableTypes<List>{}), std::move(updates), site);
   }
@@ -178,7 +178,7 @@ class Optimizer {
         hana::unpack(leaves(gradients), [](const auto*... each) { return std::make_tuple(to_node(*each)...); });
     const auto updater = static_cast<const Derived&>(*this).updater();
     StepVariables met;
-    std::vector<NodePtr> updates;
+    Vector<NodePtr> updates;
     const auto kinds = zip_leaves(flat, float_variables(var_list), [&](const auto& gradient, const auto& variable) {
       if (met.add(own_node(variable).node_, !tuple<List>) && variable.trainable())
         updates.push_back(updater(gradient, variable).node_);

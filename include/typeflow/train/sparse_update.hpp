@@ -4,10 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
@@ -39,7 +39,7 @@ constexpr bool may_be_sparse(const NodeType& gradient, int sums = sums_above_a_v
 
 /// Lists the rows and then the positions of each term of `gradient`. False if a term is of another kind, or does not
 /// run exactly once whenever `scope` does.
-[[gnu::cold]] inline bool list_sparse_terms(const Node& gradient, const Scope* scope, std::vector<NodePtr>& terms,
+[[gnu::cold]] inline bool list_sparse_terms(const Node& gradient, const Scope* scope, Vector<NodePtr>& terms,
                                             int sums = sums_above_a_variable) {
   const Role role = gradient.op->role;
   if (role == Role::sum) --sums;
@@ -163,7 +163,7 @@ auto update_rows_or(const auto& update_all, const Rule& rule, const auto& rate, 
     using Either = NodeOf<Group, decltype(update_all()), decltype(update_rows())>;
 
     const Scope* const scope = Context::current()->scope.get();
-    std::vector<NodePtr> terms;
+    Vector<NodePtr> terms;
     const bool is_sparse = list_sparse_terms(*gradient.node_, scope, terms);
     const NodePtr update = is_sparse ? update_rows().node_ : update_all().node_;
     if (is_sparse) {

@@ -5,9 +5,9 @@
 #include <cstdint>
 #include <memory>
 #include <type_traits>
-#include <vector>
 
 #include <typeflow/building/operand.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/ops/effects/variable.hpp>
@@ -48,7 +48,7 @@ class ArgumentOrder {
   template <class X>
   void append(const X& argument) {
     if constexpr (operands<X>) {
-      std::vector<NodePtr> roots;
+      Vector<NodePtr> roots;
       for_each_leaf(argument, [&]<class Leaf>(const Leaf& leaf) {
         if constexpr (node_like<Leaf>) roots.push_back(own_node(leaf).node_);
       });
@@ -57,7 +57,7 @@ class ArgumentOrder {
   }
 
   /// Takes along all that they need, so that every node still comes after its inputs, and a loop stays in one piece.
-  [[gnu::cold, gnu::noinline]] void renumber(std::vector<NodePtr>& pending) {
+  [[gnu::cold, gnu::noinline]] void renumber(Vector<NodePtr>& pending) {
     Index<Node> found;
     Index<const Scope> loops;
     while (!pending.empty()) {

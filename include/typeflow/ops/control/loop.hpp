@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/pullback.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/make_node.hpp>
 #include <typeflow/plan/demand.hpp>
 #include <typeflow/plan/draft.hpp>
@@ -64,7 +64,7 @@ inline Task& entry_of(Draft& draft, const Scope& loop) { return *draft.task_of(*
 
 /// A scope does not own its loop's end. So a node that has an input inside a loop, and lies outside it, does.
 struct KeptLoops : Payload {
-  std::vector<NodePtr> ends;
+  Vector<NodePtr> ends;
 
   void keep(const Scope* inner, const Scope* outer) {
     for (; !encloses(inner, outer); inner = inner->parent.get()) {
@@ -218,9 +218,9 @@ class LoopBuilder {
   NodePtr entry_;
   ScopePtr head_;
   ScopePtr body_;
-  std::vector<NodePtr> variables_;
-  std::vector<NodePtr> initials_;
-  std::vector<NodePtr> nexts_;
+  Vector<NodePtr> variables_;
+  Vector<NodePtr> initials_;
+  Vector<NodePtr> nexts_;
 };
 
 }  // namespace typeflow::detail

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -10,6 +9,7 @@
 #include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/inference.hpp>
 #include <typeflow/core/non_finite.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/ops/effects/print_through.hpp>
 
 namespace typeflow {
@@ -17,7 +17,7 @@ namespace typeflow {
 struct AssertOptions {
   /// How many leading elements of each item to show. Negative is all.
   std::int64_t summarize = 3;
-  std::string name{};
+  detail::String name{};
 };
 
 namespace detail {
@@ -63,7 +63,7 @@ struct Assert : Operation {
     while (first_false != condition.layout->size && flags[first_false]) ++first_false;
     if (first_false == condition.layout->size) return;
 
-    std::string text = join({"assertion failed"});
+    Words text = join({"assertion failed"});
     if (condition.layout->rank != 0) append(text, {" at ", index_text(*condition.layout, first_false)});
     for (std::size_t i = 1; i < count; ++i) {
       append(text, {i == 1 ? ": " : " "});

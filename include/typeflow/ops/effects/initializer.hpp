@@ -2,10 +2,10 @@
 
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/define_function.hpp>
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/node_registry.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
@@ -33,7 +33,7 @@ struct Initialize : Operation {
     }
   }
 
-  static auto of(std::vector<NodePtr> variables, Site site) {
+  static auto of(Vector<NodePtr> variables, Site site) {
     auto initializer = build<Initialize>(site);
     initializer.node_->inputs = std::move(variables);
     if (initializer.node_->scope) {
@@ -49,7 +49,7 @@ struct Initialize : Operation {
 template <detail::holds_variables List>
   requires(!detail::refusal<detail::ModelVerdict<List>>)
 auto variables_initializer(const List& var_list, detail::Site site = detail::Site::current()) {
-  std::vector<detail::NodePtr> nodes;
+  detail::Vector<detail::NodePtr> nodes;
   for (const detail::KeyedVariable& variable : detail::keyed_variables(var_list)) nodes.push_back(variable.memory);
   return detail::Initialize::of(std::move(nodes), site);
 }

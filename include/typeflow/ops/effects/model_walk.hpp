@@ -6,14 +6,14 @@
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <initializer_list>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/decimal.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/ops/effects/model_check.hpp>
 #include <typeflow/ops/effects/model_parts.hpp>
 #include <typeflow/ops/effects/orphaned_variables.hpp>
@@ -26,10 +26,10 @@ namespace typeflow::detail {
 /// each member would be most of the code that it compiles to.
 class ModelPath {
  public:
-  explicit ModelPath(const std::string& start) : places_{{start, !start.empty()}} {}
+  explicit ModelPath(const String& start) : places_{{start, !start.empty()}} {}
 
   [[gnu::noinline]] void down(std::string_view step, bool is_name) {
-    places_.push_back({join({text(), text().empty() ? "" : ".", step}), places_.back().is_named || is_name});
+    places_.push_back({String({text(), text().empty() ? "" : ".", step}), places_.back().is_named || is_name});
   }
   [[gnu::noinline]] void down_to(std::size_t index) { down(Decimal(index), false); }
 
@@ -38,19 +38,19 @@ class ModelPath {
 
   [[gnu::noinline]] void up() { places_.pop_back(); }
 
-  const std::string& text() const { return places_.back().text; }
+  const String& text() const { return places_.back().text; }
 
   /// Without a member's name or a map's key, a path says less about a variable than its own name does.
-  const std::string& if_named() const { return places_.back().is_named ? text() : nameless_; }
+  const String& if_named() const { return places_.back().is_named ? text() : nameless_; }
 
  private:
   struct Place {
-    std::string text;
+    String text;
     bool is_named;
   };
 
-  std::vector<Place> places_;
-  std::string nameless_;
+  Vector<Place> places_;
+  String nameless_;
 };
 
 /// What a walk keeps track of, whatever the model's type.
@@ -88,9 +88,9 @@ class WalkRecord {
   void leave() { inside_.pop_back(); }
 
  private:
-  std::vector<const Node*> found_;
-  std::vector<std::pair<std::string, NodePtr>> expected_;
-  std::vector<std::pair<const void*, const void*>> inside_;
+  Vector<const Node*> found_;
+  Vector<std::pair<String, NodePtr>> expected_;
+  Vector<std::pair<const void*, const void*>> inside_;
 };
 
 template <class X>
@@ -99,11 +99,11 @@ concept named_by_keys = requires { typename X::mapped_type; } &&
                          std::is_integral_v<typename X::key_type> || std::is_enum_v<typename X::key_type>);
 
 template <class Key>
-std::string key_text(const Key& key) {
+String key_text(const Key& key) {
   if constexpr (std::is_convertible_v<Key, std::string_view>) {
-    return std::string(std::string_view(key));
+    return key;
   } else {
-    return std::string(Decimal(static_cast<long long>(key)));
+    return String(Decimal(static_cast<long long>(key)));
   }
 }
 
@@ -169,7 +169,7 @@ struct ModelWalk {
 
 /// Calls `visit(path, part)` on each variable, optimizer and stream in `model`. Outside any struct, the path is empty.
 template <class Model, class Visitor>
-void walk_model(const Model& model, const std::string& path, const Visitor& visit) {
+void walk_model(const Model& model, const String& path, const Visitor& visit) {
   if constexpr (refusal<ModelVerdict<Model>>) {
     static_assert(sizeof(message_of(ModelVerdict<Model>{})) != 0);
   } else {

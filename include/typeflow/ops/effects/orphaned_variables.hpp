@@ -1,8 +1,8 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
+#include <typeflow/core/allocation.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/ops/effects/variable.hpp>
@@ -14,7 +14,7 @@ namespace typeflow::detail {
 /// left for one, as after `tf::Tensor<float> scale = tf::Variable(1.f)`, no model can list it.
 [[gnu::cold, gnu::noinline]] inline void refuse_orphaned_variables(const NodePtr& member, std::string_view path) {
   Index<const Node> seen;
-  std::vector<const Node*> pending{member.get()};
+  Vector<const Node*> pending{member.get()};
   while (!pending.empty()) {
     const Node* const node = pending.back();
     pending.pop_back();

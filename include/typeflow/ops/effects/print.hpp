@@ -2,11 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/core/span.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 #include <typeflow/text/element.hpp>
 #include <typeflow/text/output_stream.hpp>
@@ -18,11 +18,11 @@ namespace typeflow {
 struct PrintV2Options {
   /// "stderr", "stdout", "log(info)", "log(warning)", "log(error)", "file://PATH", or a `std::ostream`.
   detail::OutputStream output_stream = "stderr";
-  std::string name{};
+  detail::String name{};
   /// How many entries to show at each end of every axis. Negative is all.
   std::int64_t summarize = 3;
-  std::string sep = " ";
-  std::string end = "\n";
+  detail::String sep = " ";
+  detail::String end = "\n";
   /// It prints on the first of every so many runs in which `condition` holds.
   std::int64_t every_n = 1;
   /// A scalar bool node, such as `loss > 10.f`.
@@ -42,9 +42,9 @@ struct JoinedFormat : Payload {
   std::size_t shown(const Layout& layout) const { return EdgesText::shown(layout, options.summarize); }
   std::size_t fixed_length(std::size_t items) const { return items * options.sep.size() + options.end.size(); }
 
-  [[gnu::noinline]] void compose(std::string& line, Span<const PrintItem> items) const {
+  [[gnu::noinline]] void compose(String& line, Span<const PrintItem> items) const {
     for (const PrintItem& item : items) {
-      append(line, {&item == items.data() ? std::string_view() : options.sep, item.text});
+      append(line, {&item == items.data() ? "" : std::string_view(options.sep), item.text});
       if (item.layout != nullptr) EdgesText::write(line, *item.layout, item.data, options.summarize);
     }
     append(line, {options.end});
@@ -56,7 +56,7 @@ struct JoinedFormat : Payload {
   template <class X>
   static decltype(auto) item(const X& x) {
     if constexpr (text<X>) {
-      return std::string(std::string_view(x));
+      return String(x);
     } else if constexpr (number<X>) {
       return host_number_text(x);
     } else {

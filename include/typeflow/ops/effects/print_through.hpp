@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <iostream>
-#include <string>
 #include <string_view>
 #include <tuple>
 
@@ -12,6 +11,7 @@
 #include <typeflow/building/pullback.hpp>
 #include <typeflow/building/view.hpp>
 #include <typeflow/core/span.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/ops/effects/printer.hpp>
 #include <typeflow/text/element.hpp>
 #include <typeflow/text/output_stream.hpp>
@@ -22,12 +22,12 @@ namespace typeflow {
 /// The options of `tf::Print`.
 struct PrintOptions {
   /// Written as it is, before the items.
-  std::string message{};
+  detail::String message{};
   /// How often to print in one Session. Negative is always.
   std::int64_t first_n = -1;
   /// How many leading elements of each item to show. Negative is all.
   std::int64_t summarize = 3;
-  std::string name{};
+  detail::String name{};
   /// It prints on the first of every so many runs in which `condition` holds.
   std::int64_t every_n = 1;
   /// A scalar bool node, such as `loss > 10.f`.
@@ -45,7 +45,7 @@ struct BracketedFormat : Payload {
   std::size_t shown(const Layout& layout) const { return LeadingText::shown(layout, options.summarize); }
   std::size_t fixed_length(std::size_t items) const { return options.message.size() + items * sizeof("[...]") + 1; }
 
-  [[gnu::noinline]] void compose(std::string& line, Span<const PrintItem> items) const {
+  [[gnu::noinline]] void compose(String& line, Span<const PrintItem> items) const {
     append(line, {options.message});
     for (const PrintItem& item : items) {
       if (item.layout == nullptr) {

@@ -3,12 +3,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/literal.hpp>
 #include <typeflow/core/span.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/ops/effects/print_condition.hpp>
 #include <typeflow/plan/draft.hpp>
 #include <typeflow/text/element.hpp>
@@ -31,14 +31,14 @@ struct PrintItem {
   const Layout* whole = nullptr;
 };
 
-inline PrintItem print_item(const std::string& text) { return {text, nullptr, nullptr}; }
+inline PrintItem print_item(const String& text) { return {text, nullptr, nullptr}; }
 template <array X>
 PrintItem print_item(const X& tensor) {
   return {{}, &SpecOf<X>::layout, tensor.data()};
 }
 
 struct TextValue : Payload {
-  std::string text;
+  String text;
 };
 
 /// A print's operand, which has no data until the plan runs.
@@ -55,7 +55,7 @@ struct Text : Operation {
   static constexpr auto plan = &plan_nothing;
 };
 
-[[gnu::noinline]] inline NodeOf<Text> item_node(const std::string& text) {
+[[gnu::noinline]] inline NodeOf<Text> item_node(const String& text) {
   auto node = build<Text>(Site{});
   attach<TextValue>(*node.node_).text = text;
   return node;
@@ -73,10 +73,10 @@ struct PrintJob {
   std::int64_t summarize;
   bool shows_edges;
   /// Composes the line in `line`, and writes it to `sink` or, if that is null, to the node's stream.
-  void (*finish)(const PrintJob&, std::string& line, PrintSink* sink);
+  void (*finish)(const PrintJob&, String& line, PrintSink* sink);
 
   /// The same, unless `sink` takes the job as it is.
-  void deliver(std::string& line, PrintSink* sink) const {
+  void deliver(String& line, PrintSink* sink) const {
     if (sink == nullptr || !sink->defers(*this)) finish(*this, line, sink);
   }
 };
@@ -126,7 +126,7 @@ class Printer {
     printer.job_.deliver(printer.line_, sink.get());
   }
 
-  static void finish(const PrintJob& job, std::string& line, PrintSink* sink) {
+  static void finish(const PrintJob& job, String& line, PrintSink* sink) {
     const Format& format = job.node->as<Format>();
     line.clear();
     format.compose(line, job.items);
@@ -140,7 +140,7 @@ class Printer {
   std::uint64_t* occasions_ = nullptr;
   Span<PrintItem> items_;
   PrintJob job_{};
-  std::string line_;
+  String line_;
 };
 
 /// Gives a node that was just built its options.
@@ -156,7 +156,7 @@ template <class Format>
 template <class Format>
 void print_now(const Format& format, const Origin& origin, std::initializer_list<PrintItem> items) {
   if (!format.options.condition.holds_now(origin) || format.is_silent_after(0)) return;
-  std::string line;
+  String line;
   format.compose(line, {items.begin(), items.size()});
   format.write(line, origin);
 }

@@ -4,14 +4,14 @@
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/build.hpp>
 #include <typeflow/building/operand.hpp>
 #include <typeflow/building/tensor.hpp>
+#include <typeflow/core/allocation.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/graph/node_registry.hpp>
 #include <typeflow/ops/random/initial_values.hpp>
 #include <typeflow/plan/borrowing.hpp>
@@ -27,12 +27,12 @@ struct this_would_be_w_itself_so_add_options_for_a_new_Variable;  // Write tf::V
 
 struct VariableOptions {
   bool trainable = true;
-  std::string name = "Variable";
+  detail::String name = "Variable";
 };
 
 namespace detail_global {
 
-[[gnu::visibility("default")]] inline thread_local std::vector<detail::NodePtr>* copied_variables = nullptr;
+[[gnu::visibility("default")]] inline thread_local detail::Vector<detail::NodePtr>* copied_variables = nullptr;
 
 }  // namespace detail_global
 
@@ -50,8 +50,8 @@ struct CopiedVariables {
     if (copied_variables != nullptr && memory) copied_variables->push_back(memory);
   }
 
-  std::vector<NodePtr> memories;
-  std::vector<NodePtr>* outer = copied_variables;
+  Vector<NodePtr> memories;
+  Vector<NodePtr>* outer = copied_variables;
 };
 
 [[noreturn]] inline void refuse_in_function(const Origin& variable) {
@@ -204,7 +204,7 @@ class Variable : detail::VariableBase {
     return detail::build<detail::Read>(site, memory_);
   }
 
-  const std::string& name() const { return detail::checked(memory_.node_)->origin.name; }
+  const detail::String& name() const { return detail::checked(memory_.node_)->origin.name; }
   bool trainable() const { return detail::checked(memory_.node_)->template as<detail::VariableRecord>().trainable; }
 
   /// For the library: the node that assignments and feeds name, and the read that a fetch stands for.

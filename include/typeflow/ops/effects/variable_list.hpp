@@ -6,13 +6,13 @@
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 #include <typeflow/building/define_function.hpp>
+#include <typeflow/core/allocation.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/core/structure.hpp>
 #include <typeflow/ops/effects/model_check.hpp>
 #include <typeflow/ops/effects/model_parts.hpp>
@@ -29,13 +29,13 @@ namespace detail {
 
 /// A variable whose type is not known, and the key that a checkpoint keeps it under.
 struct KeyedVariable {
-  std::string key;
+  String key;
   NodePtr memory;
   /// For an optimizer's slot: the variable that it belongs to, whose key goes before its own.
   NodePtr primary{};
 };
 
-using KeyedVariables = std::vector<KeyedVariable>;
+using KeyedVariables = Vector<KeyedVariable>;
 
 template <class... Xs>
 constexpr bool has_expression(TypeList<Xs...>) {
@@ -53,11 +53,12 @@ class VariableList {
       static_assert(!has_expression(PartTypes<X>{}),
                     "only a tf::Variable can be listed here, not the result of an operation");
     }
-    walk_model(holder, {}, [this]<class Part>(const std::string& path, const Part& part) {
+    walk_model(holder, {}, [this]<class Part>(const String& path, const Part& part) {
       if constexpr (form_of<Part> == Form::variable) {
         add(path, own_node(part).node_);
       } else if constexpr (form_of<Part> == Form::optimizer) {
-        const auto copy = std::make_shared<const Part>(part);  // Copies of an optimizer share their slots.
+        const auto copy =
+            std::allocate_shared<Part>(Allocator<Part>{}, part);  // Copies of an optimizer share their slots.
         slots_.emplace_back(copy, &slots_of(*copy));
       }
     });
@@ -67,13 +68,13 @@ class VariableList {
     KeyedVariables all = variables_;
     for (const auto& slots : slots_) {
       for (const KeyedVariable& slot : *slots)
-        all.push_back({slot.primary ? join({key_of(slot.primary), "/", slot.key}) : slot.key, slot.memory});
+        all.push_back({slot.primary ? String({key_of(slot.primary), "/", slot.key}) : slot.key, slot.memory});
     }
     return all;
   }
 
  private:
-  [[gnu::noinline]] void add(const std::string& path, const NodePtr& memory) {
+  [[gnu::noinline]] void add(const String& path, const NodePtr& memory) {
     variables_.push_back({path.empty() ? memory->origin.name : path, memory});
   }
 
@@ -86,7 +87,7 @@ class VariableList {
   }
 
   KeyedVariables variables_;
-  std::vector<std::shared_ptr<const KeyedVariables>> slots_;
+  Vector<std::shared_ptr<const KeyedVariables>> slots_;
 };
 
 /// Every variable in `holder`, an optimizer's too.
@@ -137,8 +138,8 @@ auto flat_variables(const X& holder) {
 template <detail::holds_variables X, class Visitor>
   requires(!detail::refusal<detail::ModelVerdict<X>>)
 void for_each_variable(const X& holder, Visitor&& visit) {
-  detail::walk_model(holder, {}, [&]<class Part>(const std::string& path, const Part& part) {
-    if constexpr (detail::variable<Part>) visit(path.empty() ? part.name() : path, part);
+  detail::walk_model(holder, {}, [&]<class Part>(const detail::String& path, const Part& part) {
+    if constexpr (detail::variable<Part>) visit(detail::join({path.empty() ? part.name() : path}), part);
   });
 }
 template <class X, class Visitor>

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <string>
 #include <string_view>
 
 #include <typeflow/ops/indexing/gather.hpp>
@@ -42,7 +41,7 @@ struct DynamicSlice : IndexedBy {
   static constexpr std::string_view name = "dynamic_slice";
 
   template <class Starts, class /*Tuples*/>
-  static std::string complaint(const auto* start, std::size_t /*bad*/, std::size_t /*depth*/) {
+  static Words complaint(const auto* start, std::size_t /*bad*/, std::size_t /*depth*/) {
     return join({Decimal(Count), " rows from row ", Decimal(*start), " are not all in [0, ",
                  Decimal(Starts::size + Count - 1), ")"});
   }

@@ -3,7 +3,6 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -91,7 +90,7 @@ struct IndexedBy : Composite {
 struct GatherWords {
   static constexpr std::string_view name = "gather";
   template <class Into, class Tuples>
-  static std::string complaint(const auto* indices, std::size_t bad, std::size_t /*depth*/) {
+  static Words complaint(const auto* indices, std::size_t bad, std::size_t /*depth*/) {
     return join({index_name<Tuples>(bad), " = ", Decimal(indices[bad]), " is not in [0, ", Decimal(Into::size), ")"});
   }
 };
@@ -143,7 +142,7 @@ template <bool Gathers>
 struct TupleWords {
   static constexpr std::string_view name = Gathers ? "gather_nd" : "scatter_nd";
   template <class Into, class Tuples>
-  static std::string complaint(const auto* indices, std::size_t bad, std::size_t depth) {
+  static Words complaint(const auto* indices, std::size_t bad, std::size_t depth) {
     return join({index_name<Tuples>(bad), " = [", listed(indices + bad * depth, depth, ", "), "] does not index into ",
                  Gathers ? "param " : "", "shape [", listed(dims_of<Into>.extents, Into::rank, ","), "]"});
   }

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -18,15 +17,15 @@
 namespace typeflow::detail {
 
 template <class Number>
-[[gnu::cold]] std::string listed(const Number* numbers, std::size_t count, std::string_view separator) {
-  std::string text;
+[[gnu::cold]] Words listed(const Number* numbers, std::size_t count, std::string_view separator) {
+  Words text;
   for (std::size_t i = 0; i != count; ++i) append(text, {i == 0 ? "" : separator, Decimal(numbers[i])});
   return text;
 }
 
 /// `indices[1,0]`, for the element at a flat position in a tensor of shape `S`.
 template <class S>
-[[gnu::cold]] std::string index_name(std::size_t position) {
+[[gnu::cold]] Words index_name(std::size_t position) {
   Dims place = dims_of<S>;
   for (std::size_t axis = 0; axis != S::rank; ++axis)
     place[axis] = position / dims_of<S>.stride(axis) % dims_of<S>[axis];

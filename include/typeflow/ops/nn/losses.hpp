@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <string>
 #include <string_view>
 #include <tuple>
 
@@ -84,7 +83,7 @@ struct SparseSoftmaxCrossEntropy : Composite {
   }
 
   template <class Classes, class Labels>
-  static std::string complaint(const auto* labels, std::size_t bad, std::size_t /*depth*/) {
+  static Words complaint(const auto* labels, std::size_t bad, std::size_t /*depth*/) {
     // Of `upto` rows, those as far as the bad one are sure to be live.
     const std::size_t shown = std::min<std::size_t>(Labels::has_upto ? bad + 1 : Labels::size, 64);
     return join({"Received a label value of ", Decimal(labels[bad]), " which is outside the valid range of [0, ",
