@@ -3,7 +3,7 @@
 
 #include <typeflow/core/hide_macros.hpp>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 // The rest may come in any order.
 
 #include <typeflow/autodiff/custom_gradient.hpp>

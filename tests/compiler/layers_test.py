@@ -8,8 +8,8 @@ from pathlib import Path
 from toolchain import ROOT
 
 # Any other folder comes after these. List it here once a second unlisted folder needs it.
-LAYERS = ["core", "simd", "text", "kernels", "graph", "plan", "lowering", "building", "ops", "autodiff", "session",
-          "layers", "train", "io", "debug"]
+LAYERS = ["system", "core", "simd", "text", "kernels", "graph", "plan", "lowering", "building", "ops", "autodiff",
+          "session", "layers", "train", "io", "debug"]
 
 LIBRARY = ROOT / "include" / "typeflow"
 INCLUDE = re.compile(r'#\s*include (?:<typeflow/(?P<target>[^/>]+).*>|(?P<quoted>".*"))')

@@ -9,13 +9,13 @@
 #include <typeflow/building/view.hpp>
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/core/array.hpp>
-#include <typeflow/core/float_mode.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/graph/expression.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/kernels/region.hpp>
 #include <typeflow/lowering/recipes.hpp>
+#include <typeflow/system/float_mode.hpp>
 
 namespace typeflow::detail {
 

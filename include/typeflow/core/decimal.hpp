@@ -7,7 +7,7 @@
 #include <string_view>
 #include <utility>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow::detail {
 

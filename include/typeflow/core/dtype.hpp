@@ -6,7 +6,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow {
 

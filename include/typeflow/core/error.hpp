@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow {
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow::detail {
 

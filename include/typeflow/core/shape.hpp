@@ -6,7 +6,7 @@
 #include <initializer_list>
 #include <utility>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow {
 namespace detail {

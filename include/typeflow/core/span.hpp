@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow::detail {
 

@@ -7,7 +7,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 // A structure is one leaf, or a std::tuple of structures: what users pass for Python's nested lists of tensors.
 namespace typeflow::detail {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow::detail {
 

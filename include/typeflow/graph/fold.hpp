@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 // The trick that keeps graph types short.
 //

@@ -1,9 +1,5 @@
 #pragma once
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <concepts>
@@ -16,27 +12,9 @@
 #include <string>
 
 #include <typeflow/core/error.hpp>
+#include <typeflow/system/files.hpp>
 
 namespace typeflow::detail {
-
-/// The most that one call of `read` or `write` is asked for. Some systems refuse more than 2 GiB.
-inline constexpr std::size_t largest_transfer = std::size_t{1} << 30U;
-
-/// Closes a file descriptor, unless it is negative.
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
-  }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// What to read: a file, or bytes that the caller keeps while they are read.
 struct Source {
@@ -57,21 +35,20 @@ enum class OnError : std::uint8_t { fail, keep };
 /// readers must stop wherever they would rely on what was refused.
 class InputFile {
  public:
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   explicit InputFile(const Source& source, OnError on_error = OnError::fail)
-      : name_(source.bytes ? "the bytes given" : join({"\"", source.path.native(), "\""})),
+      : name_(source.bytes ? "the bytes given" : join({"\"", files::text_of(source.path), "\""})),
         on_error_(on_error),
         bytes_(source.bytes),
-        descriptor_(bytes_ ? -1 : ::open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    struct stat status{};
+        descriptor_(bytes_ ? -1 : files::open_to_read(source.path)) {
     if (bytes_) {
       size_ = bytes_->size();
-    } else if (descriptor_.get() < 0 || ::fstat(descriptor_.get(), &status) != 0) {
+    } else if (const auto status = descriptor_.get() < 0 ? std::nullopt : files::status_of(descriptor_.get());
+               !status) {
       refuse({std::strerror(errno)});
-    } else if (!S_ISREG(status.st_mode)) {
-      refuse({S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file"});
+    } else if (!status->is_regular) {
+      refuse({status->why_irregular()});
     } else {
-      size_ = static_cast<std::uint64_t>(status.st_size);
+      size_ = status->size;
     }
   }
 
@@ -125,8 +102,8 @@ class InputFile {
 
   bool read_from_disk(std::uint64_t offset, std::size_t count, char* destination) const {
     for (std::size_t done = 0; done != count;) {
-      const auto got = ::pread(descriptor_.get(), destination + done, std::min(count - done, largest_transfer),
-                               static_cast<off_t>(offset + done));
+      const std::ptrdiff_t got = files::read_at(descriptor_.get(), offset + done, destination + done,
+                                                std::min(count - done, largest_transfer));
       if (got > 0) {
         done += static_cast<std::size_t>(got);
       } else if (got == 0 || errno != EINTR) {

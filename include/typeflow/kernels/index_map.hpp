@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 // A slice, a reshape or a transposition computes nothing. It only maps each index of its result to one of its operand,
 // so a kernel can often apply that map as it reads, and no copy is made.

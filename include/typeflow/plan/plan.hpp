@@ -3,12 +3,12 @@
 #include <cstddef>
 
 #include <typeflow/core/aligned_bytes.hpp>
-#include <typeflow/core/float_mode.hpp>
 #include <typeflow/core/span.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/plan/pool.hpp>
 #include <typeflow/plan/state.hpp>
+#include <typeflow/system/float_mode.hpp>
 
 namespace typeflow::detail {
 

@@ -5,9 +5,9 @@
 
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/core/error.hpp>
-#include <typeflow/core/float_mode.hpp>
 #include <typeflow/kernels/arguments.hpp>
 #include <typeflow/plan/draft.hpp>
+#include <typeflow/system/float_mode.hpp>
 
 #ifdef _OPENMP
 #include <omp.h>

@@ -11,7 +11,7 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow::detail::simd {
 

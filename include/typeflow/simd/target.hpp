@@ -5,8 +5,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include <typeflow/core/target.hpp>
 #include <typeflow/simd/portable_batch.hpp>
+#include <typeflow/system/target.hpp>
 
 #if TYPEFLOW_X86 || TYPEFLOW_NEON || TYPEFLOW_WASM
 // GCC 12 warns about the deliberately undefined registers inside its own AVX-512 intrinsics.

@@ -14,6 +14,8 @@
 #include <typeflow/core/error.hpp>
 #include <typeflow/core/origin.hpp>
 #include <typeflow/core/string.hpp>
+#include <typeflow/system/append.hpp>
+#include <typeflow/system/clock.hpp>
 
 namespace typeflow::detail {
 
@@ -60,7 +62,7 @@ class OutputStream {
  private:
   /// Opened for each line, as TensorFlow does, so the file may be moved or removed between runs.
   void append_to_file(std::string_view line, const Origin& origin) const {
-    std::FILE* const file = std::fopen(path_.c_str(), "ab");
+    std::FILE* const file = open_to_append(path_.c_str());
     if (file == nullptr) fail_at(origin, {"cannot open \"", path_, "\" to append: ", std::strerror(errno)});
     std::setvbuf(file, nullptr, _IONBF, 0);
     const bool written = std::fwrite(line.data(), 1, line.size(), file) == line.size();
@@ -70,10 +72,8 @@ class OutputStream {
 
   /// `2026-12-25 16:00:00.123456`, in local time.
   static std::string timestamp() {
-    std::timespec now{};
-    std::timespec_get(&now, TIME_UTC);
-    std::tm local{};
-    localtime_r(&now.tv_sec, &local);
+    const timespec now = wall_time();
+    const std::tm local = local_time(now.tv_sec);
     std::array<char, 32> seconds{};
     std::strftime(seconds.data(), seconds.size(), "%Y-%m-%d %H:%M:%S", &local);
     const Decimal padded_microseconds(1'000'000 + now.tv_nsec / 1000);

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <type_traits>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 namespace typeflow {
 namespace detail {

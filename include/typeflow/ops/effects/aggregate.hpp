@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 // C++20 cannot list a struct's members. But if the struct is an aggregate, one can ask about their types, by trying
 // to initialize it from values that convert to some types and not to others.

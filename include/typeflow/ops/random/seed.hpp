@@ -6,6 +6,7 @@
 #include <optional>
 
 #include <typeflow/graph/digest.hpp>
+#include <typeflow/system/clock.hpp>
 
 namespace typeflow {
 namespace detail_global {
@@ -45,8 +46,7 @@ class [[gnu::visibility("default")]] KeySource {
 
   /// Another number at each call, and in each process, even in one that `fork` has made.
   std::uint64_t unpredictable() {
-    std::timespec now{};
-    std::timespec_get(&now, TIME_UTC);
+    const timespec now = detail::wall_time();
     const detail::Digest time{static_cast<std::uint64_t>(now.tv_sec), static_cast<std::uint64_t>(now.tv_nsec)};
     return time.then(reinterpret_cast<std::uintptr_t>(this)).then(calls_++).high;
   }

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <limits>
 
-#include <typeflow/core/target.hpp>
+#include <typeflow/system/target.hpp>
 
 // Arithmetic on subnormal numbers is up to a hundred times slower than on others, and a decaying state gets stuck among
 // them. So kernels run with the processor set to treat them as zero, as TensorFlow's do.

@@ -1,0 +1,31 @@
+// The calls on files that differ between systems. Each that fails gives a negative number, false or nothing, and
+// leaves the cause in `errno`.
+#pragma once
+
+#include <cstddef>
+
+#include <typeflow/system/posix_files.hpp>
+#include <typeflow/system/windows_files.hpp>
+
+namespace typeflow::detail {
+
+/// The most that one call of `read_at` or `write_some` is asked for. Some systems refuse more than 2 GiB.
+inline constexpr std::size_t largest_transfer = std::size_t{1} << 30U;
+
+/// Closes a file descriptor, unless it is negative.
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() {
+    if (number_ >= 0) files::close(number_);
+  }
+
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+}  // namespace typeflow::detail
