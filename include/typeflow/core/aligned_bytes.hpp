@@ -4,11 +4,8 @@
 #include <cstring>
 #include <utility>
 
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
 #include <typeflow/core/allocation.hpp>
+#include <typeflow/system/pages.hpp>
 
 namespace typeflow::detail {
 
@@ -18,9 +15,6 @@ inline constexpr std::size_t buffer_alignment = 64;
 constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
   return (count + multiple - 1) / multiple * multiple;
 }
-
-inline constexpr std::size_t page_bytes = 4096;
-inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
 
 /// Buffers of a page or more start on one. A processor takes a load for dependent on an earlier store whose address is
 /// equal modulo a page, which slows a loop by up to a third when its output starts a few cache lines past an input.
@@ -35,10 +29,7 @@ class AlignedBytes {
 
   [[gnu::noinline]] explicit AlignedBytes(std::size_t bytes)
       : bytes_(bytes), data_(allocate(bytes, alignment_for(bytes))) {
-#ifdef __linux__
-    // Walking down the columns of a large matrix touches more small pages than the processor can remember.
-    if (bytes >= huge_page && memory_source == nullptr) ::madvise(data_, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-#endif
+    if (bytes >= huge_page && memory_source == nullptr) prefer_huge_pages(data_, bytes);
   }
 
   AlignedBytes(const void* source, std::size_t bytes) : AlignedBytes(bytes) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include <typeflow/debug/finding.hpp>
+#include <typeflow/system/mutex.hpp>
 
 namespace typeflow::detail::debugger {
 
@@ -47,7 +48,7 @@ class [[gnu::visibility("default")]] DroppedActions {
     return *actions;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::deque<Dropped> latest_;
 };
 

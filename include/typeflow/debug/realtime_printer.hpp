@@ -12,13 +12,14 @@
 #include <thread>
 #include <utility>
 
+#include <typeflow/core/decimal.hpp>
 #include <typeflow/core/string.hpp>
 #include <typeflow/debug/print_ring.hpp>
 #include <typeflow/debug/statistics.hpp>
 #include <typeflow/session/session.hpp>
 #include <typeflow/text/output_stream.hpp>
 
-#if __has_include(<boost/lockfree/spsc_queue.hpp>)
+#if __has_include(<boost/lockfree/spsc_queue.hpp>) && defined(__STDCPP_THREADS__)
 namespace typeflow {
 namespace debug {
 
@@ -129,10 +130,11 @@ class RealtimePrinter {
 
  private:
   static const RealtimeOptions& checked(const RealtimeOptions& options) {
-    constexpr std::size_t most = std::size_t{1} << 40U;
+    constexpr std::size_t most = std::size_t{1} << (sizeof(std::size_t) < 8 ? 24U : 40U);
     if (options.lines == 0 || options.lines > most || options.bytes == 0 || options.bytes > most ||
         options.interval.count() <= 0)
-      detail::fail({"RealtimePrinter: lines and bytes must be from 1 to 2^40, and the interval above zero"});
+      detail::fail({"RealtimePrinter: lines and bytes must be from 1 to ", detail::Decimal(most),
+                    ", and the interval above zero"});
     return options;
   }
 
@@ -157,8 +159,8 @@ class RealtimePrinter {
 #else
 namespace typeflow::debug {
 
-struct realtime_printer_needs_boost_lockfree;  // Never defined: its name is the message.
-using RealtimePrinter = realtime_printer_needs_boost_lockfree;
+struct realtime_printer_needs_threads_and_boost_lockfree;  // Never defined: its name is the message.
+using RealtimePrinter = realtime_printer_needs_threads_and_boost_lockfree;
 
 }  // namespace typeflow::debug
 #endif

@@ -9,6 +9,7 @@
 #include <typeflow/graph/node_registry.hpp>
 #include <typeflow/lowering/recipes.hpp>
 #include <typeflow/plan/demand.hpp>
+#include <typeflow/system/mutex.hpp>
 
 // A fused kernel keeps its inner values in registers, where no debugger sees them. So in a unit that includes this
 // file, each graph that is run or erased is also lowered with every type stored. A recipe is good for any node of its
@@ -37,7 +38,7 @@ class [[gnu::visibility("default")]] UnfusedRecipes {
 
  private:
   struct List {
-    std::mutex mutex;
+    Mutex mutex;
     std::vector<const Recipes*> tables;
   };
 

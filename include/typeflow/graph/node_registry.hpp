@@ -7,6 +7,7 @@
 
 #include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/node.hpp>
+#include <typeflow/system/mutex.hpp>
 
 namespace typeflow::detail {
 
@@ -55,7 +56,7 @@ class NodeRegistry {
     std::unique_ptr<Payload> further;
   };
 
-  std::mutex mutex_;
+  Mutex mutex_;
   Entry* first_ = nullptr;
   Entry** end_ = &first_;
   std::size_t count_ = 0;

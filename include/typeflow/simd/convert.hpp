@@ -23,7 +23,7 @@ template <class To, class From>
 template <class U, class T>
 [[gnu::always_inline]] inline Pack<T> select(Mask<U> condition, Pack<T> yes, Operand<T> no) {
   const auto chosen = Mask<T>(condition).batch();
-#if defined(__AVX512BW__) && !defined(__OPTIMIZE__)
+#if TYPEFLOW_X86 && defined(__AVX512BW__) && !defined(__OPTIMIZE__)
   // With no optimization g++'s blends are macros, which cannot take the batches of integers that xsimd 8 gives them.
   if constexpr (std::integral<T>) {
     const __m512i first = no.batch();
