@@ -15,6 +15,7 @@ function(typeflow_onnx_test name script)
 endfunction()
 
 typeflow_onnx_test(command command_test.py)
+typeflow_onnx_test(exports exports_test.py)
 typeflow_onnx_test(models models_test.py)
 typeflow_onnx_test(folded node_tests.py --fold --at-least 800)
 typeflow_onnx_test(compiled node_tests.py --at-least 14

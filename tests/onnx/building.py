@@ -47,5 +47,5 @@ class Graph:
         return self.proto
 
     def model(self, *outputs: str, opset: int = 13) -> onnx.ModelProto:
-        opsets = [helper.make_opsetid("", opset), helper.make_opsetid("ours", 1)]
+        opsets = [helper.make_opsetid("", opset), helper.make_opsetid("ours", 1), helper.make_opsetid("ai.onnx.ml", 1)]
         return helper.make_model(self.giving(*outputs), opset_imports=opsets, ir_version=8)

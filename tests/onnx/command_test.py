@@ -82,6 +82,17 @@ class Command(unittest.TestCase):
         self.assertIn("tf::reshape<3, 2>(x)", header)
         self.assertIn("namespace a::b {", header)
 
+    def test_an_attribute_of_the_wrong_type(self) -> None:
+        graph = Graph(tensor("x", [1, 1, 4]))
+        self.assert_refused(graph.model(graph.MaxPool("x", kernel_shape=[2.5])), "kernel_shape is of the wrong type")
+
+    def test_post_processing_can_be_left_out(self) -> None:
+        graph = Graph(tensor("x", [1, 4, 4]))
+        model = graph.model(graph.NonMaxSuppression(graph.Abs("x", out="boxes"), graph.Sigmoid("x", out="scores")))
+        self.assert_refused(model, "pass --output boxes --output scores")
+        self.assert_refused(model, 'no node gives "box"', options="--output box")
+        self.assertIn("return std::tuple{scores, boxes};", self.run_on(model, "--output=scores", "--output=boxes"))
+
     def test_limits(self) -> None:
         graph = Graph(tensor("x", [1]))
         self.assert_refused(graph.model(graph.Add("x", graph.ConstantOfShape([2**20, 2**20]))), "past the limit")
@@ -109,7 +120,7 @@ class Command(unittest.TestCase):
             set(typeflow_onnx_folder "{ROOT}/tools")
             include("{ROOT}/tools/cmake/onnx.cmake")
             add_library(app INTERFACE CMakeLists.txt)
-            typeflow_import_onnx(app "a model/net.onnx" NAME Net SHAPE x=4)""")
+            typeflow_import_onnx(app "a model/net.onnx" NAME Net SHAPE x=4 OUTPUT v0)""")
         subprocess.run(["cmake", "-S", self.folder, "-B", self.out, f"-DTYPEFLOW_ONNX_PYTHON={sys.executable}"],
                        check=True, stdout=subprocess.DEVNULL)
         for first in 0, 1:

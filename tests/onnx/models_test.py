@@ -40,6 +40,13 @@ def sequences() -> onnx.ModelProto:
     return graph.model(*graph.LSTM("x", *weights, hidden_size=2, direction="reverse", out=["y", "h", "c"]))
 
 
+def batch_first_sequences() -> onnx.ModelProto:
+    graph = Graph(tensor("x", ["batch", 3, 2]))
+    weights = [graph.weight("w", 1, 6, 2), graph.weight("r", 1, 6, 2)]
+    y = graph.GRU(graph.Transpose("x", perm=[1, 0, 2]), *weights, hidden_size=2, linear_before_reset=1)
+    return graph.model(graph.Transpose(y, perm=[2, 0, 1, 3]))
+
+
 def control() -> onnx.ModelProto:
     graph = Graph(tensor("x", [4]), tensor("trips", [], INT64), tensor("flag", [], BOOL))
     body = Graph(tensor("i"), tensor("goes_on"), tensor("sum"), prefix="body")
@@ -81,6 +88,7 @@ def call(model: onnx.ModelProto, batch: int = 1, **given: Array) -> Call:
 class Models(unittest.TestCase):
     def test_compiled_results(self) -> None:
         cases = [(images(), call(images(), batch=2)), (sequences(), call(sequences(), batch=2)),
+                 (batch_first_sequences(), replace(call(batch_first_sequences(), batch=2), bound=3)),
                  (quantized(), call(quantized())), (awkward(), call(awkward())),
                  *((control(), call(control(), trips=np.array(3), flag=np.array(flag))) for flag in (True, False))]
         with tempfile.TemporaryDirectory() as folder:
@@ -100,15 +108,31 @@ class Models(unittest.TestCase):
         self.assertEqual(translate(quantized(), "Model", {}, {}).struct.weights["kernel"].dtype, np.int8)
 
     def test_a_batch_is_fixed_if_the_graph_depends_on_it(self) -> None:
-        def takes_any(operator: str, *arguments: object) -> bool:
+        def takes_any(operator: str, *arguments: object, **attributes: object) -> bool:
             graph = Graph(tensor("x", ["batch", 4]))
-            model = graph.model(getattr(graph, operator)("x", *arguments))
+            model = graph.model(getattr(graph, operator)("x", *arguments, **attributes))
             return "tf::onnx::any" in translate(model, "Model", {}, {}).struct.code
 
         self.assertTrue(takes_any("Slice", [1], [3], [1]))
         self.assertFalse(takes_any("Slice", [0], [1000], [0]))
         self.assertFalse(takes_any("Squeeze"))
         self.assertFalse(takes_any("Reshape", [1, 4]))
+        self.assertTrue(takes_any("Gather", 0))
+        self.assertFalse(takes_any("Resize", "", "", [1, 8], mode="linear",
+                                   coordinate_transformation_mode="asymmetric"))
+
+    def test_a_large_image_takes_any_batch(self) -> None:
+        graph = Graph(tensor("x", ["batch", 64, 256, 256]))
+        self.assertIn("tf::onnx::any", translate(graph.model(graph.Relu("x")), "Model", {}, {}).struct.code)
+
+    def test_inputs_must_have_one_batch_size(self) -> None:
+        graph = Graph(tensor("a", ["m", 4]), tensor("b", ["n", 4]))
+        code = translate(graph.model(graph.Expand("a", graph.Shape("b"))), "Model", {}, {}).struct.code
+        self.assertIn("static_assert(tf::onnx::extent_of<decltype(b), 0> == batch", code)
+
+    def test_a_note_says_where_upto_cannot_work(self) -> None:
+        self.assertIn("no tf::upto", " ".join(translate(sequences(), "Model", {}, {}).notes))
+        self.assertEqual(translate(batch_first_sequences(), "Model", {}, {}).notes, [])
 
 
 if __name__ == "__main__":

@@ -23,10 +23,14 @@ FLAGS = ["-O0", "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wshadow", "-
 class Call:
     translation: Translation
     feeds: Mapping[str, Array]
+    bound: int = 0  # If set, the placeholders' first extent is `tf::upto<bound>`.
 
     def function(self) -> str:
         caller = harness.Caller(self.translation)
-        return f"{self.translation.struct.code}\nvoid run() {{\n{caller.setup()}\n{caller.call()}\n}}"
+        setup = caller.setup()
+        if self.bound:
+            setup = re.sub(r"(placeholder<\S+ \S+ )\d+", rf"\1tf::upto<{self.bound}>", setup)
+        return f"{self.translation.struct.code}\nvoid run() {{\n{setup}\n{caller.call()}\n}}"
 
 
 def folded(model: onnx.ModelProto, feeds: Mapping[str, Array]) -> list[Array]:

@@ -15,13 +15,13 @@ function(typeflow_find_onnx_python)
 endfunction()
 
 # typeflow_import_onnx(TARGET MODEL NAME name [NAMESPACE namespace] [OUT folder] [SHAPE input=1,576...]
-#                      [VALUE input=16000...])
+#                      [VALUE input=16000...] [OUTPUT value...])
 # Writes NAME.hpp and NAME.safetensors before TARGET is built, and again whenever the model changes.
 function(typeflow_import_onnx target model)
-  cmake_parse_arguments(PARSE_ARGV 2 given "" "NAME;NAMESPACE;OUT" "SHAPE;VALUE")
+  cmake_parse_arguments(PARSE_ARGV 2 given "" "NAME;NAMESPACE;OUT" "SHAPE;VALUE;OUTPUT")
   if(NOT given_NAME OR given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES)
-    message(FATAL_ERROR "Write typeflow_import_onnx(TARGET MODEL NAME name), and then any of NAMESPACE, OUT, SHAPE "
-                        "and VALUE with their values.")
+    message(FATAL_ERROR "Write typeflow_import_onnx(TARGET MODEL NAME name), and then any of NAMESPACE, OUT, SHAPE, "
+                        "VALUE and OUTPUT with their values.")
   endif()
   typeflow_find_onnx_python()
   if(NOT TYPEFLOW_ONNX_PYTHON)
@@ -38,12 +38,14 @@ function(typeflow_import_onnx target model)
   endif()
   list(TRANSFORM given_SHAPE PREPEND --shape=)
   list(TRANSFORM given_VALUE PREPEND --value=)
+  list(TRANSFORM given_OUTPUT PREPEND --output=)
 
   set(stem ${out}/${given_NAME})
   add_custom_command(
     OUTPUT ${stem}.hpp ${stem}.safetensors
     COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${folder} ${TYPEFLOW_ONNX_PYTHON} -B -m typeflow_onnx ${model}
             --out=${out} --name=${given_NAME} --namespace=${given_NAMESPACE} --depfile ${given_SHAPE} ${given_VALUE}
+            ${given_OUTPUT}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${model} ${importer}
     DEPFILE ${stem}.d

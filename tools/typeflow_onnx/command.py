@@ -11,7 +11,7 @@ import numpy as np
 from . import cpp, files, verify
 from .dtypes import Array, Shape
 from .errors import Refusal
-from .loading import load
+from .loading import choose_outputs, load
 from .model_struct import header
 from .translation import translate
 
@@ -36,7 +36,7 @@ def _shape(text: str) -> tuple[str, Shape]:
 def _numbers(text: str) -> tuple[str, Array]:
     name, value = _assignment(text)
     try:
-        if value.endswith(".npy"):
+        if value.lower().endswith(".npy"):
             return name, np.asarray(np.load(value))
         words = [{"true": "1", "false": "0"}.get(word.strip().lower(), word) for word in value.strip("[]").split(",")]
         return name, np.array([int(word) if word.strip(" +-").isdecimal() else float(word) for word in words]).squeeze()
@@ -65,6 +65,8 @@ def argument_parser() -> argparse.ArgumentParser:
     add("--shape", type=_shape, action="append", default=[], metavar="INPUT=1,576", help="sets an input's shape")
     add("--value", type=_numbers, action="append", default=[], metavar="INPUT=16000",
         help="makes an input a constant: numbers, or a .npy file")
+    add("--output", action="append", default=[], metavar="VALUE",
+        help="gives this value of the graph, in place of the model's own outputs")
     add("--verify", action="store_true", help="compiles the struct, and compares it with ONNX Runtime")
     add("--input", type=_numbers, action="append", default=[], metavar="INPUT=FILE.npy",
         help="what --verify feeds that input, in place of random numbers")
@@ -97,6 +99,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         if options.verify:
             verify.check_tools()
         model, sources = load(options.model)
+        if options.output:
+            choose_outputs(model, options.output)
         translation = translate(model, name, dict(options.shape), dict(options.value))
         feeds = verify.feeds_for(translation, dict(options.input)) if options.verify else {}
         struct = translation.struct

@@ -1,6 +1,6 @@
 """Reads a model's file, with the weights that it keeps in other files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import onnx
@@ -53,6 +53,17 @@ def load(path: Path) -> tuple[onnx.ModelProto, list[Path]]:
     require(all(isinstance(name, str) for name in names), "it is damaged: a name in it is not UTF-8")
     external = [tensor for tensor in tensors if tensor.data_location == onnx.TensorProto.EXTERNAL]
     return model, [path, *_read_external(external, path.parent, MOST_BYTES - size)]
+
+
+def choose_outputs(model: onnx.ModelProto, names: Sequence[str]) -> None:
+    """Makes these values the model's outputs. What only the others needed is then never translated."""
+    known = {name for node in model.graph.node for name in node.output if name}
+    if reasons := [f"no node gives {quoted(name)}, which --output names" for name in names if name not in known]:
+        raise Refusal(*reasons)
+    declared = {info.name: info for info in model.graph.output}
+    chosen = [declared.get(name, onnx.ValueInfoProto(name=name)) for name in names]
+    del model.graph.output[:]
+    model.graph.output.extend(chosen)
 
 
 def _nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:

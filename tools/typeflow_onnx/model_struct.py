@@ -60,14 +60,16 @@ class ModelStruct:
         batch_axes = [(name, each.shape.index(program.batch)) for name, each in inputs.items()
                       if program.batch and program.batch in each.shape]
         code = re.sub(r'"(\\.|[^"\\])*"', "", "\n".join(body))
-        if batch_axes and re.search(r"\bbatch\b", code):
-            name, axis = batch_axes[0]
-            body.insert(0, f"constexpr auto batch = tf::onnx::extent_of<decltype({name}), {axis}>;")
+        sizes = {name: f"tf::onnx::extent_of<decltype({name}), {axis}>" for name, axis in batch_axes}
+        if len(sizes) == 1 and not re.search(r"\bbatch\b", code):
+            sizes = {}
+        body[:0] = [f'static_assert({size} == batch, "the batch sizes differ");' if index else
+                    f"constexpr auto batch = {size};" for index, size in enumerate(sizes.values())]
 
         parameters = []
         for name, each in inputs.items():
             extents = ("tf::onnx::any" if extent == program.batch else extent for extent in each.shape)
-            is_used = statements.is_used(each) or (batch_axes and name == batch_axes[0][0] and "batch" in body[0])
+            is_used = statements.is_used(each) or name in sizes
             parameters.append(f"const tf::onnx::tensor<{cpp.listed([cpp_name(each.dtype), *extents])}> auto& "
                               + (name if is_used else f"/*{name}*/"))
         head = f"auto operator()({cpp.listed(parameters)}) const {{"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, Protocol, TypeVar, cast
 
 import onnx
 from onnx import helper
@@ -15,7 +15,12 @@ from .tensors.value import Value
 
 T = TypeVar("T")
 
-RunGraph = Callable[[onnx.GraphProto, Sequence[Value]], list[Value]]
+
+class RunGraph(Protocol):
+    """Translates a graph that a node has as an attribute, and gives its outputs, or those that are named."""
+
+    def __call__(self, graph: onnx.GraphProto, arguments: Sequence[Value], outputs: Sequence[str] = ()) -> list[Value]:
+        ...
 
 
 def inputs_behind(x: Value) -> list[str]:
@@ -34,10 +39,11 @@ class Node:
     """It notes what a translation reads, so that an attribute or an input that went unread can be refused."""
 
     def __init__(self, proto: onnx.NodeProto, opset: int, inputs: Sequence[Value | None], run_graph: RunGraph,
-                 uses: Callable[[str], int]) -> None:
+                 uses: Callable[[str], int], producer: str) -> None:
         self.operator: str = proto.op_type
         self.name: str = proto.name
         self.opset = opset
+        self.producer = producer  # The program that wrote the model.
         self.run_graph = run_graph
         self.input_count = len(inputs)
         self.output_names: list[str] = list(proto.output)

@@ -115,6 +115,11 @@ class Program:
     def follows_batch(self, extent: int) -> bool:
         return self.batch is not None and extent > 0 and extent % self.batch == 0
 
+    def reads(self, extent: int, last: int) -> None:
+        """Notes that a step reads position `last` of an axis. If a batch of 1 lacks it, the code is not general."""
+        if self.batch and self.follows_batch(extent) and last >= extent // self.batch:
+            self.assumes_batch = True
+
     def spell(self, extent: int, batch: str = "batch", times: str = " * ") -> str:
         if not self.batch or not self.follows_batch(extent):
             return str(extent)

@@ -13,12 +13,14 @@ from .errors import Refusal, quoted, require
 from .functions import Functions, domain_of, opsets_of, schema_of
 from .node import Node
 from .operators import OPERATORS
+from .operators.indexing import MASKING, NEEDS_A_KNOWN_MASK
 from .program import Member
 from .tensors.value import Value, constant_of
 
 OLDEST_OPSET, NEWEST_OPSET = 7, 27
 DEEPEST_NESTING = 32
 MOST_NODE_VISITS = 500_000
+POST_PROCESSING = ("NonMaxSuppression", "ZipMap")
 
 # An optional input that was left out is None. A value whose node was refused is not there at all.
 Scope = ChainMap[str, "Value | None"]
@@ -147,7 +149,12 @@ class Tracer:
                 yield from self._unsupported(inner, {**opsets, **opsets_of(function.opset_import)}, depth + 1)
         elif full_name(node) not in OPERATORS and not self._functions.define(node, opset or 0):
             hint = f", nor known to onnx {onnx.__version__}" if schema is None and not domain_of(node.domain) else ""
+            if node.op_type in POST_PROCESSING:
+                options = " ".join(f"--output {quoted(name)[1:-1]}" for name in node.input[:2])
+                hint = f"; to import what comes before it, pass {options}"
             yield f"{mention(node)}: this operator is not supported{hint}"
+        elif depth and full_name(node) in MASKING:
+            yield f"{mention(node)}: {NEEDS_A_KNOWN_MASK}"
         elif opset is None:
             yield f"{mention(node)}: the model names no opset for it"
         elif not domain_of(node.domain):
@@ -155,6 +162,10 @@ class Tracer:
             oldest = schema_of(node, OLDEST_OPSET)
             if version > NEWEST_OPSET or (oldest and version < oldest.since_version):
                 yield f"{mention(node)}: it is of opset {opset}, and {OLDEST_OPSET} to {NEWEST_OPSET} are supported"
+        declared = schema.attributes if schema and not function else {}
+        for attribute in node.attribute:
+            if attribute.name in declared and attribute.type != int(declared[attribute.name].type):
+                yield f"{mention(node)}: its attribute {attribute.name} is of the wrong type"
         for graph in subgraphs(node):
             for inner in graph.node if depth else []:
                 yield from self._unsupported(inner, opsets, depth)
@@ -180,12 +191,13 @@ class Tracer:
 
     def _translate(self, proto: onnx.NodeProto, inputs: Sequence[Value | None], scope: Scope,
                    opsets: Mapping[str, int], uses: Counter[str], named: bool) -> Sequence[Value | None]:
-        def run_graph(graph: onnx.GraphProto, arguments: Sequence[Value]) -> list[Value]:
+        def run_graph(graph: onnx.GraphProto, arguments: Sequence[Value], outputs: Sequence[str] = ()) -> list[Value]:
             require(len(arguments) == len(graph.input), f"its graph should have {len(arguments)} inputs")
             inner = scope.new_child({each.name: x for each, x in zip(graph.input, arguments)})
-            return self._graph(graph, inner, opsets, [each.name for each in graph.output], named)
+            return self._graph(graph, inner, opsets, outputs or [each.name for each in graph.output], named)
 
-        node = Node(proto, opsets[domain_of(proto.domain)], inputs, run_graph, lambda name: uses[name] if name else 0)
+        node = Node(proto, opsets[domain_of(proto.domain)], inputs, run_graph, lambda name: uses[name] if name else 0,
+                    self._model.producer_name)
         translated = OPERATORS[full_name(proto)](node)
         results = [translated] if isinstance(translated, Value) else translated
         node.check_all_was_read()

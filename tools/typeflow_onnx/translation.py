@@ -9,7 +9,7 @@ from .dtypes import FLOAT16, Array, Shape
 from .errors import Refusal, quoted
 from .inputs import Input, resolve
 from .model_struct import ModelStruct
-from .program import Program, Result, Step
+from .program import Program, Result, Step, needed_by
 from .tensors.steps import as_result
 from .tensors.value import Value, constant, filled, parameter, view_of
 from .tracer import Seen, Tracer
@@ -89,6 +89,12 @@ def _for_any_batch(model: onnx.ModelProto, inputs: Sequence[Input], name: str,
     return program, struct
 
 
+def _moves_batch(program: Program, struct: ModelStruct) -> bool:
+    return "<batch * " in struct.code or any(
+        program.follows_batch(extent) for each in needed_by(program.body.results) if isinstance(each, Result)
+        for extent in each.shape[1:])
+
+
 def translate(model: onnx.ModelProto, name: str, shapes: Mapping[str, Shape],
               values: Mapping[str, Array]) -> Translation:
     try:
@@ -109,6 +115,8 @@ def translate(model: onnx.ModelProto, name: str, shapes: Mapping[str, Shape],
     if any(info.type.tensor_type.elem_type == FLOAT16 for info in (*model.graph.input, *model.graph.output)):
         notes.append("Its float16 inputs and outputs are floats here.")
     if batches and (general := _for_any_batch(model, inputs, name, {batch: seen})):
+        if _moves_batch(*general):
+            notes.append("It takes any batch size but no tf::upto, which needs the batch to stay the first axis.")
         return Translation(inputs, general[1], general[0], notes)
     if assumed:
         notes.append(f"Its graph depends on the batch size, which is {batch}; {' '.join(assumed)} sets another.")

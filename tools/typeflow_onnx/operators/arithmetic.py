@@ -115,8 +115,3 @@ def clip(node: Node) -> Value:
 @operator("BitwiseNot")
 def bitwise_not(node: Node) -> Value:
     return lowest(node[0].dtype) + highest(node[0].dtype) - node[0]
-
-
-@operator("ai.onnx.ml.Binarizer")
-def binarizer(node: Node) -> Value:
-    return cast(compare(node[0], ">", node.get("threshold", 0.0)), node[0].dtype)

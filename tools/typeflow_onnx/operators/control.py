@@ -1,9 +1,9 @@
 """If, Loop and Scan."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-import onnx
 
 from ..dtypes import BOOL, INT64
 from ..errors import Refusal, require
@@ -17,6 +17,7 @@ from ..tensors.value import Value, check_size, constant, filled, parameter, view
 from .registry import operator
 
 MOST_UNROLLED_ITERATIONS = 1000
+MOST_COUNTED_ITERATIONS = 20_000
 TRUE = constant(True, BOOL)
 
 
@@ -33,11 +34,9 @@ def if_(node: Node) -> Values:
         raise Refusal(*advice, *refusal.reasons, inputs_to_pin=names) from refusal
 
 
-def _trial(node: Node, body: onnx.GraphProto, arguments: Values, known: int = -1) -> Values:
-    """What `body` gives for any arguments like these, of which only one is `known`. It adds nothing to the program."""
-    with program().inside(Block()):
-        return node.run_graph(body, [x if index == known else view_of(parameter(x.dtype, x.shape, "trial"))
-                                     for index, x in enumerate(arguments)])
+def _unknown(x: Value) -> Value:
+    """Any value like `x`, for trying a body inside a block that joins no program."""
+    return view_of(parameter(x.dtype, x.shape, "trial"))
 
 
 def _blank(values: Values) -> Values:
@@ -54,7 +53,9 @@ def scan_(node: Node) -> Values:
                 zip(sequences, node.get("scan_input_axes", [0] * count),
                     node.get("scan_input_directions", [0] * count), strict=True)]
     kept = len(state)
-    extra = _blank(_trial(node, body, state + [filled(x.shape[1:], 0, x.dtype) for x in elements])[kept:])
+    with program().inside(Block()):
+        arguments = state + [filled(x.shape[1:], 0, x.dtype) for x in elements]
+        extra = _blank(node.run_graph(body, list(map(_unknown, arguments)))[kept:])
     stacked = scan(lambda old, rows: node.run_graph(body, old[:kept] + rows), elements, state + extra)
     outputs = [move_axis(reverse(x, *[0] * backwards), 0, axis) for x, axis, backwards in
                zip(stacked[kept:], node.get("scan_output_axes", [0] * len(extra)),
@@ -62,67 +63,120 @@ def scan_(node: Node) -> Values:
     return [row(x, -1) for x in stacked[:kept]] + outputs
 
 
-def _unrolled(node: Node, body: onnx.GraphProto, trips: int | None, goes_on: Value | None, state: Values) -> Values:
+class Body:
+    """A Loop's graph, less the states that it passes on unchanged. tf2onnx hands a loop its weights in that way."""
+
+    def __init__(self, node: Node) -> None:
+        self._node, self._graph, states = node, node.required("body"), node.inputs(2)
+        copies = {each.output[0]: each.input[0] for each in self._graph.node if each.op_type == "Identity"}
+        self._unchanged: dict[int, Value] = {}
+        for index, (x, old, new) in enumerate(zip(states, self._graph.input[2:], self._graph.output[1:])):
+            name, left = new.name, dict(copies)
+            while name in left:
+                name = left.pop(name)
+            if name == old.name:
+                self._unchanged[index] = x
+        self.initial = [x for index, x in enumerate(states) if index not in self._unchanged]
+        self.collected = range(len(states), len(self._graph.output) - 1)  # Among the node's outputs.
+
+    def restored(self, values: Values) -> Values:
+        """With the unchanged states back in their places."""
+        values = list(values)
+        for index, x in self._unchanged.items():
+            values.insert(index, x)
+        return values
+
+    def __call__(self, counter: Value, state: Values, only: Sequence[int] | None = None) -> Values:
+        """Whether to go on, and then the next state and the rows to collect, or `only` those of them."""
+        again, *outputs = self._graph.output
+        outputs = [each for index, each in enumerate(outputs) if index not in self._unchanged]
+        wanted = [again, *(outputs if only is None else (outputs[index] for index in only))]
+        return self._node.run_graph(self._graph, [counter, TRUE, *self.restored(state)], [x.name for x in wanted])
+
+
+def _unrolled(body: Body, trips: int | None, goes_on: Value | None) -> Values:
     """Each iteration is translated apart, so it knows its number, and shapes may change."""
-    rows: list[Values] = []
+    state, rows = body.initial, list[Values]()
     while len(rows) != trips:
         require(goes_on is None or goes_on.is_constant, "only a run can tell how often it repeats")
         if goes_on and not goes_on.array.item():
             break
         require(len(rows) < MOST_UNROLLED_ITERATIONS, f"it would be unrolled over {MOST_UNROLLED_ITERATIONS} times")
-        again, *results = node.run_graph(body, [constant(len(rows), INT64), TRUE, *state])
+        again, *results = body(constant(len(rows), INT64), state)
         goes_on, state = goes_on and again, results[:len(state)]
         rows.append(results[len(state):])
-    require(rows or len(node.output_names) == len(state), "it never runs, so what it would collect has no shape")
+    require(rows or not body.collected, "it never runs, so what it would collect has no shape")
     return state + [stack(column, 0) for column in zip(*rows)]
 
 
-def _rolled(node: Node, body: onnx.GraphProto, trips: Value | None, goes_on: Value | None, state: Values) -> Values:
-    first, kept = constant(0, INT64), len(state)
-    again, *results = _trial(node, body, [first, TRUE, *state], known=1)
+def _counted(body: Body, trips: Value | None, goes_on: Value) -> int | None:
+    """How often a loop repeats, if only its counters decide that, as in TensorFlow's `while time < steps`."""
+    if trips and not trips.is_constant:
+        return None
+    counters, blanks = dict(enumerate(body.initial)), list(map(_unknown, body.initial))
+    with program().inside(Block()):
+        for done in range(MOST_COUNTED_ITERATIONS):
+            if not goes_on.is_constant:
+                break
+            if not goes_on.array.item() or (trips and done >= trips.array.item()):
+                return done
+            counters = {index: x for index, x in counters.items() if x.is_constant and x.size == 1}
+            state = [counters.get(index, blank) for index, blank in enumerate(blanks)]
+            goes_on, *following = body(constant(done, INT64), state, only=list(counters))
+            counters = dict(zip(counters, following))
+    return None
+
+
+def _rolled(node: Node, body: Body, trips: Value | None, goes_on: Value | None) -> Values:
+    first, state, kept = constant(0, INT64), body.initial, len(body.initial)
+    with program().inside(Block()):
+        again, *results = body(_unknown(first), list(map(_unknown, state)))
     never_stops = goes_on is None or all(x.is_constant and x.array.item() for x in (goes_on, again))
-    if never_stops and trips and trips.is_constant and len(results) > kept:
+    if body.collected and goes_on and not never_stops and (count := _counted(body, trips, goes_on)) is not None:
+        never_stops, trips = True, constant(count, INT64)
+    if never_stops and trips and trips.is_constant and body.collected:
         (count,) = check_size((trips.array.item(),))
-        stacked = scan(lambda old, rows: node.run_graph(body, [rows[0], TRUE, *old[:kept]])[1:],
-                       [constant(np.arange(count), INT64)], state + _blank(results[kept:]))
+        stacked = scan(lambda old, rows: body(rows[0], old[:kept])[1:], [constant(np.arange(count), INT64)],
+                       state + _blank(results[kept:]))
         return [row(x, -1) for x in stacked[:kept]] + stacked[kept:]
 
-    if any(node.wants(index) for index in range(kept, len(results))):
+    if any(map(node.wants, body.collected)):
         names = inputs_behind(trips or TRUE) + inputs_behind(goes_on or TRUE)
         raise Refusal("the length of what it collects depends on how often it repeats, which only a run can tell"
                       + (advice_to_pin(names) if names else ""), inputs_to_pin=names)
     require(trips or not never_stops, "it never ends")
 
     def step(old: Values) -> Values:
-        wants_more, *new = node.run_graph(body, [old[0], TRUE, *old[2:]])
-        return [old[0] + 1, TRUE if never_stops else reshape(wants_more, ()), *new[:kept]]
+        wants_more, *new = body(old[0], old[2:], only=range(kept))
+        return [old[0] + 1, TRUE if never_stops else reshape(wants_more, ()), *new]
 
-    return while_loop(lambda old: compare(old[1], "&&", compare(old[0], "<", trips)) if trips else old[1], step,
-                      [first, reshape(goes_on or TRUE, ()), *state])[2:]
+    def is_unfinished(old: Values) -> Value:
+        return compare(old[1], "&&", compare(old[0], "<", trips)) if trips else old[1]
+
+    return while_loop(is_unfinished, step, [first, reshape(goes_on or TRUE, ()), *state])[2:]
 
 
 @operator("Loop")
 def loop(node: Node) -> Values:
-    body, trips, goes_on, state = node.required("body"), node.optional(0), node.optional(1), node.inputs(2)
+    body, trips, goes_on = Body(node), node.optional(0), node.optional(1)
     if trips and not trips.is_constant:
-        return _rolled(node, body, trips, goes_on, state)
+        return body.restored(_rolled(node, body, trips, goes_on))
     count = max(trips.array.item(), 0) if trips else None
-    attempts = [partial(_rolled, node, body, trips, goes_on, state),
-                partial(_unrolled, node, body, count, goes_on, state)]
+    attempts = [partial(_rolled, node, body, trips, goes_on), partial(_unrolled, body, count, goes_on)]
     # A loop over constants, such as one that works out a shape, may fold away.
-    if all(x.is_constant for x in state) and not inputs_behind(goes_on or TRUE) and _folds(node, body, state):
+    if all(x.is_constant for x in body.initial) and not inputs_behind(goes_on or TRUE) and _folds(body):
         attempts.reverse()
     try:
-        return attempts[0]()
+        return body.restored(attempts[0]())
     except Refusal as refusal:
         try:
-            return attempts[1]()
+            return body.restored(attempts[1]())
         except Refusal:
             names = inputs_behind(goes_on or TRUE)
             advice = [f"it cannot be unrolled without knowing its condition{advice_to_pin(names)}"] if names else []
             raise Refusal(*refusal.reasons, *advice, inputs_to_pin=refusal.inputs_to_pin + names) from None
 
 
-def _folds(node: Node, body: onnx.GraphProto, state: Values) -> bool:
+def _folds(body: Body) -> bool:
     with program().inside(Block()):
-        return all(x.is_constant for x in node.run_graph(body, [constant(0, INT64), TRUE, *state]))
+        return all(x.is_constant for x in body(constant(0, INT64), body.initial))

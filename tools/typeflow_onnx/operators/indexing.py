@@ -10,10 +10,13 @@ from ..node import Node
 from ..tensors.elementwise import broadcast_to, call, cast, compare, maximum, minimum, where
 from ..tensors.indexing import from_start, gather, gather_in_batches, gather_nd, scatter_nd, take
 from ..tensors.layout import along, expand_dims, move_axis, reshape
-from ..tensors.pieces import concat, overwritten, row, section, stack
-from ..tensors.reductions import reduce
+from ..tensors.pieces import concat, overwritten, pad, row, section, stack
+from ..tensors.reductions import reduce, top_k
 from ..tensors.value import Value, constant, filled
 from .registry import operator
+
+MASKING = ("NonZero", "Compress")
+NEEDS_A_KNOWN_MASK = "this operator is not supported where only a run can tell the shape of its result"
 
 
 def _positions(shape: Shape, axis: int, dtype: Dtype) -> Value:
@@ -28,10 +31,22 @@ def gather_(node: Node) -> Value:
     return gather(x, from_start(node[1], x.shape[axis]), axis)
 
 
-@operator("ai.onnx.ml.ArrayFeatureExtractor")
-def features(node: Node) -> Value:
-    x = node[0] if node[0].rank > 1 else expand_dims(node[0], 0)
-    return gather(x, reshape(node[1], [-1]), -1)
+def _chosen(node: Node, index: int) -> Array:
+    """A mask, whose elements decide the shape of the result."""
+    require(node[index].is_constant, NEEDS_A_KNOWN_MASK)
+    return node[index].array
+
+
+@operator("NonZero")
+def non_zero(node: Node) -> Value:
+    """Exporters use it on constants, for `arange` in opset 9 and for `x[mask]`."""
+    return constant(np.nonzero(np.atleast_1d(_chosen(node, 0))), INT64)
+
+
+@operator("Compress")
+def compress(node: Node) -> Value:
+    x = node[0] if node.has("axis") else reshape(node[0], [-1])
+    return take(x, np.flatnonzero(_chosen(node, 1)), node.get("axis", 0))
 
 
 def gather_elements(x: Value, indices: Value, axis: int) -> Value:
@@ -49,6 +64,7 @@ def gather_elements_(node: Node) -> Value:
 @operator("GatherND")
 def gather_nd_(node: Node) -> Value:
     x, indices, batch_axes = node[0], node[1], node.get("batch_dims", 0)
+    require(x.shape[:batch_axes] == indices.shape[:batch_axes], "its data and indices differ in their batch axes")
     indices = from_start(indices, constant(x.shape[batch_axes:batch_axes + indices.shape[-1]], indices.dtype))
     batches = [_positions((*indices.shape[:-1], 1), axis, indices.dtype) for axis in range(batch_axes)]
     return gather_nd(x, concat([*batches, indices], -1))
@@ -66,6 +82,20 @@ def _replaced(x: Value, indices: Array, updates: Value) -> Value:
     return take(concat([reshape(x, (-1, *x.shape[depth:])), updates], 0), sources, 0)
 
 
+def _last_updates(indices: Value, places: Shape) -> Value:
+    """For each place, the number from 1 of the last index that names it, or 0.
+
+    ONNX forbids repeated indices, but padded lists have them, and in ONNX Runtime and PyTorch the last one wins.
+    """
+    count = indices.shape[0]
+    if count == 1:
+        return scatter_nd(indices, constant([1], INT32), places)
+    strides = constant([math.prod(places[axis + 1:]) for axis in range(len(places))], indices.dtype)
+    keys, order = top_k(reduce("sum", indices * strides, [1], keep=False), count)  # Ties keep their order.
+    is_repeated = compare(keys, "==", pad(keys, [(-1, 1)], -1))
+    return scatter_nd(gather(indices, order, 0), where(is_repeated, 0, order + 1), places)
+
+
 def scattered(x: Value, indices: Value, updates: Value, reduction: str) -> Value:
     depth = indices.shape[-1]
     places, rest = x.shape[:depth], x.shape[depth:]
@@ -78,8 +108,7 @@ def scattered(x: Value, indices: Value, updates: Value, reduction: str) -> Value
     if reduction == "none" and indices.is_constant:
         return _replaced(x, indices.array, updates)
     if reduction == "none":
-        # ONNX forbids repeated indices here, so each place adds up at most one update's number.
-        numbers = scatter_nd(indices, constant(np.arange(indices.shape[0]) + 1, INT32), places)
+        numbers = _last_updates(indices, places)
         is_kept = reshape(compare(numbers, "==", 0), places + (1,) * len(rest))
         return where(is_kept, x, gather(updates, maximum(numbers - 1, 0), 0))
 

@@ -141,7 +141,7 @@ def _run(cell: Cell, x: Value, state: Values, lengths: Value | None, reverse: bo
     """Every output, and the last state. Past its length a sequence gives zeros, and an empty one ends in zeros."""
     steps, last = x.shape[0], 0 if reverse else -1
     if lengths is None or (lengths.is_constant and (lengths.array == steps).all()):
-        states = scan(lambda old, rows: cell(rows[0], old), [x], state, reverse)
+        states = scan(lambda old, rows: cell(rows[0], old), [x], state, reverse, is_batch=True)
         return states[0], [row(each, last) for each in states]
     is_live = compare(along(constant(np.arange(steps), lengths.dtype), 0, 3), "<", expand_dims(lengths, 1))
     states = scan(lambda old, rows: [where(rows[1], new, kept) for new, kept in zip(cell(rows[0], old), old)],

@@ -72,8 +72,10 @@ def _stretches(node: Node, x: Value, transformation: str) -> dict[int, Stretch]:
         scales = node.known(1 if is_old else 2).tolist() if given_scales else node.required("scales")
         sizes = [int(np.float32(scale) * np.float32(extent)) for scale, extent in zip(scales, extents, strict=True)]
         is_whole = np.allclose(np.multiply(scales, extents), sizes, rtol=1e-6)
-        require(is_whole or transformation != "align_corners", "align_corners is not supported with scales that give "
-                "fractional sizes, where ONNX Runtime and the standard disagree; export it with sizes")
+        # PyTorch means what ONNX Runtime computes.
+        require(is_whole or transformation != "align_corners" or node.producer == "pytorch",
+                "align_corners is not supported with scales that give fractional sizes, where ONNX Runtime and the "
+                "standard disagree; export it with sizes")
     check_size(tuple(sizes))
     return {axis: Stretch(*numbers) for axis, *numbers in zip(axes, extents, sizes, scales, region, region[len(axes):])}
 
@@ -132,6 +134,8 @@ def resize(node: Node) -> Value:
     crops = transformation == "tf_crop_and_resize"
     stretches = {axis: each for axis, each in _stretches(node, x, transformation).items()
                  if (each.output, each.scale, each.start, each.end) != (each.input, 1, 0, 1)}
+    if not crops and all(each.output == each.input for each in stretches.values()):
+        return x  # As in ONNX Runtime, even if a scale is a little above 1.
 
     exact = {axis: each.sources(transformation) for axis, each in stretches.items()}
     sources = dict(exact)

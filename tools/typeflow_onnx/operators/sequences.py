@@ -41,6 +41,13 @@ def insert(node: Node) -> Value:
     return _sequence(items)
 
 
+@operator("SequenceErase")
+def erase(node: Node) -> Value:
+    items = node.sequence(0)
+    del items[node.known(1).item() if node.optional(1) else -1]
+    return _sequence(items)
+
+
 @operator("SequenceAt")
 def at(node: Node) -> Value:
     return node.sequence(0)[int(node.known(1).item())]

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from ..dtypes import Dtype, Shape
 from ..errors import require
 from ..program import Block, program
-from .layout import reshape
+from .layout import move_axis, reshape
 from .pieces import row, stack
 from .steps import apply_for_several, as_result, placeholders
 from .value import Value, parameter, view_of
@@ -55,12 +55,23 @@ def while_loop(goes_on: Callable[[Values], Value], body: Callable[[Values], Valu
     return apply_for_several(f"tf::while_loop($0, $1, {_tuple(len(state), 2)})", [test, step, *state], types)
 
 
-def scan(body: Callable[[Values, Values], Values], elements: Values, state: Values, reverse: bool = False) -> Values:
-    """Every state that `body(state, rows)` gives, stacked in the order of the rows."""
+def _folds(body: Callable[[Values, Values], Values], elements: Values, state: Values) -> bool:
+    """Its arguments may be constants while `body` reads other values."""
+    with program().inside(Block()):
+        return (all(x.is_constant for x in elements + state)
+                and all(x.is_constant for x in body(state, [row(x, 0) for x in elements])))
+
+
+def scan(body: Callable[[Values, Values], Values], elements: Values, state: Values, reverse: bool = False,
+         is_batch: bool = False) -> Values:
+    """Every state that `body(state, rows)` gives, stacked in the order of the rows.
+
+    With `is_batch`, states and rows are matrices with one row for each sequence, and `body` keeps the sequences apart.
+    """
     lengths = {x.shape[0] for x in elements}
     require(len(lengths) == 1 and 0 not in lengths, f"it needs sequences of one length above 0, not {sorted(lengths)}")
     length = lengths.pop()
-    if length == 1 or (length <= MOST_UNROLLED_ROWS and all(x.is_constant for x in elements + state)):
+    if length == 1 or (length <= MOST_UNROLLED_ROWS and _folds(body, elements, state)):
         states = [state] * length
         for index in reversed(range(length)) if reverse else range(length):
             state = states[index] = body(state, [row(x, index) for x in elements])
@@ -69,6 +80,10 @@ def scan(body: Callable[[Values, Values], Values], elements: Values, state: Valu
     rows = [(x.dtype, x.shape[1:]) for x in elements]
     step, types = _lambda("step", [("state", _types(state)), ("row", rows)], body)
     _check_state(_types(state), types)
-    options = ", {.reverse = true}" if reverse else ""
-    form = f"tf::scan($0, {_tuple(len(elements), 1)}, {_tuple(len(state), 1 + len(elements))}{options})"
-    return apply_for_several(form, [step, *elements, *state], [(dtype, (length, *shape)) for dtype, shape in types])
+    # Where the batch lies first, it stays there, as tf::upto needs.
+    time_axis = int(is_batch and all(x.order[0] == 1 and program().follows_batch(x.shape[1]) for x in elements))
+    function, options = ["tf::scan", "tf::onnx::scan_batch"][time_axis], ", {.reverse = true}" * reverse
+    form = f"{function}($0, {_tuple(len(elements), 1)}, {_tuple(len(state), 1 + len(elements))}{options})"
+    stacked = apply_for_several(form, [step, *(move_axis(x, 0, time_axis) for x in elements), *state],
+                                [(dtype, (*shape[:time_axis], length, *shape[time_axis:])) for dtype, shape in types])
+    return [move_axis(x, time_axis, 0) for x in stacked]

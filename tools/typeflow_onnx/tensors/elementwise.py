@@ -115,7 +115,8 @@ def cast(x: Value, dtype: Dtype) -> Value:
 
 
 def broadcast_to(x: Value, shape: Shape) -> Value:
-    require(broadcast_shape(x.shape, check_size(shape)) == shape, f"{list(x.shape)} cannot stretch to {list(shape)}")
+    check_size(shape, is_computed=not x.is_constant)
+    require(broadcast_shape(x.shape, shape) == shape, f"{list(x.shape)} cannot stretch to {list(shape)}")
     if x.is_constant:
         return moved(x, lambda data: np.broadcast_to(data, shape))
     x = with_rank(x, len(shape))

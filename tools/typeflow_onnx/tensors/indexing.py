@@ -4,6 +4,7 @@ import numpy as np
 
 from ..dtypes import INT32, Array, Shape
 from ..errors import require
+from ..program import program
 from .constants import extents
 from .elementwise import compare, where
 from .layout import reshape, transpose
@@ -27,6 +28,7 @@ def take(x: Value, positions: Array, axis: int) -> Value:
     strides = set(np.diff(flat).tolist()) or {1}
     if flat.size and len(strides) == 1 and (stride := strides.pop()):
         return reshape(section(x, {axis: range(int(flat[0]), int(flat[-1]) + np.sign(stride).item(), stride)}), shape)
+    program().reads(x.shape[axis], flat.max(initial=0))
     return _gather(x, constant(positions, INT32, "indices"), axis)
 
 

@@ -46,7 +46,7 @@ def reshape(x: Value, extents: Sequence[int]) -> Value:
     shape = tuple(x.size // max(known, 1) if extent == -1 else int(extent) for extent in extents)
     require(math.prod(shape) == x.size and list(extents).count(-1) <= 1,
             f"the shape {list(x.shape)} cannot become {list(extents)}")
-    check_size(shape)
+    check_size(shape, is_computed=not x.is_constant)
     if shape == x.shape:
         return x
     if x.result is None:

@@ -54,6 +54,8 @@ def _section(x: Value, ranges: list[range]) -> Value:
         return shortcut
     begin = cpp.array(r.start for r in ranges)
     to_end = [r.stop < 0 or r.stop >= extent for r, extent in zip(ranges, x.shape)]
+    for r, extent, rest in zip(ranges, x.shape, to_end):
+        program().reads(extent, r.start if rest or not r else max(r[0], r[-1]))
     if all(r.step == 1 for r in ranges):
         form = f"tf::slice<{begin}, {cpp.array(-1 if rest else len(r) for r, rest in zip(ranges, to_end))}>($0)"
     else:

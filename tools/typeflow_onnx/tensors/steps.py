@@ -17,10 +17,10 @@ Fold = Callable[..., Any]
 
 def apply(form: str, fold: Fold | None, operands: Sequence[Value | Operand], dtype: Dtype, shape: Shape) -> Value:
     """The result of one operation. `form` is its C++, and `fold` computes it from NumPy's arrays."""
-    shape = check_size(shape)
+    constants = [x for x in operands if isinstance(x, Value) and x.is_constant]
+    shape = check_size(shape, is_computed=len(constants) < len(operands))
     if 0 in shape:
         return filled(shape, 0, dtype)
-    constants = [x for x in operands if isinstance(x, Value) and x.is_constant]
     if fold is None or len(constants) < len(operands):
         return apply_for_several(form, operands, [(dtype, shape)])[0]
     with np.errstate(all="ignore"):

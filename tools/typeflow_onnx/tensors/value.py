@@ -11,7 +11,7 @@ import onnx
 
 from ..dtypes import WIDENED, Array, Dtype, Shape, array_of
 from ..errors import require
-from ..program import Result, Step
+from ..program import Result, Step, program
 
 MOST_ELEMENTS = 2**29
 
@@ -96,9 +96,11 @@ def _arithmetic(symbol: str, a: Term, b: Term) -> Value:
     return arithmetic(symbol, a, b)
 
 
-def check_size(shape: Shape) -> Shape:
+def check_size(shape: Shape, is_computed: bool = False) -> Shape:
+    """A trial batch size does not count against a computed tensor, which takes no memory while importing."""
+    batch = (program().batch or 1) if is_computed else 1
     require(min(shape, default=0) >= 0, f"the shape {list(shape)} has a negative extent")
-    require(math.prod(shape) <= MOST_ELEMENTS,
+    require(math.prod(shape) <= MOST_ELEMENTS * batch,
             f"a tensor of shape {list(shape)} is past the limit of {MOST_ELEMENTS:,} elements")
     return tuple(map(int, shape))
 
@@ -122,4 +124,4 @@ def view_of(result: Result) -> Value:
 
 
 def parameter(dtype: Dtype, shape: Shape, kind: str) -> Result:
-    return Result(dtype, check_size(shape), kind=kind)
+    return Result(dtype, check_size(shape, is_computed=True), kind=kind)
