@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include <typeflow/building/build.hpp>
@@ -13,33 +14,48 @@ namespace typeflow::detail {
 
 inline constexpr std::string_view gradients_scope = "gradients/";
 
-/// While it lives, new nodes belong to the derivative of `forward`, and take its line.
-class InGradientOf : public Context {
- public:
-  [[gnu::noinline]] explicit InGradientOf(const Node& forward)
-      : path_({gradients_scope, forward.origin.name_scope}),
-        purpose_(join({"in the gradient of ", title_of(forward.origin)})) {
-    site = forward.origin.site;
-    name_scope = path_;
-    purpose = purpose_;
+/// The derivative of what lies in `outer`.
+struct GradientPlace : Place {
+  GradientPlace(const PlacePtr& around, const char* words, const Node& of)
+      : Place(around), relation(words), forward(of.origin), identity(of.identity) {}
+
+  void add_to(Address& address) const override {
+    address.scope.insert(0, gradients_scope);
+    address.name_scope.insert(0, gradients_scope);
+    address.purpose = join({relation, title_of(forward)});
+    address.derived_from = identity;
   }
 
- private:
-  String path_;
-  String purpose_;
+  void note_variable(const PlacePtr&) override {}
+
+  const char* relation;
+  Origin forward;
+  std::uint64_t identity;
+};
+
+/// While it lives, new nodes belong to the derivative of `forward`, and take its line.
+struct InGradientOf : Context {
+  [[gnu::noinline]] explicit InGradientOf(const Node& forward, const char* relation = "in the gradient of ") {
+    const Origin& origin = forward.origin;
+    site = origin.site;
+    enter(new GradientPlace(origin.built_in ? origin.built_in : origin.named_in, relation, forward));
+  }
 };
 
 /// A node of type `type`, with no inputs yet, that stands for the whole gradient with respect to `forward`.
 [[gnu::noinline]] inline NodePtr make_gradient_node(const Node& forward, const NodeType& type, const ScopePtr& scope) {
-  InGradientOf context(forward);
+  InGradientOf context(forward, "of ");
   context.scope = scope;
   NodePtr gradient = make_node(type, Site{}, {});
   gradient->origin.op = "gradient";
-  gradient->origin.purpose = join({"of ", title_of(forward.origin)});
-  gradient->origin.name = forward.origin.name;
-  for (const Label* label = Label::first_of(forward); label != nullptr; label = label->following()) {
-    if (!label->name.empty()) add_name(*gradient, gradients_scope, label->name);
-  }
+  const auto name_after = [&](const PlacePtr& named_in, std::string_view name) {
+    if (name.empty()) return;
+    if (named_in != context.place->outer) context.enter(new GradientPlace(named_in, "of ", forward));
+    add_name(*gradient, context.place, name);
+  };
+  name_after(forward.origin.named_in, forward.origin.name);
+  for (const Label* label = Label::first_of(forward); label != nullptr; label = label->following())
+    name_after(label->named_in, label->name);
   return gradient;
 }
 

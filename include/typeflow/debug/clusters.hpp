@@ -22,12 +22,12 @@ struct Cluster {
 
   /// Name scopes and control scopes nest in each other. A branch or a loop goes in the name scope of all its nodes.
   static Cluster around(const std::vector<Box>& boxes) {
-    std::map<const Scope*, std::string_view> shared;
+    std::map<const Scope*, std::string> shared;
     for (const Box& box : boxes) {
-      const std::string_view names = box.unit.node->origin.name_scope;
+      const std::string names = address_of(box.unit.node->origin.named_in.get()).name_scope;
       for (const Scope* scope : control_path(box.unit.node->scope.get())) {
-        std::string_view& common = shared.try_emplace(scope, names).first->second;
-        while (!names.starts_with(common)) common = outer_scope(common);
+        std::string& common = shared.try_emplace(scope, names).first->second;
+        while (!names.starts_with(common)) common.resize(outer_scope(common).size());
       }
     }
 
@@ -40,7 +40,7 @@ struct Cluster {
         cluster = &cluster->inside_names(shared[scope].substr(entered)).inside(scope, title_of(*scope));
         entered = shared[scope].size();
       }
-      cluster->inside_names(std::string_view(node.origin.name_scope).substr(entered)).boxes.push_back(i);
+      cluster->inside_names(address_of(node.origin.named_in.get()).name_scope.substr(entered)).boxes.push_back(i);
     }
     return root;
   }

@@ -51,7 +51,7 @@ class Dot {
 
   static std::string inline_text(const Node& operand) {
     const Node& node = subject_of(operand);
-    if (is_variable(node)) return join({node.origin.name, " ", shape_text(node)});
+    if (is_variable(node)) return join({full_name(node.origin), " ", shape_text(node)});
     return brief(Elements{&layout_of(node), node.as<ConstantValue>().bytes.data()}[0]);
   }
 
@@ -78,7 +78,7 @@ class Dot {
     std::size_t column = 0;
     for (const Node* node : nodes) {
       for (const std::string& name : is_variable(*node) ? std::vector<std::string>() : names_of(*node)) {
-        const std::string& frame = root.origin.name_scope;
+        const std::string frame = address_of(root.origin.named_in.get()).name_scope;
         append(names, {"<b>", label_text(name.substr(name.starts_with(frame) && name != frame ? frame.size() : 0)),
                        "</b><br/>"});
       }
@@ -115,7 +115,7 @@ class Dot {
         const Box& source = picture_.boxes[from];
         const Node& node = *source.unit.node;
         const bool goes_back = box.unit.node->op->role == Role::loop_variable && node.serial >= box.unit.node->serial;
-        const bool is_kept_for_gradient = node.origin.purpose.empty() && !box.unit.node->origin.purpose.empty();
+        const bool is_kept_for_gradient = !is_gradient(node) && is_gradient(*box.unit.node);
         append(text_, {"  n", Decimal(from), " -> n", Decimal(to),
                        box.is_pruned || source.is_pruned ? " [color=grey75]"
                        : goes_back                       ? " [constraint=false, style=dashed]"

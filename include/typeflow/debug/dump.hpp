@@ -39,8 +39,11 @@ inline std::vector<KeyedValue> with_keys(const std::vector<debug::Value>& values
   std::set<std::pair<const Node*, std::string>> inputs;
   for (const debug::Value& value : values) {
     const Node& node = node_of(value);
-    const bool is_input = node.op->needs_feed || (is_read(node) && value.name() == scoped_name(subject_of(node)));
-    if (is_input && !inputs.emplace(is_read(node) ? &subject_of(node) : nullptr, value.name()).second) continue;
+    const Node& subject = subject_of(node);
+    const bool is_input =
+        node.op->needs_feed ||
+        (is_read(node) && (value.name() == full_name(subject.origin) || value.name() == given_name(subject)));
+    if (is_input && !inputs.emplace(is_read(node) ? &subject : nullptr, value.name()).second) continue;
 
     std::string iteration;
     for (const std::int64_t index : value.iteration())

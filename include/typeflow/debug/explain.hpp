@@ -19,9 +19,13 @@ namespace detail::debugger {
 /// `tanh "hidden" (model.cpp:12), fused with matmul, add`
 inline std::string unit_text(const Unit& unit) {
   std::string text = join({is_variable(*unit.node) ? "initialize " : "", mention(*unit.node)});
+  std::string layer = address_of(*unit.node).layer;
   for (const Node* const& node : unit.fused) {
     append(text, {&node == unit.fused.data() ? ", fused with " : ", ",
                   is_named(*node) ? title_of(node->origin) : node->origin.op});
+    const Address address = address_of(*node);
+    if (is_named(*node) || address.layer.empty() || std::exchange(layer, address.layer) == address.layer) continue;
+    append(text, {" in \"", address.scope_name(), "\""});
   }
   return text;
 }

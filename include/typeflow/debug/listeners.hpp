@@ -59,10 +59,11 @@ struct Listeners {
                        [&](const std::string& pattern) { return matches(pattern, name); });
   }
 
-  void show(const debug::Value& value) {
+  /// A watch that has just seen the value under the name `shown_as` does not see it again.
+  void show(const debug::Value& value, std::string_view shown_as) {
     if (recording != nullptr) recording->push_back(value);
     for (Watch& watch : watches) {
-      if (!matches(watch.pattern, value.name())) continue;
+      if (!matches(watch.pattern, value.name()) || (!shown_as.empty() && matches(watch.pattern, shown_as))) continue;
       watch.has_seen = true;
       watch.callback(value);
     }

@@ -30,22 +30,52 @@ inline bool is_assignment(const Node& node) { return node.op->writes_variable();
 /// The variable that `node` reads, and otherwise `node`.
 inline const Node& subject_of(const Node& node) { return is_read(node) ? *node.inputs[0] : node; }
 
+inline Address address_of(const Place* place) {
+  Address address;
+  add_place(address, place);
+  return address;
+}
+
+inline Address address_of(const Node& node) { return address_of(node.origin.built_in.get()); }
+
+/// It was built by `tf::gradients`, or for an optimizer's.
+inline bool is_gradient(const Node& node) { return address_of(node).derived_from != 0; }
+
 /// As `describe`, with the variable that a read or an assignment concerns.
 inline std::string mention(const Node& node) {
   if (is_read(node) && !is_named(node)) return describe(subject_of(node).origin);
   return describe(node.origin) + (is_assignment(node) ? " to " + title_of(node.inputs[0]->origin) : "");
 }
 
-inline std::string scoped_name(const Node& node) { return node.origin.name_scope + node.origin.name; }
+/// The name that a node was given, inside its name scopes: "dense/kernel", whatever its path is.
+inline std::string given_name(const Node& node) {
+  return address_of(node.origin.named_in.get()).name_scope + node.origin.name;
+}
 
 /// Each with its scopes. The first is the one that messages use.
 inline std::vector<std::string> names_of(const Node& node) {
   if (!is_named(node)) return {};
-  std::vector<std::string> names{scoped_name(node)};
+  std::vector<std::string> names{full_name(node.origin)};
   for (const Label* label = Label::first_of(node); label != nullptr; label = label->following()) {
-    if (!label->name.empty()) names.insert(names.begin() + 1, label->name);
+    if (label->name.empty()) continue;
+    const std::string name = address_of(label->named_in.get()).scope + label->name;
+    if (name == names[0]) continue;
+    std::erase(names, name);
+    names.insert(names.begin() + 1, name);
   }
   return names;
+}
+
+/// The layers and blocks whose result `node` is, the innermost first.
+inline std::vector<std::string> layers_giving(const Node& node) {
+  std::vector<std::string> layers;
+  for (const Place* place = node.origin.built_in.get(); place != nullptr; place = place->outer.get()) {
+    if (place->result != node.identity) continue;
+    const Address address = address_of(place);
+    if (address.scope == address_of(place->outer.get()).scope) continue;
+    layers.emplace_back(address.scope_name());
+  }
+  return layers;
 }
 
 /// In a pattern, `*` stands for any run of characters, slashes too, and `?` for any one byte.

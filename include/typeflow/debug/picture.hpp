@@ -106,7 +106,7 @@ class Picture {
     const Node& node = *unit.node;
     if (is_written_inline(node)) return !is_fetched && !(is_variable(node) && unit.has_steps);
     if (is_loop_mark(node) || (node.op->role == Role::scaffolding && node.inputs.empty())) return true;
-    if (is_named(node) && node.origin.purpose.empty()) return false;
+    if (is_named(node) && !is_gradient(node)) return false;
     if (node.op->role == Role::group) return !node.inputs.empty() || !is_fetched;
     return !unit.has_steps && (node.op->is_scaffolding() || (is_reshape(node) && !is_fetched));
   }

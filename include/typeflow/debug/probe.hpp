@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,16 +13,20 @@
 
 namespace typeflow::detail::debugger {
 
+using NameSet = std::set<std::string>;
+
 /// Looks at one node of a plan, in a step before its own and a step after.
 class Probe {
  public:
-  Probe(Plan& plan, Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop)
+  /// `taken` are the names that the plan's nodes were given.
+  Probe(Plan& plan, Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop, const NameSet& taken)
       : plan_(plan),
         listeners_(listeners),
         blame_(blame),
         node_(*task.node),
         op_(node_.origin.op),
-        names_(names_with_variable(node_)),
+        taken_(taken),
+        names_(all_names(node_)),
         hidden_(fused_into(task)),
         suspect_{.output = {&node_, {&task.live_layout(), nullptr}},
                  .source = source_of(task),
@@ -43,7 +48,8 @@ class Probe {
     // A direct call could go to a clone of the function, which a breakpoint would miss.
     auto* const volatile breakpoint = &debug::before_node;
     const Site& site = probe.node_.origin.site;
-    breakpoint(probe.op_.c_str(), probe.names_.empty() ? "" : probe.names_[0].c_str(), site.file_name(), site.line());
+    breakpoint(probe.op_.c_str(), probe.names_.empty() ? "" : probe.names_[0].text.c_str(), site.file_name(),
+               site.line());
     if (const auto callback = probe.listeners_.before_each_node) {  // Held, since it may replace itself.
       const Interruption interruption(probe.plan_);
       (*callback)(mention(probe.node_));
@@ -59,21 +65,40 @@ class Probe {
   }
 
   bool is_wanted() const {
-    return std::any_of(names_.begin(), names_.end(), [&](const std::string& name) { return listeners_.wants(name); });
+    return std::any_of(names_.begin(), names_.end(), [&](const Name& name) { return listeners_.wants(name.text); });
   }
 
   void show(const void* data) const {
-    for (const std::string& name : names_) {
+    for (const auto& [name, stands_for] : names_) {
       if (!listeners_.wants(name)) continue;
       const Interruption interruption(plan_);
-      listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)});
+      listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)},
+                      stands_for);
     }
   }
 
  private:
-  static std::vector<std::string> names_with_variable(const Node& node) {
-    std::vector<std::string> names = names_of(node);
-    if (is_read(node) && is_named(subject_of(node))) names.push_back(scoped_name(subject_of(node)));
+  struct Name {
+    std::string text;
+    /// For a given name, as "dense/kernel": the path that messages use in its place.
+    std::string stands_for{};
+  };
+
+  static void add_names(std::vector<Name>& names, const Node& node) {
+    if (!is_named(node)) return;
+    const std::vector<std::string> full = names_of(node);
+    for (const std::string& name : full) names.push_back({name});
+    if (std::string given = given_name(node); given != full[0]) names.push_back({std::move(given), full[0]});
+  }
+
+  /// A layer's result goes by the layer's path, unless the user gave that name to a node.
+  std::vector<Name> all_names(const Node& node) const {
+    std::vector<Name> names;
+    add_names(names, node);
+    if (is_read(node)) add_names(names, subject_of(node));
+    for (std::string& layer : layers_giving(node)) {
+      if (!taken_.contains(layer)) names.push_back({std::move(layer)});
+    }
     return names;
   }
 
@@ -84,11 +109,15 @@ class Probe {
     return task.runs && task.recipe->kernel != nullptr ? Source::computed : Source::passed_on;
   }
 
-  /// An unnamed node goes by its name scopes, so that a pattern can allow all of one.
+  /// An unnamed node goes by its scopes, so that a pattern can allow all of one.
   bool is_allowed(const Node& node) const {
-    const std::vector<std::string> names = names_with_variable(node);
-    if (names.empty()) return listeners_.allows(node.origin.name_scope);
-    return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return listeners_.allows(name); });
+    if (listeners_.options.allow.empty()) return false;
+    std::vector<Name> names = all_names(node);
+    if (!is_named(node) && !is_named(subject_of(node))) {
+      const Address address = address_of(node);
+      names.insert(names.end(), {{address.name_scope}, {address.scope}, {std::string(address.scope_name())}});
+    }
+    return std::any_of(names.begin(), names.end(), [&](const Name& name) { return listeners_.allows(name.text); });
   }
 
   void check(const Arguments& arguments) {
@@ -118,7 +147,8 @@ class Probe {
   Blame& blame_;
   const Node& node_;
   std::string op_;
-  std::vector<std::string> names_;
+  const NameSet& taken_;
+  std::vector<Name> names_;
   /// The nodes inside its kernel, if it comes from a unit that has no unfused recipes.
   Nodes hidden_;
   Suspect suspect_;

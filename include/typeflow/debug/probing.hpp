@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include <typeflow/debug/gradient_sum.hpp>
@@ -19,6 +21,7 @@ struct Probes {
   std::deque<GradientSum> sums;
   Iterations iterations;
   Blame blame;
+  NameSet given_names;
 
   static void restart(const Arguments& arguments) {
     Probes& all = *static_cast<Probes*>(arguments.context);
@@ -52,6 +55,7 @@ class Probing {
   Probing(Draft& draft, Listeners& listeners)
       : draft_(draft), listeners_(listeners), all_(draft.plan.records.make<Probes>()) {
     draft.tasks.for_each([&](const Task& task) {
+      for (std::string& name : names_of(*task.node)) all_.given_names.insert(std::move(name));
       for (const Scope* scope = task.scope(); scope != nullptr; scope = scope->parent.get()) {
         if (scope->repeats) loops_[LoopParts::of(*scope).entry().get()] = scope;
       }
@@ -94,7 +98,7 @@ class Probing {
 
   Probe& add_probe(const Task& task) {
     return all_.probes.emplace_back(draft_.plan, listeners_, all_.blame, task,
-                                    all_.iterations.counter_for(draft_, task.scope()));
+                                    all_.iterations.counter_for(draft_, task.scope()), all_.given_names);
   }
 
   std::vector<Value> operands_for(Probe& probe, Task& task) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <string_view>
 #include <utility>
 
 #include <typeflow/core/allocation.hpp>
@@ -27,8 +26,7 @@ class Context {
     scope = outer_->scope;
     site = outer_->site;
     effects = outer_->effects;
-    name_scope = outer_->name_scope;
-    purpose = outer_->purpose;
+    place = outer_->place;
     importer = outer_->importer;
   }
   Context(const Context&) = delete;
@@ -38,14 +36,16 @@ class Context {
   /// Null outside every branch, function, name scope and composite operation.
   static const Context* current() { return innermost_context; }
 
+  /// Takes over a new place.
+  [[gnu::noinline]] void enter(Place* inner) { place = shared(inner); }
+
   ScopePtr scope;
   /// The user's call, while the library builds nodes on its behalf.
   Site site;
   /// While a `tf::function` is traced: the effects that are to run on every call.
   Vector<NodePtr>* effects = nullptr;
-  /// For the Origin of each new node. The Context that sets one owns its text.
-  std::string_view name_scope;
-  std::string_view purpose;
+  /// The innermost name scope or layer, for the Origin of each new node.
+  PlacePtr place;
   Importer* importer = nullptr;
 
  private:

@@ -14,8 +14,9 @@ namespace typeflow::detail {
 
 /// Something that a node is known as, beside the name in its Origin.
 struct Label : Payload {
-  /// A further name, with its scopes.
+  /// A further name, and where it was given.
   String name;
+  PlacePtr named_in;
   /// Or else a sum that the node is a term of, and that only a debugger computes. Its attributes are a `TermCount`.
   NodePtr term_of;
   std::unique_ptr<Payload> next;
@@ -36,30 +37,41 @@ struct TermCount : Payload {
 };
 
 /// The first name of a node is the one that messages use. A later one does not replace it.
-[[gnu::noinline]] inline void add_name(Node& node, std::string_view name_scope, std::string_view name) {
+[[gnu::noinline]] inline void add_name(Node& node, const PlacePtr& place, std::string_view name) {
   Origin& origin = node.origin;
   if (origin.name.empty()) {
-    origin.name_scope = name_scope;
+    origin.named_in = place;
     origin.name = name;
     return;
   }
-  const String whole({name_scope, name});
-  bool is_known = whole == String({origin.name_scope, origin.name});
+  bool is_known = origin.named_in == place && origin.name == name;
   for (const Label* label = Label::first_of(node); label != nullptr; label = label->following())
-    is_known = is_known || label->name == whole;
-  if (!is_known) Label::add_to(node).name = whole;
+    is_known = is_known || (label->named_in == place && label->name == name);
+  if (is_known) return;
+  Label& label = Label::add_to(node);
+  label.named_in = place;
+  label.name = name;
 }
 
 /// While it lives, new nodes are in the name scope `name`, inside the current one.
 class NameScope : Context {
  public:
-  [[gnu::noinline]] explicit NameScope(std::string_view name)
-      : path_({name_scope, name, name.empty() || name.ends_with('/') ? "" : "/"}) {
-    name_scope = path_;
+  [[gnu::noinline]] explicit NameScope(std::string_view name) {
+    if (!name.empty()) enter(new Named(place, name));
   }
 
  private:
-  String path_;
+  struct Named : Place {
+    Named(const PlacePtr& around, std::string_view name)
+        : Place(around), prefix({name, name.ends_with('/') ? "" : "/"}) {}
+
+    void add_to(Address& address) const override {
+      append(address.scope, {prefix});
+      append(address.name_scope, {prefix});
+    }
+
+    String prefix;
+  };
 };
 
 }  // namespace typeflow::detail

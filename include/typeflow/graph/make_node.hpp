@@ -56,18 +56,19 @@ inline void check_visible(const Node& node, const Scope* from) {
   made->op = type.op;
   NodePtr node = shared(made, &destroy_node);
   node->origin.op = type.op->name;
-  node->origin.site = blamed_site(site);
+  node->origin.site = if_users(blamed_site(site));
   node->origin.has_own_site = node->origin.site.line() != 0;
   if (const Context* context = Context::current()) {
     node->scope = context->scope;
-    node->origin.name_scope = context->name_scope;
-    node->origin.purpose = context->purpose;
+    node->origin.built_in = node->origin.named_in = context->place;
   }
 
   node->inputs.reserve(inputs.size());
   std::uint64_t newest = node->origin.has_own_site ? UINT64_MAX : 0;
   for (const NodePtr* input : inputs) {
     add_input(*node, imported(*input), node->scope.get());
+    if (node->origin.built_in && (*input)->op->role == Role::variable)
+      node->origin.built_in->note_variable((*input)->origin.named_in);
     if ((*input)->serial < newest || (*input)->origin.site.line() == 0) continue;
     newest = (*input)->serial;
     node->origin.site = (*input)->origin.site;

@@ -10,6 +10,7 @@
 #include <typeflow/building/operation.hpp>
 #include <typeflow/core/broadcast.hpp>
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/elementwise/comparison.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
@@ -98,7 +99,8 @@ struct Projection<T, Shape<Inputs...>, Shape<Outputs...>> {
 
   /// The inputs lie flat along the last axis of `x`, and the outputs along that of the result.
   auto operator()(const auto& x) const {
-    return matmul(x, reshape<Shape<Inputs...>::size, -1>(kernel)) + reshape<-1>(bias);
+    const LayerCall call(Site{}, memory_of(kernel));
+    return call.gives(matmul(x, reshape<Shape<Inputs...>::size, -1>(kernel)) + reshape<-1>(bias));
   }
 };
 
@@ -140,8 +142,8 @@ struct MultiHeadAttention {
   auto operator()(const Queries& queries, const Values& values, const Third& keys_or_mask,
                   detail::Site site = detail::Site::current()) const {
     if constexpr (detail::looks_like_keys<Third, Features>) {
-      const detail::OnBehalfOf caller(site);
-      return attend(nn::softmax(scores(queries, keys_or_mask)), values);
+      const detail::LayerCall call(site, memory_of(query.kernel), 2);
+      return call.gives(attend(nn::softmax(scores(queries, keys_or_mask)), values));
     } else {
       return (*this)(queries, values, values, keys_or_mask, site);
     }
@@ -155,11 +157,11 @@ struct MultiHeadAttention {
     requires detail::accepts<Rule, Queries, Values, Keys, Mask>
   auto operator()(const Queries& queries, const Values& values, const Keys& keys, const Mask& mask,
                   detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(query.kernel), 2);
     const auto visible = for_each_head(mask);
     const auto weights = nn::softmax(where(visible, scores(queries, keys), std::numeric_limits<T>::lowest()));
     // Softmax spreads a query that may see nothing evenly over the values, so those weights are taken away again.
-    return attend(where(visible, weights, T{0}), values);
+    return call.gives(attend(where(visible, weights, T{0}), values));
   }
   template <class Queries, class Values, class Keys, detail::tensor_like Mask>
   auto operator()(const Queries&, const Values&, const Keys&, const Mask&) const

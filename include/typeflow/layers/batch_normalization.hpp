@@ -8,6 +8,7 @@
 #include <tuple>
 
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/assign.hpp>
@@ -71,7 +72,8 @@ struct BatchNormalization {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    return nn::batch_normalization(x, moving_mean, moving_variance, beta, gamma, epsilon, site);
+    const detail::LayerCall call(site, memory_of(gamma));
+    return call.gives(nn::batch_normalization(x, moving_mean, moving_variance, beta, gamma, epsilon));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());
@@ -81,7 +83,7 @@ struct BatchNormalization {
   template <class X, detail::operand Flag>
     requires detail::accepts<detail::TakesBatchAndMode<T, Features>, X, Flag>
   auto operator()(const X& x, const Flag& is_training, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(gamma));
     const auto batch = detail::to_node(x);
     // An empty batch has no moments, and would turn the averages into NaN for good.
     const auto can_learn = detail::row_count<std::int64_t>(batch) > 0 && gamma.trainable();
@@ -92,8 +94,9 @@ struct BatchNormalization {
     const auto variance = where(learns, batch_variance, moving_variance);
     const auto mean_update = move_towards(moving_mean, mean);
     const auto variance_update = move_towards(moving_variance, variance);
-    return control_dependencies(std::tuple{mean_update, variance_update},
-                                [&] { return nn::batch_normalization(batch, mean, variance, beta, gamma, epsilon); });
+    return call.gives(control_dependencies(std::tuple{mean_update, variance_update}, [&] {
+      return nn::batch_normalization(batch, mean, variance, beta, gamma, epsilon);
+    }));
   }
   template <class X, detail::operand Flag>
   auto operator()(const X&, const Flag&) const

@@ -7,6 +7,7 @@
 
 #include <typeflow/core/structure.hpp>
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/control/scan.hpp>
 #include <typeflow/ops/shapes/concat.hpp>
@@ -45,10 +46,10 @@ struct Bidirectional {
   template <class X>
     requires detail::accepts<detail::TakesSequence<Cell>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(forward_layer.kernel), 2);
     const auto sequence = detail::to_node(x);
     const auto forward = outputs(forward_layer, sequence, {});
-    return concat<-1>(forward, outputs(backward_layer, sequence, {.reverse = true}));
+    return call.gives(concat<-1>(forward, outputs(backward_layer, sequence, {.reverse = true})));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesSequence<Cell>, X>());

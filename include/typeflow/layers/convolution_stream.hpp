@@ -5,6 +5,7 @@
 
 #include <typeflow/layers/convolutional.hpp>
 #include <typeflow/layers/history.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/stream_state.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/linalg/matmul.hpp>
@@ -31,8 +32,9 @@ class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T
   template <class X>
     requires detail::accepts<detail::TakesBlock<Frame>, X>
   auto process(const Conv& conv, const X& block, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(weigh(history_.template pass<detail::Taps<Window>>(block), conv.kernel), conv.bias);
+    const detail::LayerCall call(site, memory_of(conv.kernel));
+    return call.gives(
+        detail::plus_bias(weigh(history_.template pass<detail::Taps<Window>>(block), conv.kernel), conv.bias));
   }
   template <class X>
   auto process(const Conv&, const X&) const -> decltype(detail::mistake<detail::TakesBlock<Frame>, X>());

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/convolution/convolution.hpp>
 
@@ -60,8 +61,8 @@ struct Conv2D {
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::make<Op>(site, x, kernel), bias));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
@@ -92,8 +93,8 @@ struct Conv1D {
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::make<Op>(site, x, kernel), bias));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());

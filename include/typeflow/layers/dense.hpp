@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 
 namespace typeflow::layers {
@@ -22,8 +23,8 @@ struct Dense {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Inputs>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::project(x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::project(x, kernel), bias));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Inputs>, X>());

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/convolution/convolution.hpp>
 
@@ -33,8 +34,8 @@ struct DepthwiseConv2D {
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::make<Op>(site, x, kernel), bias));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());

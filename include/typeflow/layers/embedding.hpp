@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/indexing/gather.hpp>
 #include <typeflow/ops/random/uniform.hpp>
@@ -22,7 +23,8 @@ struct Embedding {
   template <class Indices>
     requires detail::accepts<detail::Gather<0>, decltype(embeddings), Indices>
   auto operator()(const Indices& indices, detail::Site site = detail::Site::current()) const {
-    return gather(embeddings, indices, site);
+    const detail::LayerCall call(site, memory_of(embeddings));
+    return call.gives(gather(embeddings, indices));
   }
   template <class Indices>
   auto operator()(const Indices&) const

@@ -5,6 +5,7 @@
 
 #include <typeflow/kernels/cached_attention.hpp>
 #include <typeflow/layers/attention.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/effects/partial_write.hpp>
 #include <typeflow/ops/random/initial_values.hpp>
@@ -107,11 +108,11 @@ class KeyValueCache {
     requires detail::accepts<Rule, X, Position>
   auto process(const Attention& attention, const X& x, const Position& position,
                detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(attention.query.kernel), 2);
     const auto mixed =
         detail::build<detail::AttendWithCache>(site, memory_of(keys_), memory_of(values_), attention.query(x),
                                                attention.key(x), attention.value(x), detail::to_node(position));
-    return attention.attention_output(mixed);
+    return call.gives(attention.attention_output(mixed));
   }
   template <class X, class Position>
   auto process(const Attention&, const X&, const Position&) const -> decltype(detail::mistake<Rule, X, Position>());

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/nn/normalization.hpp>
 
@@ -25,7 +26,8 @@ struct LayerNormalization {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    return nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}, site);
+    const detail::LayerCall call(site, memory_of(gamma));
+    return call.gives(nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());

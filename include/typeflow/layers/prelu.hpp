@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/elementwise/activations.hpp>
 
@@ -21,7 +22,8 @@ struct PReLU {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    return nn::prelu(x, alpha, site);
+    const detail::LayerCall call(site, memory_of(alpha));
+    return call.gives(nn::prelu(x, alpha));
   }
   template <class X>
   auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());

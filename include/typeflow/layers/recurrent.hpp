@@ -7,6 +7,7 @@
 
 #include <typeflow/building/operation.hpp>
 #include <typeflow/layers/features.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/weights.hpp>
 #include <typeflow/ops/elementwise/activations.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
@@ -63,8 +64,8 @@ struct LSTMCell {
   template <class X, class H, class C>
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>
   auto operator()(const X& x, const std::tuple<H, C>& state, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return advance(project_input(x), state);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(advance(project_input(x), state));
   }
   template <class X, class H, class C>
   auto operator()(const X&, const std::tuple<H, C>&) const
@@ -113,8 +114,8 @@ struct GRUCell {
   template <class X, class H>
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H>
   auto operator()(const X& x, const H& h, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return advance(project_input(x), h);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(advance(project_input(x), h));
   }
   template <class X, class H>
   auto operator()(const X&, const H&) const

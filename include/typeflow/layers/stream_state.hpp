@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <typeflow/core/structure.hpp>
+#include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/recurrent.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/control/cell.hpp>
@@ -49,8 +50,14 @@ struct StreamedInTwoParts {
   using FrameRule = TakesFrame<Frame>;
   using BlockRule = TakesBlock<Frame>;
 
-  static auto before_loop(const Cell& cell, const auto& block) { return cell.project_input(block); }
-  static auto in_loop(const Cell& cell, const auto& x, const auto& state) { return cell.advance(x, state); }
+  static auto before_loop(const Cell& cell, const auto& block) {
+    const LayerCall call(Site{}, memory_of(cell.kernel));
+    return cell.project_input(block);
+  }
+  static auto in_loop(const Cell& cell, const auto& x, const auto& state) {
+    const LayerCall call(Site{}, memory_of(cell.kernel));
+    return call.gives(cell.advance(x, state));
+  }
 };
 
 template <std::size_t Inputs, std::size_t Units, class T, std::size_t... Batch>

@@ -15,7 +15,7 @@ namespace layers {
 
 struct LayerOptions {
   bool trainable = true;
-  /// What messages call the layer; by default its kind, such as "dense". Checkpoints use paths in the model instead.
+  /// What messages call a layer that has no path in a model; by default its kind, such as "dense".
   detail::String name{};
 };
 

@@ -127,7 +127,7 @@ class InitializationChecks : public Prologue {
     // The global initializer would start a stream too, but would also overwrite weights that were restored.
     const char* const remedy =
         variable.belongs_to_stream ? "the stream's reset()" : "tf::global_variables_initializer()";
-    fail_at(*variable.origin, {"Attempting to use uninitialized value ", variable.origin->name, "; run ", remedy,
+    fail_at(*variable.origin, {"Attempting to use uninitialized value ", full_name(*variable.origin), "; run ", remedy,
                                " in this Session first"});
   }
 

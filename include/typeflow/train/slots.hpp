@@ -64,7 +64,7 @@ class Slots {
     if (const Slot* const known = by_key_.find(digest)) return *known;
     Context outermost;  // A training step may be built inside a loop.
     outermost.scope = nullptr;
-    if (primary) outermost.name_scope = primary->origin.name_scope;
+    if (primary) outermost.place = primary->origin.named_in;
     std::unique_ptr<Slot> made(
         make(initial, {.trainable = false, .name = primary ? join({primary->origin.name, "/", key}) : key}));
     keyed_.push_back({key, made->memory(), primary});

@@ -9,6 +9,7 @@
 #include <type_traits>
 
 #include <typeflow/building/literal.hpp>
+#include <typeflow/ops/control/block_call.hpp>
 #include <typeflow/ops/control/link.hpp>
 #include <typeflow/ops/control/repeat.hpp>
 #include <typeflow/ops/control/while_loop.hpp>
@@ -44,11 +45,12 @@ template <class Layer, class State, class... Shared>
 concept spreads = sizeof...(Shared) == 0 && takes_spread<const Layer, State>;
 
 template <class Layer, class State>
-auto call_block(const Layer& block, const State& state, const auto&... shared) {
+auto call_block(std::size_t index, const Layer& block, const State& state, const auto&... shared) {
+  const BlockCall call(index, block);
   if constexpr (spreads<Layer, State, decltype(shared)...>) {
-    return nodes_of(std::apply(block, state));
+    return call.gives(nodes_of(std::apply(block, state)));
   } else {
-    return nodes_of(block(state, shared...));
+    return call.gives(nodes_of(block(state, shared...)));
   }
 }
 
@@ -60,7 +62,7 @@ struct Chain {
   }
 
   using Links = decltype(links_to(std::declval<const Input&>()));
-  using Output = decltype(detail::call_block(std::declval<const Layer&>(), std::declval<const Links&>(),
+  using Output = decltype(detail::call_block(0, std::declval<const Layer&>(), std::declval<const Links&>(),
                                              std::declval<const Shared&>()...));
   using Listed = decltype(manifest_of(LeafTypes<Input, Output>{}));
   static constexpr bool keeps_specs = std::same_as<Links, decltype(links_to(std::declval<const Output&>()))>;
@@ -69,13 +71,13 @@ struct Chain {
     return map_leaves(last, [](const auto& link) { return with_manifest<Listed>(link); });
   }
 
-  static auto through_one(const Layer& block, const Input& input, const Shared&... shared) {
-    return finish(links_to(call_block(block, links_to(input), shared...)));
+  static auto through_one(std::size_t index, const Layer& block, const Input& input, const Shared&... shared) {
+    return finish(links_to(call_block(index, block, links_to(input), shared...)));
   }
 
-  static auto through_all(const auto& blocks, const Input& input, const Shared&... shared) {
+  static auto through_all(std::size_t index, const auto& blocks, const Input& input, const Shared&... shared) {
     std::optional<Links> last(links_to(input));  // A node cannot be assigned to, but it can be replaced.
-    for (const Layer& block : blocks) last.emplace(links_to(call_block(block, *last, shared...)));
+    for (const Layer& block : blocks) last.emplace(links_to(call_block(index++, block, *last, shared...)));
     return finish(*last);
   }
 };
@@ -83,8 +85,9 @@ struct Chain {
 template <class Blocks, class Input, class... Shared>
 using ChainOf = Chain<std::iter_value_t<decltype(std::begin(std::declval<const Blocks&>()))>, Input, Shared...>;
 
+/// `index` is the number of the first of `blocks`.
 template <class Blocks, class Input, class... Shared>
-auto in_sequence(const Blocks& blocks, const Input& input, const Shared&... shared);
+auto in_sequence(std::size_t index, const Blocks& blocks, const Input& input, const Shared&... shared);
 
 /// A block whose type the tuple holds only once has nothing to share, and is left free to fuse with its neighbours.
 template <std::size_t Next, class... Blocks, class Input, class... Shared>
@@ -95,29 +98,30 @@ auto through_tuple(const std::tuple<Blocks...>& blocks, const Input& input, cons
     const auto& block = std::get<Next>(blocks);
     using Layer = std::remove_cvref_t<decltype(block)>;
     if constexpr (tuple<Layer> || block_range<Layer>) {
-      return through_tuple<Next + 1>(blocks, in_sequence(block, input, shared...), shared...);
+      return through_tuple<Next + 1>(blocks, in_sequence(0, block, input, shared...), shared...);
     } else if constexpr ((std::size_t{std::same_as<Layer, std::remove_cvref_t<Blocks>>} + ...) == 1) {
-      return through_tuple<Next + 1>(blocks, call_block(block, input, shared...), shared...);
+      return through_tuple<Next + 1>(blocks, call_block(Next, block, input, shared...), shared...);
     } else {
-      return through_tuple<Next + 1>(blocks, Chain<Layer, Input, Shared...>::through_one(block, input, shared...),
+      return through_tuple<Next + 1>(blocks, Chain<Layer, Input, Shared...>::through_one(Next, block, input, shared...),
                                      shared...);
     }
   }
 }
 
 template <class Blocks, class Input, class... Shared>
-auto in_sequence(const Blocks& blocks, const Input& input, const Shared&... shared) {
+auto in_sequence(std::size_t index, const Blocks& blocks, const Input& input, const Shared&... shared) {
   if constexpr (tuple<Blocks>) {
     return through_tuple<0>(blocks, input, shared...);
   } else if constexpr (ChainOf<Blocks, Input, Shared...>::keeps_specs) {
-    return ChainOf<Blocks, Input, Shared...>::through_all(blocks, input, shared...);
+    return ChainOf<Blocks, Input, Shared...>::through_all(index, blocks, input, shared...);
   } else {
     static_assert(fixed_range<Blocks>, "blocks in a std::vector must keep the dtype and shape; use a std::array");
     const std::span all(blocks);
     if constexpr (decltype(all)::extent == 0) {
       return input;
     } else {
-      return in_sequence(all.template subspan<1>(), call_block(all.front(), input, shared...), shared...);
+      return in_sequence(index + 1, all.template subspan<1>(), call_block(index, all.front(), input, shared...),
+                         shared...);
     }
   }
 }
@@ -146,7 +150,7 @@ using SequentialVerdict = decltype(sequential_verdict<Blocks, Input, Shared...>(
 template <class Blocks, detail::operands Input, class... Shared>
   requires(!detail::refusal<detail::SequentialVerdict<Blocks, Input, Shared...>>)
 auto sequential(const Blocks& blocks, const Input& x, const Shared&... shared) {
-  return detail::in_sequence(blocks, detail::nodes_of(x), shared...);
+  return detail::in_sequence(0, blocks, detail::nodes_of(x), shared...);
 }
 template <class Blocks, detail::operands Input, class... Shared>
 auto sequential(const Blocks&, const Input&, const Shared&...)

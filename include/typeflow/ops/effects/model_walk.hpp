@@ -56,7 +56,22 @@ class ModelPath {
 /// What a walk keeps track of, whatever the model's type.
 class WalkRecord {
  public:
-  [[gnu::noinline]] void found(const NodePtr& variable) { found_.push_back(variable.get()); }
+  explicit WalkRecord(PathSource source) : source_(source) {}
+
+  [[gnu::noinline]] void found(const ModelPath& path, const NodePtr& variable) {
+    found_.push_back(variable.get());
+    VariablePlace::of(*variable).learn(path.if_named(), source_);
+  }
+
+  /// A stream lists no variables, but a copy of it shows them.
+  [[gnu::noinline]] void found_stream(const ModelPath& path, const void* stream, void (*copy)(const void*)) const {
+    if (path.if_named().empty()) return;
+    CopiedVariables copied;
+    copy(stream);
+    for (std::size_t i = 0; i != copied.memories.size(); ++i) {
+      VariablePlace::of(*copied.memories[i]).learn(String({path.text(), ".state_", Decimal(i)}), source_);
+    }
+  }
 
   /// `copy` copies the part at `path`. Whatever variables that copies must be found too.
   [[gnu::noinline]] void watch(const ModelPath& path, const void* part, void (*copy)(const void*)) {
@@ -88,6 +103,7 @@ class WalkRecord {
   void leave() { inside_.pop_back(); }
 
  private:
+  PathSource source_;
   Vector<const Node*> found_;
   Vector<std::pair<String, NodePtr>> expected_;
   Vector<std::pair<const void*, const void*>> inside_;
@@ -107,18 +123,24 @@ String key_text(const Key& key) {
   }
 }
 
+template <class X>
+void copy_once(const void* original) {
+  static_cast<void>(X(*static_cast<const X*>(original)));
+}
+
 template <class Visitor>
 struct ModelWalk {
   const Visitor& visitor;
   ModelPath path;
-  WalkRecord record{};
+  WalkRecord record;
 
   template <class X>
   [[gnu::cold, gnu::noinline]] void walk(const X& part) {
-    if constexpr (watchable<X>) {
-      record.watch(path, &part, [](const void* original) { static_cast<void>(X(*static_cast<const X*>(original))); });
+    if constexpr (watchable<X>) record.watch(path, &part, &copy_once<X>);
+    if constexpr (form_of<X> == Form::variable) record.found(path, checked(own_node(part).node_));
+    if constexpr (form_of<X> == Form::stream) {
+      if constexpr (!Anywhere<ForbidsCopies>::holds<X>) record.found_stream(path, &part, &copy_once<X>);
     }
-    if constexpr (form_of<X> == Form::variable) record.found(checked(own_node(part).node_));
 
     if constexpr (has_form<Form::variable, Form::optimizer, Form::stream>(TypeList<X>{})) {
       visitor(path.if_named(), part);
@@ -168,12 +190,13 @@ struct ModelWalk {
 };
 
 /// Calls `visit(path, part)` on each variable, optimizer and stream in `model`. Outside any struct, the path is empty.
+/// This is how variables learn their paths. `path` is a name that the user gave the model, if any.
 template <class Model, class Visitor>
 void walk_model(const Model& model, const String& path, const Visitor& visit) {
   if constexpr (refusal<ModelVerdict<Model>>) {
     static_assert(sizeof(message_of(ModelVerdict<Model>{})) != 0);
   } else {
-    ModelWalk<Visitor> walker{visit, ModelPath(path)};
+    ModelWalk<Visitor> walker{visit, ModelPath(path), WalkRecord(path.empty() ? PathSource::model : PathSource::user)};
     walker.walk(model);
     walker.record.refuse_hidden_variables();
   }

@@ -13,6 +13,7 @@
 #include <typeflow/core/allocation.hpp>
 #include <typeflow/core/string.hpp>
 #include <typeflow/graph/node_registry.hpp>
+#include <typeflow/graph/paths.hpp>
 #include <typeflow/ops/random/initial_values.hpp>
 #include <typeflow/plan/borrowing.hpp>
 #include <typeflow/plan/demand.hpp>
@@ -150,6 +151,9 @@ inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
 [[gnu::noinline]] inline void define_variable(const NodePtr& node, const NodePtr& final_read,
                                               const NodePtr& initial_value, const VariableOptions& options) {
   node->origin.name = options.name;
+  Context context;
+  context.enter(new VariablePlace(context.place, options.name));
+  node->origin.built_in = node->origin.named_in = context.place;
   if (is_tracing()) refuse_in_function(node->origin);
   if (node->scope)
     fail_at(node->origin, {"a variable cannot be made inside a branch or a loop; make it before, and use it there"});

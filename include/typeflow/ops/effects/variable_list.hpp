@@ -8,6 +8,7 @@
 #include <memory>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 #include <utility>
 
 #include <typeflow/building/define_function.hpp>
@@ -144,6 +145,15 @@ void for_each_variable(const X& holder, Visitor&& visit) {
 }
 template <class X, class Visitor>
 TYPEFLOW_REFUSING_OVERLOAD(for_each_variable, (detail::ModelVerdict<X>{}), const X&, Visitor&&);
+
+/// `model` itself, whose paths now start with `name` in messages and in the debugger. Its checkpoints keep their keys.
+template <class Model, class X = std::remove_cvref_t<Model>>
+  requires(!detail::tensor_like<X> && detail::reaches<X, detail::Form::variable>)
+Model named(Model&& model, std::string_view name) {
+  if (name.empty()) detail::fail({"tf::named needs a name that is not empty"});
+  detail::walk_model(model, name, [](const auto&, const auto&) {});
+  return std::forward<Model>(model);
+}
 
 /// The same variables, in the same order, as a flat tuple.
 template <class X>

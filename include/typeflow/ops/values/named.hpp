@@ -16,9 +16,10 @@ namespace detail {
   if (name.empty()) fail_at(origin, {"tf::named needs a name that is not empty"});
   if (origin.name.empty()) {
     if (!node->op->is_action) notable_nodes().add(node);
-    if (!origin.has_own_site) origin.site = blamed_site(site);
+    const Site caller = if_users(blamed_site(site));
+    if (!origin.has_own_site && caller.line() != 0) origin.site = caller;
   }
-  add_name(*node, Context::current() == nullptr ? "" : Context::current()->name_scope, name);
+  add_name(*node, Context::current() == nullptr ? nullptr : Context::current()->place, name);
 }
 
 }  // namespace detail

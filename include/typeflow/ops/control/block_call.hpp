@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+#include <typeflow/core/decimal.hpp>
+#include <typeflow/graph/paths.hpp>
+
+namespace typeflow::detail {
+
+/// Tells the variables of a block their paths within it. Null unless debug.hpp is included, since it is slow to
+/// compile.
+template <class Block>
+inline void (*name_block)(const Block&, std::string_view path) = nullptr;
+
+/// Never used, only instantiated. debug.hpp specializes it to set `name_block` as the program starts.
+template <class Block>
+struct NotedBlock {};
+
+/// While it lives, new nodes lie in the scope of one block of a `tf::sequential`.
+class BlockCall : public Call {
+ public:
+  template <class Block>
+  BlockCall(std::size_t index, const Block& block) : BlockCall(index) {
+    static_assert(sizeof(NotedBlock<Block>) != 0);
+    if (name_block<Block> != nullptr) name_block<Block>(block, unknown_path(index));
+  }
+
+ private:
+  [[gnu::noinline]] explicit BlockCall(std::size_t index) { enter(new Numbered(place, index)); }
+
+  [[gnu::noinline]] static Words unknown_path(std::size_t index) { return join({"sequential.", Decimal(index)}); }
+
+  /// Its path is what the paths of the first and the last variable that it uses have in common, up to a number.
+  struct Numbered : Place {
+    Numbered(const PlacePtr& around, std::size_t number) : Place(around), index(number) {}
+
+    void note_variable(const PlacePtr& variable) override {
+      if (!first) first = variable;
+      last = variable;
+      Place::note_variable(variable);
+    }
+
+    void add_to(Address& address) const override {
+      if (!first) return;
+      const std::string_view shared = shared_path();
+      std::string_view numbered = shared;
+      while (!numbered.empty() && !ends_with_number(numbered)) numbered = parent_path(numbered);
+      if (shared.empty()) return add_layer(address, unknown_path(index), *first);
+      add_layer(address, numbered.size() > address.layer.size() ? numbered : shared, *first);
+    }
+
+    std::string_view shared_path() const {
+      const std::string_view one = static_cast<const VariablePlace&>(*first).path();
+      const std::string_view other = static_cast<const VariablePlace&>(*last).path();
+      std::string_view shared = parent_path(one.empty() ? other : one);
+      while (!shared.empty() && !other.empty() && !other.starts_with(join({shared, "."}))) shared = parent_path(shared);
+      return shared;
+    }
+
+    static bool ends_with_number(std::string_view path) {
+      const std::size_t other = path.find_last_not_of("0123456789");
+      return other == std::string_view::npos || path[other] == '.';
+    }
+
+    std::size_t index;
+    PlacePtr first;
+    PlacePtr last;
+  };
+};
+
+}  // namespace typeflow::detail
