@@ -89,7 +89,7 @@ struct Reversed<Definition<Op, Operands...>, Gradient, HasLoops> {
 /// The backward graph from a node of type `Target` to nodes of the types `Sources`.
 template <class Target, class Sources>
 struct Backward {
-  static constexpr const auto& forward = type_graph<TypeList<Target>>;
+  static constexpr const auto& forward = type_graph<TypeList<Target>, TypeList<>, true>;
   static constexpr GradientGraph<std::remove_cvref_t<decltype(forward)>::capacity, count_edges(forward)> graph{
       forward, node_types<Sources>};
 };

@@ -154,6 +154,8 @@ struct Traits {
   Tracing tracing = Tracing::as_operands;
   /// It needs other nodes than its operands, and has a `demand` that asks for them.
   bool chooses_inputs = false;
+  /// Its last operand is there only to be differentiated: see ops/control/twin.hpp.
+  bool ends_in_twin = false;
   /// An `Elementwise`, an operation that takes no step, and a `Composite` with no traits of its own need not say.
   RowRule rows = RowRule::refused;
 

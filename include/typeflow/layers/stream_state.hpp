@@ -6,12 +6,14 @@
 #include <type_traits>
 
 #include <typeflow/core/structure.hpp>
+#include <typeflow/layers/fused_cell.hpp>
 #include <typeflow/layers/layer_call.hpp>
 #include <typeflow/layers/recurrent.hpp>
 #include <typeflow/layers/streams.hpp>
 #include <typeflow/ops/control/cell.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/control/scan.hpp>
+#include <typeflow/ops/control/twin.hpp>
 #include <typeflow/ops/effects/assign.hpp>
 
 namespace typeflow {
@@ -39,7 +41,7 @@ struct StreamedCell {
     }
   };
 
-  static auto before_loop(const Cell&, const auto& block) { return to_node(block); }
+  static auto before_loop(const Cell&, const auto& block) { return block; }
   static auto in_loop(const Cell& cell, const auto& x, const auto& state) { return cell(x, state); }
 };
 
@@ -77,6 +79,7 @@ template <class Cell, std::size_t... Batch>
 class StreamState {
   static_assert(recurrent_cell<Cell>, "a StreamState is for a causal Conv1D, or a cell: a type with a zero_state()");
   using Streamed = detail::StreamedCell<Cell, Batch...>;
+  static constexpr std::size_t batch_size = Shape<Batch...>::size;
 
  public:
   using is_stream = void;
@@ -93,8 +96,12 @@ class StreamState {
     requires detail::accepts<typename Streamed::FrameRule, X>
   auto step(const Cell& cell, const X& x, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto assigned = assign_all(cell(x, read_all()));
-    return control_dependencies(assigned, [&] { return output_of(assigned); });
+    if constexpr (detail::fused_cell<Cell, batch_size>) {
+      return detail::advance_in_place<batch_size>(cell, variables, detail::to_node(x));
+    } else {
+      const auto assigned = assign_all(cell(x, read_all()));
+      return control_dependencies(assigned, [&] { return output_of(assigned); });
+    }
   }
   template <class X>
   auto step(const Cell&, const X&) const -> decltype(detail::mistake<typename Streamed::FrameRule, X>());
@@ -104,12 +111,18 @@ class StreamState {
     requires detail::accepts<typename Streamed::BlockRule, X>
   auto process(const Cell& cell, const X& block, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto inputs = Streamed::before_loop(cell, block);
+    const auto frames = detail::to_node(block);
+    const auto inputs = Streamed::before_loop(cell, frames);
     const auto loop = detail::build_scan_loop(
         site, inputs, read_all(), {},
         [&](const auto& state, const auto& x, const auto& /*is_first*/) { return Streamed::in_loop(cell, x, state); });
     const auto outputs = loop.results(output_of(loop.extra));
-    return control_dependencies(assign_all(loop.results(std::get<1>(loop.variables))), [&] { return outputs; });
+    if constexpr (detail::fused_cell<Cell, batch_size>) {
+      return detail::build<detail::WithDerivativeOf>(
+          site, detail::advance_in_place<batch_size>(cell, variables, frames), outputs);
+    } else {
+      return control_dependencies(assign_all(loop.results(std::get<1>(loop.variables))), [&] { return outputs; });
+    }
   }
   template <class X>
   auto process(const Cell&, const X&) const -> decltype(detail::mistake<typename Streamed::BlockRule, X>());

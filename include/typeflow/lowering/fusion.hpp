@@ -82,7 +82,7 @@ class Fusion {
   /// The region of `type`, from those of its operands.
   constexpr Region grow(const TypeGraph<Capacity>& graph, const NodeType& type) {
     Region region = alone(type);
-    for (std::size_t i = 0; i < type.arity; ++i) {
+    for (std::size_t i = 0; i < arity_to_run(type); ++i) {
       const NodeType& operand = *type.operands[i];
       const std::uint32_t number = graph.number_of(operand);
       const Region& above = regions_[number];

@@ -34,6 +34,9 @@ template <class... Expressions>
 inline constexpr NodeTypes node_types<TypeList<Expressions...>>{node_type_array<Expressions...>,
                                                                 sizeof...(Expressions)};
 
+/// How many of its operands a run of `type` can need.
+constexpr std::size_t arity_to_run(const NodeType& type) { return type.arity - (type.op->ends_in_twin ? 1 : 0); }
+
 /// The distinct types that some roots reach, each after its operands.
 ///
 /// Compilers cap both the depth and the steps of a constant evaluation, so this is a loop over plain arrays.
@@ -54,12 +57,13 @@ class TypeGraph {
   };
 
   /// The walk does not go above the types in `opaque`.
-  constexpr TypeGraph(NodeTypes roots, NodeTypes opaque) {
+  constexpr TypeGraph(NodeTypes roots, NodeTypes opaque, bool with_twins) {
     for (const NodeType* root : roots) {
       std::uint32_t current = enter(*root, 0, true);
       while (current != 0 && !overflowed) {
         Vertex& vertex = vertices[current];
-        if (vertex.next_operand == vertex.type->arity || (opaque.size != 0 && opaque.contains(*vertex.type))) {
+        const std::size_t arity = with_twins ? vertex.type->arity : arity_to_run(*vertex.type);
+        if (vertex.next_operand == arity || (opaque.size != 0 && opaque.contains(*vertex.type))) {
           order[size++] = current;
           current = vertex.reached_from;
         } else {
@@ -108,20 +112,20 @@ class TypeGraph {
   std::uint32_t entered_ = 0;
 };
 
-template <class Roots, class Opaque, std::size_t Capacity>
-inline constexpr TypeGraph<Capacity> attempted_graph{node_types<Roots>, node_types<Opaque>};
+template <class Roots, class Opaque, bool WithTwins, std::size_t Capacity>
+inline constexpr TypeGraph<Capacity> attempted_graph{node_types<Roots>, node_types<Opaque>, WithTwins};
 
 /// A graph's size is not known until it has been walked, so the capacity grows until the walk fits.
-template <class Roots, class Opaque, std::size_t Capacity = 128>
+template <class Roots, class Opaque, bool WithTwins, std::size_t Capacity = 128>
 constexpr const auto& fitting_graph() {
-  if constexpr (attempted_graph<Roots, Opaque, Capacity>.overflowed) {
-    return fitting_graph<Roots, Opaque, 8 * Capacity>();
+  if constexpr (attempted_graph<Roots, Opaque, WithTwins, Capacity>.overflowed) {
+    return fitting_graph<Roots, Opaque, WithTwins, 8 * Capacity>();
   } else {
-    return attempted_graph<Roots, Opaque, Capacity>;
+    return attempted_graph<Roots, Opaque, WithTwins, Capacity>;
   }
 }
 
-template <class Roots, class Opaque = TypeList<>>
-inline constexpr const auto& type_graph = fitting_graph<Roots, Opaque>();
+template <class Roots, class Opaque = TypeList<>, bool WithTwins = false>
+inline constexpr const auto& type_graph = fitting_graph<Roots, Opaque, WithTwins>();
 
 }  // namespace typeflow::detail
