@@ -75,7 +75,8 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("files", type=Path, nargs="+")
     arguments = parser.parse_args()
-    files = [file.resolve() for file in arguments.files]
+    # Debian has no ONNX Runtime, whose header one benchmark needs.
+    files = [file.resolve() for file in arguments.files if "<onnxruntime_cxx_api.h>" not in file.read_text("utf-8")]
     with ThreadPoolExecutor(arguments.jobs) as pool:
         passed = list(pool.map(lambda batch: tidy(batch, files), batches_of(files)))
     return 0 if all(passed) else 1

@@ -112,7 +112,8 @@ def main() -> None:
     given = parser.parse_args()
     folder = Path(given.build).resolve()
     if not given.models:
-        files.write_together(folder / "made", {f"{make.__name__}.onnx": make().SerializeToString() for make in NETWORKS})
+        made = {f"{make.__name__}.onnx": make().SerializeToString() for make in NETWORKS}
+        files.write_together(folder / "made", made)
     source = Path(given.models or folder / "made")
     paths = [path for path in sorted(source.glob("*.onnx")) if re.fullmatch(given.pattern, path.stem)]
     require(paths, f"no .onnx file in {source} has a name that matches {given.pattern}")

@@ -14,6 +14,7 @@
 #include <typeflow/onnx/inputs.hpp>
 #include <typeflow/onnx/named.hpp>
 #include <typeflow/onnx/quantization.hpp>
+#include <typeflow/onnx/quantized_products.hpp>
 #include <typeflow/onnx/scan_batch.hpp>
 #include <typeflow/onnx/weights.hpp>
 

@@ -57,11 +57,25 @@ def control() -> onnx.ModelProto:
 
 
 def quantized() -> onnx.ModelProto:
-    graph, scale, zero = Graph(tensor("x", [2, 5])), np.float32(0.03), np.int8(-3)
-    integers = graph.weight("kernel", 3, 5, dtype=np.int8, low=-100, high=100)
-    kernel = graph.DequantizeLinear(integers, graph.weight("scales", 3, low=0.01, high=0.02), axis=0)
-    x = graph.DequantizeLinear(graph.QuantizeLinear("x", scale, zero), scale, zero)
-    return graph.model(graph.Gemm(x, kernel, transB=1))
+    """Its scales are powers of two, so that floats give just what integers do."""
+    graph, step = Graph(tensor("x", ["batch", 3, 5, 4])), np.float32(1 / 32)
+
+    def rounded(x: str, zero: np.integer) -> str:
+        return graph.DequantizeLinear(graph.QuantizeLinear(x, step, zero), step, zero)
+
+    def integers(name: str, *shape: int) -> str:
+        return graph.weight(name, *shape, dtype=np.int8, low=-128, high=128)
+
+    def kernel(name: str, *shape: int) -> str:
+        return graph.DequantizeLinear(integers(name, *shape), np.float32(2.0**-(6 + np.arange(shape[0]) % 3)), axis=0)
+
+    bias = graph.DequantizeLinear(graph.weight("bias", 6, dtype=np.int32, low=-99, high=99), step)
+    x = graph.Conv(rounded("x", np.int8(-3)), kernel("stem", 6, 3, 3, 3), bias, pads=[1, 0, 1, 2])
+    x = rounded(graph.Clip(x, np.float32(-0.5), np.float32(2)), np.uint8(100))
+    x = rounded(graph.Relu(graph.Conv(x, kernel("depthwise", 6, 1, 2, 2), group=6)), np.int8(-128))
+    scores = graph.Add(graph.Gemm(graph.Flatten(x), kernel("head", 3, 72), transB=1), np.float32([1, -2, 0.5]))
+    dynamic, _, zero = graph.DynamicQuantizeLinear("x", out=["dynamic", "scale", "zero"])
+    return graph.model(scores, graph.MatMulInteger(dynamic, integers("mixer", 4, 2), zero))
 
 
 def awkward() -> onnx.ModelProto:
@@ -89,7 +103,7 @@ class Models(unittest.TestCase):
     def test_compiled_results(self) -> None:
         cases = [(images(), call(images(), batch=2)), (sequences(), call(sequences(), batch=2)),
                  (batch_first_sequences(), replace(call(batch_first_sequences(), batch=2), bound=3)),
-                 (quantized(), call(quantized())), (awkward(), call(awkward())),
+                 (quantized(), call(quantized(), batch=2)), (awkward(), call(awkward())),
                  *((control(), call(control(), trips=np.array(3), flag=np.array(flag))) for flag in (True, False))]
         with tempfile.TemporaryDirectory() as folder:
             results = run_together([each for _, each in cases], Path(folder))
@@ -104,8 +118,11 @@ class Models(unittest.TestCase):
         self.assertEqual(list(struct.weights), ["stem.kernel", "stem.bias", "slope", "depthwise.kernel",
                                                 "depthwise.bias", "head.kernel", "head.bias"])
 
-    def test_quantized_weights_stay_integers(self) -> None:
-        self.assertEqual(translate(quantized(), "Model", {}, {}).struct.weights["kernel"].dtype, np.int8)
+    def test_quantized_products_stay_integers(self) -> None:
+        struct = translate(quantized(), "Model", {}, {}).struct
+        self.assertEqual(struct.code.count("tf::onnx::quantized_"), 4)
+        self.assertNotIn("dequantize(", struct.code)
+        self.assertEqual(struct.weights["stem.kernel"].dtype, np.int8)
 
     def test_a_batch_is_fixed_if_the_graph_depends_on_it(self) -> None:
         def takes_any(operator: str, *arguments: object, **attributes: object) -> bool:

@@ -64,6 +64,7 @@ class Step:
     # For a layer: calls it again, with weights that also scale and shift each channel of the result, and whose
     # further name is the third argument.
     absorb: Callable[[Array | None, Array, str], Result] | None = None
+    meaning: object = None  # What tensors/quantized.py has noted of it.
 
 
 class Program:

@@ -3,6 +3,7 @@
 
 #include <typeflow/simd/arithmetic.hpp>
 #include <typeflow/simd/convert.hpp>
+#include <typeflow/simd/dot_product.hpp>
 #include <typeflow/simd/erf.hpp>
 #include <typeflow/simd/exponential.hpp>
 #include <typeflow/simd/floating.hpp>

@@ -72,6 +72,8 @@
 #define TYPEFLOW_JOIN(first, second) TYPEFLOW_PASTE(first, second)
 #if defined(TYPEFLOW_NO_SIMD)
 #define TYPEFLOW_TARGET TYPEFLOW_JOIN(TYPEFLOW_PROCESSOR, _no_simd)
+#elif defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD)
+#define TYPEFLOW_TARGET TYPEFLOW_JOIN(TYPEFLOW_PROCESSOR, _dot)
 #else
 #define TYPEFLOW_TARGET TYPEFLOW_PROCESSOR
 #endif

@@ -15,6 +15,7 @@ from ..tensors.layers import Affine, fit_a_layer, source_of
 from ..tensors.layout import channels_first, channels_last, expand_dims, reshape, transpose
 from ..tensors.pieces import between, pad, reverse
 from ..tensors.products import matmul
+from ..tensors.quantized import byte_product
 from ..tensors.steps import apply
 from ..tensors.value import Value, constant
 from .registry import operator
@@ -54,11 +55,23 @@ def _by_patches(x: Value, kernel: Value, axes: Sequence[Axis], shape: Shape) -> 
     return reshape(transpose(matmul(reshape(rows, [groups, -1, taps * depth]), columns), [1, 0, 2]), shape)
 
 
+def _on_bytes(x: Value, kernel: Value, bias: Value | None, axes: Sequence[Axis], shape: Shape) -> Value | None:
+    """A signal is an image that is one pixel high."""
+    if len(axes) == 1:
+        x, kernel, axes = expand_dims(x, 1), expand_dims(kernel, 0), [Axis(1, 1), *axes]
+    text = spelled(axes)
+    geometry = cpp.without_defaults([text.strides, text.padding, text.dilations], [text.no_dilations])
+    return byte_product(f"tf::onnx::quantized_conv<{{}}, {geometry}>($0, $1)", x, kernel, bias,
+                        output_shape(x, axes, shape[-1]), shape)
+
+
 def convolve(x: Value, kernel: Value, bias: Value | None, axes: Sequence[Axis]) -> Value:
     """With channels last, and typeflow's kernel: (taps...,C/groups,F)."""
     alike(x, kernel)
     shape = output_shape(x, axes, kernel.shape[-1])
     require(bias is None or bias.shape == shape[-1:], "its bias should have one number for each filter")
+    if kernel.quantized and len(axes) <= 2 and (y := _on_bytes(x, kernel, bias, axes, shape)):
+        return y
     if len(axes) > 2 or (x.is_constant and kernel.is_constant):
         y = _by_patches(x, kernel, axes, shape)
     elif fit_a_layer(x, kernel, bias) and kernel.is_weight:

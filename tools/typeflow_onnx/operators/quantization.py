@@ -1,7 +1,7 @@
 """Quantized operators, both the standard's and those that ONNX Runtime's quantizer writes.
 
-They compute in floats. Products take the integers themselves, less their zero points, and scale only the sums, which
-are then exact as in ONNX Runtime as long as they stay under 2**24.
+They are written in floats, and tensors/quantized.py moves most products to integers. The other products take the
+integers less their zero points, and scale only the sums, which are then exact as long as they stay under 2**24.
 """
 
 from dataclasses import replace
@@ -14,9 +14,11 @@ from ..node import Node
 from ..tensors.elementwise import cast, clip, compare, elementwise, maximum, minimum, where
 from ..tensors.functions import function
 from ..tensors.indexing import take
+from ..tensors.layers import absorbed
 from ..tensors.layout import along, channels_first, channels_last, reshape
 from ..tensors.pieces import concat
-from ..tensors.products import matmul
+from ..tensors.products import dense, matmul
+from ..tensors.quantized import Dequantized, exact_sums, requantized
 from ..tensors.reductions import reduce
 from ..tensors.value import Value, constant
 from .activations import leaky_relu, normalized_exponentials
@@ -38,11 +40,17 @@ def _spread(numbers: Value, x: Value, axis: int, block: int = 0) -> Value:
     return along(numbers, x.axis(axis), x.rank) if numbers.rank == 1 else numbers
 
 
+def _are_numbers(*values: Value) -> bool:
+    return all(each.is_constant and each.rank == 0 for each in values)
+
+
 def dequantize(x: Value, scale: Value, zero: Value | None, axis: int = 1, block: int = 0) -> Value:
     require(not is_float(x.dtype) and scale.dtype == FLOAT, "it should take integers, and a scale that is a float")
     scale, zero = (_spread(each, x, axis, block) for each in (scale, cast(zero or constant(0), FLOAT)))
     y = elementwise("tf::onnx::dequantize($0, $1, $2)", lambda q, s, z: (q.astype(FLOAT) - z) * s, [x, scale, zero],
                     FLOAT, takes_numbers=True)
+    if y.step and x.dtype in (INT8, UINT8) and _are_numbers(scale, zero):
+        y.step.meaning = Dequantized(np.float32(scale.array), int(zero.array))
     if not y.is_constant:
         return y
     parts = tuple(np.broadcast_to(each.array, x.shape) for each in (x, scale, zero))
@@ -53,6 +61,8 @@ def quantize(x: Value, scale: Value, zero: Value | None, dtype: Dtype = UINT8, a
     dtype = zero.dtype if zero else dtype
     require(dtype in (INT8, UINT8) and scale.dtype == FLOAT, f"quantizing to {dtype} is not supported")
     scale, zero = (_spread(each, x, axis, block) for each in (scale, cast(zero or constant(0), FLOAT)))
+    if _are_numbers(scale, zero) and (y := requantized(x, dtype, np.float32(scale.array), int(zero.array))):
+        return y
     return elementwise(f"tf::onnx::quantize<{cpp_name(dtype)}>($0, $1, $2)",
                        lambda data, s, z: np.clip(np.rint(data / s) + z, lowest(dtype), highest(dtype)),
                        [cast(x, FLOAT), scale, zero], dtype, takes_numbers=True)
@@ -88,9 +98,19 @@ def _centred(x: Value, zero: Value | None, axis: int) -> Value:
     return dequantize(x, ONE, zero, axis)
 
 
+def _scaled(sums: Value, scale: Value) -> Value:
+    """A product of bytes scales each filter's sums by itself."""
+    if sums.step and sums.step.meaning and scale.is_constant:
+        channels = along(constant(np.ones(sums.shape[sums.order[-1]], FLOAT)), sums.order[-1], sums.rank)
+        factors = scale.array * channels.array
+        if y := absorbed(sums, factors, np.zeros_like(factors)):
+            return y
+    return sums * scale
+
+
 def _requantized(sums: Value, scale: Value, node: Node, index: int) -> Value:
     """`scale` is that of the sums, and the result's scale and zero point are the inputs from `index` on."""
-    return quantize(sums * (scale / reshape(node[index], ())), ONE, node[index + 1])
+    return quantize(_scaled(sums, scale / reshape(node[index], ())), ONE, node[index + 1])
 
 
 @operator("QLinearConv")
@@ -103,17 +123,16 @@ def quantized_conv(node: Node) -> Value:
 
 @operator("QLinearMatMul")
 def quantized_matmul(node: Node) -> Value:
-    sums = matmul(_centred(node[0], node[2], -2), _centred(node[3], node[5], -1))
+    sums = dense(_centred(node[0], node[2], -2), _centred(node[3], node[5], -1))
     return _requantized(sums, _spread(node[1], sums, -2) * _spread(node[4], sums, -1), node, 6)
 
 
 @operator("com.microsoft.QGemm")
 def quantized_gemm(node: Node) -> Value:
     a, b, bias = transposed_if(node, "transA", node[0]), transposed_if(node, "transB", node[3]), node.optional(6)
-    sums = matmul(_centred(a, node[2], 0), _centred(b, node[5], 1))
-    sums = sums + cast(bias, FLOAT) if bias else sums
+    sums = dense(_centred(a, node[2], 0), _centred(b, node[5], 1), cast(bias, FLOAT) if bias else None)
     scale = reshape(node[1], ()) * _spread(node[4], sums, 1) * node.get("alpha", 1.0)
-    return _requantized(sums, scale, node, 7) if node.optional(7) else sums * scale
+    return _requantized(sums, scale, node, 7) if node.optional(7) else _scaled(sums, scale)
 
 
 @operator("MatMulInteger", "ConvInteger")
@@ -122,6 +141,13 @@ def integer_product(node: Node) -> Value:
     is_matmul = node.operator == "MatMulInteger"
     a = _centred(node[0], node.optional(2), -2 if is_matmul else 1)
     b = _centred(node[1], node.optional(3), -1 if is_matmul else 0)
+    zero = node.optional(2)
+    if is_matmul and zero and not zero.is_constant and zero.size == 1 and b.quantized:
+        # A zero point that only the run knows takes its share from the finished sums.
+        if sums := exact_sums(dense(_centred(node[0], None, -2), b)):
+            return sums - cast(reshape(zero, ()), INT32) * constant(b.array.astype(INT32).sum(0), INT32, b.source)
+    if b.quantized and (sums := exact_sums(dense(a, b) if is_matmul else convolution(node, a, b, None))):
+        return sums
     terms = a.shape[-1] if is_matmul else b.size // b.shape[0]
     if terms * 255 * 255 > 2**24:
         a, b = (elementwise("tf::cast<std::int32_t>($0)", None, [each], INT32) for each in (a, b))

@@ -7,6 +7,7 @@ from ..errors import require
 from .elementwise import alike, broadcast_shape
 from .layers import Affine, fit_a_layer, source_of
 from .layout import expand_dims, move_axis, squeeze, transpose
+from .quantized import byte_product
 from .steps import apply, inverse, is_in_order
 from .value import Value, filled
 
@@ -35,8 +36,21 @@ def matmul(a: Value, b: Value) -> Value:
     return apply(f"tf::matmul{f'<{cpp.listed(flags)}>' if flags else ''}($0, $1)", np.matmul, operands, a.dtype, shape)
 
 
+def _on_bytes(x: Value, kernel: Value, bias: Value | None) -> Value | None:
+    if kernel.rank != 2 or x.shape[-1:] != kernel.shape[:1]:
+        return None
+    units, order = kernel.shape[1], [axis for axis in x.order if axis != x.rank - 1] + [x.rank - 1]
+    if bias and not (bias.is_constant and bias.dtype == x.dtype and bias.shape in [(units,), (1, units)]):
+        return y + bias if (y := _on_bytes(x, kernel, None)) else None
+    stored = transpose(x, order)
+    y = byte_product("tf::onnx::quantized_matmul<{}>($0, $1)", stored, kernel, bias, (*stored.shape[:-1], units))
+    return transpose(y, inverse(order)) if y else None
+
+
 def dense(x: Value, kernel: Value, bias: Value | None = None) -> Value:
     """`matmul(x, kernel) + bias`, as a layer if it can be one."""
+    if kernel.quantized and (y := _on_bytes(x, kernel, bias)):
+        return y
     is_layer = fit_a_layer(x, kernel) and kernel.is_weight and kernel.rank == 2 and x.shape[-1:] == kernel.shape[:1]
     if not is_layer:
         return matmul(x, kernel) if bias is None else matmul(x, kernel) + bias
