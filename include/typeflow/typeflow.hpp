@@ -51,6 +51,7 @@
 #include <typeflow/ops/indexing/one_hot.hpp>
 #include <typeflow/ops/indexing/range.hpp>
 #include <typeflow/ops/indexing/segments.hpp>
+#include <typeflow/ops/indexing/subscript.hpp>
 #include <typeflow/ops/linalg/eye.hpp>
 #include <typeflow/ops/linalg/matmul.hpp>
 #include <typeflow/ops/linalg/matrix_transpose.hpp>
@@ -84,8 +85,10 @@
 #include <typeflow/session/questions.hpp>
 #include <typeflow/session/session.hpp>
 #include <typeflow/text/tensor_text.hpp>
+#include <typeflow/train/assign_model.hpp>
 #include <typeflow/train/clip.hpp>
 #include <typeflow/train/optimizers.hpp>
+#include <typeflow/train/schedules.hpp>
 
 #undef TYPEFLOW_REFUSING_OVERLOAD
 #undef TYPEFLOW_UNARY_FUNCTION

@@ -1,4 +1,6 @@
 #include <cstdint>
+#include <tuple>
+#include <vector>
 
 #include <typeflow/typeflow.hpp>
 
@@ -30,6 +32,23 @@ TEST_CASE("a bad index is named, and the session goes on") {
   CHECK_THROWS_WITH(tf::gather(tf::Array<int, 0>{}, 0), contains("indices = 0 is not in [0, 0)"));
   CHECK_THROWS_WITH(tf::gather_nd(tf::Array<int, 2, 2>{}, tf::Array<int, 2>{1, -1}),
                     contains("indices = [1, -1] does not index into param shape [2,2]"));
+}
+
+TEST_CASE("x[i] is a row, counted from either end") {
+  const auto x = tf::Variable(tf::Array<int, 3, 2>{1, 2, 3, 4, 5, 6});
+  const auto i = tf::placeholder<"i", std::int8_t>();
+  tf::Session sess;
+  sess.run(tf::variables_initializer(x));
+  CHECK(sess.run(x[-3], x[2U][0]) == std::tuple{tf::Array<int, 2>{1, 2}, tf::Array<int>(5)});
+  CHECK(sess.run(x[tf::Array<int, 2>{-1, 0}]) == tf::Array<int, 2, 2>{5, 6, 1, 2});
+  CHECK_THROWS_WITH((void)x[3], contains("indexing_test.cpp") && contains("row 3 is out of range for int32 [3,2]"));
+  CHECK_THROWS_WITH((void)x[-4], contains("row -4"));
+  CHECK_THROWS_WITH(sess.run(x[i], tf::feed(i, -4)), contains("indices = -4 is not in [0, 3)"));
+
+  const auto some = tf::placeholder<"some", int, tf::upto<8>>();
+  const auto last = sess.make_callable(some[-1], some);
+  CHECK(last(std::vector{7, 8, 9}) == 9);
+  CHECK_THROWS_AS(last(std::vector<int>{}), tf::Error);
 }
 
 TEST_CASE("scatter_nd adds rows that meet") {

@@ -30,6 +30,16 @@ void training_mistakes() {
   auto deep = tf::sequential(std::vector(2, [](auto h) { return tf::reduce_sum(h); }), w);  // error: in_a_std_array
 #endif
 
+#if MISTAKE == 5
+  auto copy = tf::assign(std::tuple{w}, std::tuple{w, w});  // error: both_models_must_have_one_type
+#elif MISTAKE == 6
+  auto row = loss[0];  // error: brackets_need_a_first_axis
+#elif MISTAKE == 7
+  auto row = w[loss];  // error: brackets_need_a_first_axis_and_an_integer_index
+#elif MISTAKE == 8
+  auto weighed = tf::losses::huber_loss(w, w, tf::ones<float, 2, 1>());  // error: weights_need_to_be_a_scalar
+#endif
+
 #if MISTAKE == 3
   auto curvature = tf::hessian(w * w, w);  // error: hessian_needs_a_scalar_not<.*Shape<2>
 #else

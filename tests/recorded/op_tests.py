@@ -39,10 +39,12 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
        for op in ("cumprod", "cumsum")},
     "cumsum exclusive": "tf::cumsum(a, {.exclusive = $exclusive})",
     "gather axis batch_dims": "tf::gather<$axis, $batch_dims>(a, b)",
+    "getitem": "a[b]",
     **{f"image.{op} align_corners half_pixel_centers size":
        f"tf::image::{op}<$size>(a, {{.align_corners = $align_corners, .half_pixel_centers = $half_pixel_centers}})"
        for op in ("resize_bilinear", "resize_nearest_neighbor")},
     "losses.huber_loss delta": "tf::losses::huber_loss(a, b, {.delta = $delta})",
+    "losses.huber_loss": "tf::losses::huber_loss($inputs)",
     "matmul": "tf::matmul(a, b)",
     "matmul transpose_a transpose_b": "tf::matmul<tf::transpose_a, tf::transpose_b>(a, b)",
     "matmul transpose_b": "tf::matmul<tf::transpose_b>(a, b)",
@@ -64,8 +66,10 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
     "one_hot depth": "tf::one_hot<$depth>(a)",
     "pad constant_values paddings": "tf::pad<tf::paddings{$paddings}>(a, {.constant_values = $constant_values})",
     "pad mode paddings": "tf::pad<tf::paddings{$paddings}, tf::$mode>(a)",
+    "random.categorical num_samples": "tf::categorical<$num_samples>(a)",
     "reshape shape": "tf::reshape<$shape>(a)",
     "scatter_nd shape": "tf::scatter_nd<$shape>(a, b)",
+    **{op: f"tf::{op}<4>(a, b)" for op in ("segment_mean", "segment_sum")},  # The cases' last id is 3.
     "sequence_mask maxlen": "tf::sequence_mask<$maxlen>(a)",
     "slice begin size": "tf::slice<std::array{$begin}, std::array{$size}>(a)",
     "split axis num_or_size_splits": "tf::split<$num_or_size_splits, $axis>(a)",
@@ -76,8 +80,12 @@ CALLS = {op: f"tf::{op.replace('.', '::')}($inputs)" for op in SAME_NAME} | {
         ".begin_mask = $begin_mask, .end_mask = $end_mask, .shrink_axis_mask = $shrink_axis_mask}>(a)",
     "tile multiples": "tf::tile<$multiples>(a)",
     "transpose perm": "tf::transpose<$perm>(a)",
-    "unsorted_segment_sum num_segments": "tf::unsorted_segment_sum<$num_segments>(a, b)",
+    **{f"{op} num_segments": f"tf::{op}<$num_segments>(a, b)"
+       for op in ("unsorted_segment_mean", "unsorted_segment_sum")},
 }
+
+# These give no Array for Arrays.
+ONLY_IN_GRAPHS = {"getitem", "random.categorical"}
 
 # TensorFlow 1's `where` picks rows with a vector. Ours broadcasts, so a column does the same.
 FIRST_INPUT_SHAPE = {"where_2": [2, 1]}
@@ -88,7 +96,12 @@ RIGHT_GRADIENT = {"pow_2": (0, 0, 0.0)}
 # The ops whose cases are not run, by reason.
 LEFT_OUT = {
     "train/optimizer_test.cpp reads these itself": """
-        train.AdamOptimizer train.GradientDescentOptimizer train.MomentumOptimizer train.RMSPropOptimizer""",
+        train.AdamOptimizer train.AdamW train.GradientDescentOptimizer train.MomentumOptimizer
+        train.RMSPropOptimizer""",
+    "train/schedules_test.cpp reads these itself": """
+        train.cosine_decay train.cosine_decay_restarts train.cosine_decay_with_warmup train.exponential_decay
+        train.inverse_time_decay train.natural_exp_decay train.piecewise_constant train.polynomial_decay""",
+    "train/assign_model_test.cpp reads this itself": "train.assign_moving_average",
 }
 
 
@@ -155,5 +168,7 @@ def statements(case: Json) -> list[str]:
                                      arrays(right_gradients(case))])
     else:
         check, expected = "check_op", results(case["outputs"])
+    if case["op"] in ONLY_IN_GRAPHS:
+        check += "<Mode::graph>"
     arguments = [operation(case), expected, *map(cpp_text.array, inputs)]
     return [f"{check}(" + ",\n      ".join(arguments) + ");"]

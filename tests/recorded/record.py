@@ -22,6 +22,7 @@ os.environ["TF_CPP_MIN_LOG_LEVEL"] = "0"   # keep tf.print's log streams audible
 import numpy as np  # noqa: E402
 import tensorflow.compat.v1 as tf  # noqa: E402
 import tensorflow.compat.v2 as tf2  # noqa: E402
+from tensorflow.python.training import moving_averages  # noqa: E402
 
 tf.disable_v2_behavior()
 tf.logging.set_verbosity(tf.logging.ERROR)
@@ -199,11 +200,18 @@ def grouped_conv2d(x, w, **attrs):
     return tf.stop_gradient(tf.nn.conv2d(x, w, **attrs)) + (one_by_one - tf.stop_gradient(one_by_one))
 
 
+def cosine_decay_with_warmup(learning_rate, global_step, decay_steps, **attrs):
+    return tf2.keras.optimizers.schedules.CosineDecay(learning_rate, decay_steps, **attrs)(global_step)
+
+
 BEYOND_V1 = {
+    "getitem": lambda x, i: x[i],
     "nn.gelu": tf2.nn.gelu,
     "nn.grouped_conv2d": grouped_conv2d,
     "nn.hard_sigmoid": lambda x: tf2.keras.ops.hard_sigmoid(x),
     "nn.hard_swish": lambda x: tf2.keras.ops.hard_swish(x),
+    "train.cosine_decay_with_warmup": cosine_decay_with_warmup,
+    "train.piecewise_constant": lambda global_step, **attrs: tf.train.piecewise_constant(global_step, **attrs),
 }
 
 
@@ -256,6 +264,40 @@ def run_optimizer(session, case, arrays):
     return {"outputs": outputs}
 
 
+def run_adamw(_, case, arrays):
+    """Only Keras has it, and Keras's optimizers run eagerly."""
+    start, target, scale = arrays
+    outputs = []
+    with eager():
+        w = tf2.keras.Variable(start)
+        optimizer = tf2.keras.optimizers.AdamW(**case.attrs)
+        for _ in range(3):
+            optimizer.apply([2 * scale * (w.numpy() - target)], [w])
+            outputs.append(encode(w.numpy()))
+    return {"outputs": outputs}
+
+
+def run_moving_average(session, case, arrays):
+    average = tf.Variable(arrays[0])
+    step = moving_averages.assign_moving_average(average, arrays[1], zero_debias=False, **case.attrs)
+    session.run(average.initializer)
+    return {"outputs": [encode(session.run(step)) for _ in range(3)]}
+
+
+def run_schedule(session, case, arrays):
+    step = tf.placeholder(tf.int32, [])
+    rate = lookup(case.op)(global_step=step, **case.attrs)
+    return {"outputs": [encode([session.run(rate, {step: each}) for each in arrays[0]])]}
+
+
+def runner_of(name):
+    if name == "train.AdamW":
+        return run_adamw
+    if name == "train.assign_moving_average":
+        return run_moving_average
+    return run_optimizer if name.endswith("Optimizer") else run_schedule
+
+
 def record_op(case_id, case):
     rng = np.random.RandomState(zlib.crc32(case_id.encode()))
     arrays = [np.asarray(x(rng) if callable(x) else x) for x in case.inputs]
@@ -263,8 +305,8 @@ def record_op(case_id, case):
               "inputs": [encode(array) for array in arrays]}
     with fresh_session() as session, captured(2):
         try:
-            if case.op.endswith("Optimizer"):
-                record.update(run_optimizer(session, case, arrays))
+            if case.op.startswith("train."):
+                record.update(runner_of(case.op)(session, case, arrays))
             else:
                 record.update(run_op(session, case, arrays, rng))
         except tf.errors.OpError as error:
@@ -539,8 +581,42 @@ def further_cases():
             yield op(name, noise(2, 3, 5, 1), size=[5, 3], align_corners=corners, half_pixel_centers=centers)
 
 
+def training_cases():
+    steps = i32([0, 1, 9, 10, 11, 19, 20, 21, 29, 31, 45, 69, 71, 100])
+    decay = {"learning_rate": 0.5, "decay_steps": 20}
+    for name in ("train.exponential_decay", "train.natural_exp_decay", "train.inverse_time_decay"):
+        yield op(name, steps, **decay, decay_rate=0.7)
+        yield op(name, steps, **decay, decay_rate=0.7, staircase=True)
+    yield op("train.polynomial_decay", steps, **decay)
+    yield op("train.polynomial_decay", steps, **decay, end_learning_rate=0.1, power=0.5, cycle=True)
+    yield op("train.cosine_decay", steps, **decay)
+    yield op("train.cosine_decay", steps, **decay, alpha=0.2)
+    yield op("train.cosine_decay_with_warmup", steps, **decay, alpha=0.2, warmup_target=2.0, warmup_steps=10)
+    yield op("train.cosine_decay_restarts", steps, learning_rate=0.5, first_decay_steps=10)
+    yield op("train.cosine_decay_restarts", steps, learning_rate=0.5, first_decay_steps=10, t_mul=1.0, m_mul=0.8,
+             alpha=0.1)
+    yield op("train.piecewise_constant", steps, boundaries=[10, 20], values=[1.0, 0.5, 0.1])
+
+    problem = noise(2, 3), noise(2, 3), noise(2, 3, low=0.1, high=2)
+    yield op("train.AdamW", *problem, learning_rate=0.1)
+    yield op("train.AdamW", *problem, learning_rate=0.1, weight_decay=0.5, beta_1=0.7, beta_2=0.9, epsilon=0.1)
+    yield op("train.assign_moving_average", noise(2, 3), noise(2, 3), decay=0.9)
+
+    yield op("losses.huber_loss", noise(2, 3), noise(2, 3), f32([[0.5], [0]]))
+    yield op("losses.mean_squared_error", noise(2, 3), noise(2, 3), f32([[2, 0, 0.5]]))
+    yield op("segment_sum", noise(4, 3), i32([0, 0, 2, 3]))
+    yield op("segment_mean", noise(4, 3), i32([0, 0, 2, 3]))
+    yield op("unsorted_segment_mean", noise(4, 3), i32([2, -1, 0, 2]), num_segments=4)
+    yield op("getitem", noise(4, 3), i32(1))
+    yield op("getitem", noise(4, 3), i32(-1))
+    # No seed draws TensorFlow's numbers, so these rows leave no choice.
+    yield op("random.categorical", f32([[-INF, 2, -INF], [NAN, -INF, 0], [0, INF, NAN], [NAN, -INF, INF]]),
+             num_samples=2)
+
+
 def op_cases():
-    return [*elementwise_cases(), *reduction_cases(), *array_cases(), *network_cases(), *further_cases()]
+    return [*elementwise_cases(), *reduction_cases(), *array_cases(), *network_cases(), *further_cases(),
+            *training_cases()]
 
 
 # ---------------------------------------------------------------- the tutorial examples

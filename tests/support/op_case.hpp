@@ -27,10 +27,12 @@ auto run_in_graph(const Op& op, std::index_sequence<Indices...> /*indices*/, con
   return sess.run(op(placeholder_for<Indices>(inputs)...), typeflow::feed(placeholder_for<Indices>(inputs), inputs)...);
 }
 
-template <class Op, class Expected, class... Inputs>
+enum class Mode { graph, graph_and_eager };
+
+template <Mode Runs = Mode::graph_and_eager, class Op, class Expected, class... Inputs>
 void check_op(const Op& op, const Expected& expected, const Inputs&... inputs) {
   check_array("graph", run_in_graph(op, std::index_sequence_for<Inputs...>{}, inputs...), expected);
-  check_array("eager", op(inputs...), expected);
+  if constexpr (Runs != Mode::graph) check_array("eager", op(inputs...), expected);
 }
 
 inline void check_error(const char* mode, const std::string& message, const std::function<void()>& action) {
@@ -59,7 +61,7 @@ auto gradient_or_none(const auto& y, const X& x, const auto& upstream, const Exp
 }
 
 /// As `check_op`. The gradients are fetched in the same run as the results, which compiles faster than a second would.
-template <class Op, class Expected, class... Gradients, class... Inputs>
+template <Mode Runs = Mode::graph_and_eager, class Op, class Expected, class... Gradients, class... Inputs>
 void check_op_and_gradients(const Op& op, const Expected& expected, const Expected& upstream,
                             const std::tuple<Gradients...>& gradients, const Inputs&... inputs) {
   [&]<std::size_t... I>(std::index_sequence<I...> indices) {
@@ -71,7 +73,7 @@ void check_op_and_gradients(const Op& op, const Expected& expected, const Expect
     check_array("graph", std::get<0>(results), expected);
     (check_array("gradient", std::get<I + 1>(results), std::get<I>(gradients)), ...);
   }(std::index_sequence_for<Inputs...>{});
-  check_array("eager", op(inputs...), expected);
+  if constexpr (Runs != Mode::graph) check_array("eager", op(inputs...), expected);
 }
 
 template <class Op, class... Inputs>

@@ -1,45 +1,30 @@
 #include <cmath>
-#include <cstddef>
-#include <fstream>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
 #include <utility>
-#include <vector>
 
+#include "recorded_cases.hpp"
 #include "support/catch.hpp"
 
 namespace tf = typeflow;
 
 namespace {
 
-using Weights = tf::Array<float, 2, 3>;
-
-Weights weights_of(const nlohmann::json& tensor) { return Weights(tensor["values"].get<std::vector<float>>()); }
-
 /// Takes three steps with the optimizer that `make` builds from each recorded case of `op`.
 void check_recorded(const std::string& op, auto make) {
-  std::size_t cases = 0;
-  for (const auto& recorded : nlohmann::json::parse(std::ifstream(TYPEFLOW_TESTS_DIR "/recorded/op_cases.json"))) {
-    if (recorded["op"] != op) continue;
-    ++cases;
-    const auto w = tf::Variable(weights_of(recorded["inputs"][0]));
-    const auto loss =
-        tf::reduce_sum(weights_of(recorded["inputs"][2]) * tf::square(w - weights_of(recorded["inputs"][1])));
-    const auto step = make(recorded["attrs"]).minimize(loss, w);
+  using recorded::weights_of;
+  for (const auto& each : recorded::cases_of(op)) {
+    CAPTURE(each["id"].dump());
+    const auto w = tf::Variable(weights_of(each["inputs"][0]));
+    const auto loss = tf::reduce_sum(weights_of(each["inputs"][2]) * tf::square(w - weights_of(each["inputs"][1])));
+    const auto step = make(each["attrs"]).minimize(loss, w);
     tf::Session sess;
     sess.run(tf::global_variables_initializer());
-    for (const auto& output : recorded["outputs"]) {
-      const Weights actual = std::get<1>(sess.run(step, w));
-      const Weights expected = weights_of(output);
-      CAPTURE(recorded["id"].dump());
-      for (std::size_t i = 0; i < actual.size(); ++i)
-        CHECK(actual[i] == Approx(expected[i]).epsilon(1e-5).margin(1e-5));
-    }
+    for (const auto& output : each["outputs"]) recorded::check_weights(std::get<1>(sess.run(step, w)), output);
   }
-  CHECK(cases > 0);
 }
 
 TEST_CASE("optimizers take TensorFlow's steps") {
@@ -65,6 +50,25 @@ TEST_CASE("optimizers take TensorFlow's steps") {
     given.epsilon = attrs.value("epsilon", given.epsilon);
     return tf::train::AdamOptimizer(rate(attrs), given);
   });
+  check_recorded("train.AdamW", [&](Attrs attrs) {
+    tf::train::AdamWOptions given;
+    given.weight_decay = attrs.value("weight_decay", given.weight_decay);
+    given.beta1 = attrs.value("beta_1", given.beta1);
+    given.beta2 = attrs.value("beta_2", given.beta2);
+    given.epsilon = attrs.value("epsilon", given.epsilon);
+    return tf::train::AdamWOptimizer(rate(attrs), given);
+  });
+}
+
+TEST_CASE("AdamW spares the variables that it is told to") {
+  const auto kernel = tf::Variable(8.0, {.name = "kernel"});
+  const auto bias = tf::Variable(8.0, {.name = "head/bias"});
+  const tf::train::AdamWOptimizer adamw(0.5, {.weight_decay = 0.5, .exclude_from_weight_decay = {"gamma", "bias"}});
+  const auto step = adamw.apply_gradients(std::tuple{0.0, 0.0}, std::tuple{kernel, bias});
+  tf::Session sess;
+  sess.run(tf::global_variables_initializer());
+  sess.run(step);
+  CHECK(sess.run(kernel, bias) == std::tuple{6.0, 8.0});
 }
 
 TEST_CASE("a step sees the weights from before it, and leaves frozen variables alone") {

@@ -8,6 +8,7 @@
 #include <typeflow/core/spec.hpp>
 #include <typeflow/graph/fold.hpp>
 #include <typeflow/graph/make_node.hpp>
+#include <typeflow/graph/row_index.hpp>
 
 namespace typeflow {
 
@@ -53,12 +54,23 @@ struct [[nodiscard(
     "use its result, fetch it, or pass it to tf::control_dependencies")]] Expression : detail::Typed<T, S> {
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): it only refuses.
   each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat<> operator=(const detail::Typed<T, S>&);
+
+  /// (N, R...) -> (R...). A negative index counts from the end.
+  auto operator[](detail::RowIndex<S> row) const { return subscript(*this, row); }
+  auto operator[](const detail::row_indices<S> auto& rows) const { return subscript(*this, rows); }
+  template <detail::no_row_index<S> Index>
+  brackets_need_a_first_axis_and_an_integer_index<S, Index> operator[](const Index&) const;
 };
 
 /// A node inside a `tf::function`, which runs its effects even if they are dropped.
 template <class T, class S, std::uint64_t High, std::uint64_t Low>
   requires(detail::fold::Bound<High, Low>::type::may_be_dropped)
-struct Expression<T, S, High, Low> : detail::Typed<T, S> {};
+struct Expression<T, S, High, Low> : detail::Typed<T, S> {
+  auto operator[](detail::RowIndex<S> row) const { return subscript(*this, row); }
+  auto operator[](const detail::row_indices<S> auto& rows) const { return subscript(*this, rows); }
+  template <detail::no_row_index<S> Index>
+  brackets_need_a_first_axis_and_an_integer_index<S, Index> operator[](const Index&) const;
+};
 
 namespace detail {
 

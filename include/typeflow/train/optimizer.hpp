@@ -12,7 +12,7 @@
 #include <typeflow/core/string.hpp>
 #include <typeflow/ops/control/dependencies.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
-#include <typeflow/ops/elementwise/cast.hpp>
+#include <typeflow/train/hyperparameter.hpp>
 #include <typeflow/train/slots.hpp>
 
 namespace typeflow {
@@ -25,11 +25,6 @@ template <class LossShape>
 struct list_the_Variables_or_the_model_after_the_loss;
 
 namespace detail {
-
-/// A plain number, or a scalar node such as a placeholder or a schedule.
-template <class X>
-concept hyperparameter =
-    operand<X> && SpecAlone<X>::shape::rank == 0 && (number<X> || std::floating_point<typename X::dtype>);
 
 /// The float variables of a tuple or a model.
 template <holds_variables List>
@@ -219,13 +214,7 @@ class Optimizer {
   explicit Optimizer(Rate learning_rate) : learning_rate_(std::move(learning_rate)) {}
 
   /// The learning rate, read now, as a function of a variable to that variable's dtype.
-  auto learning_rate() const {
-    if constexpr (number<Rate>) {
-      return [rate = learning_rate_]<class V>(const V&) { return static_cast<typename V::dtype>(rate); };
-    } else {
-      return [rate = to_node(learning_rate_)]<class V>(const V&) { return cast<typename V::dtype>(rate); };
-    }
-  }
+  auto learning_rate() const { return in_dtype_of_each(learning_rate_); }
 
   Slots& slots() const { return *slots_; }
 

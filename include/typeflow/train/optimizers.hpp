@@ -1,7 +1,9 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 #include <typeflow/ops/effects/assign.hpp>
 #include <typeflow/ops/elementwise/arithmetic.hpp>
@@ -10,7 +12,8 @@
 #include <typeflow/train/optimizer.hpp>
 #include <typeflow/train/sparse_update.hpp>
 
-// TensorFlow 1's optimizers. In a checkpoint, the state for a variable `w` is `w/NAME` and `w/NAME_1`.
+// TensorFlow 1's optimizers, and Keras's AdamW. In a checkpoint, the state for a variable `w` is `w/NAME` and
+// `w/NAME_1`.
 namespace typeflow {
 namespace detail {
 
@@ -50,6 +53,23 @@ struct RMSPropOnRow {
     w = w - m;
   }
 };
+
+/// Counts one step of Adam. Gives a function from the rate, a gradient and its variable to what is to be subtracted.
+auto adam_step(Slots& slots, const auto& options) {
+  const auto next_power = [&](const char* name, auto beta) {
+    const auto& power = slots.shared(options.name, name, decltype(beta){1});
+    return assign(power, beta * power);
+  };
+  const auto correction =
+      sqrt(1 - next_power("/beta2_power", options.beta2)) / (1 - next_power("/beta1_power", options.beta1));
+  return [&slots, &options, correction]<class V>(const auto& rate, const auto& g, const V& w) {
+    const auto& first = slots.of(w, options.name);
+    const auto& second = slots.of(w, options.name, "_1");
+    const auto m = assign(first, options.beta1 * first + (1 - options.beta1) * g);
+    const auto v = assign(second, options.beta2 * second + (1 - options.beta2) * square(g));
+    return rate * cast<typename V::dtype>(correction) * m / (sqrt(v) + options.epsilon);
+  };
+}
 
 }  // namespace detail
 
@@ -159,24 +179,51 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
       : Base(std::move(learning_rate)), options_(std::move(options)) {}
 
  private:
-  auto next_power(const char* name, double beta) const {
-    const auto& power = this->slots().shared(options_.name, name, 1.0);
-    return assign(power, beta * power);
-  }
-
   auto updater() const {
-    const auto correction =
-        sqrt(1 - next_power("/beta2_power", options_.beta2)) / (1 - next_power("/beta1_power", options_.beta1));
-    return [this, correction, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
-      const auto& first = this->slots().of(w, options_.name);
-      const auto& second = this->slots().of(w, options_.name, "_1");
-      const auto m = assign(first, options_.beta1 * first + (1 - options_.beta1) * g);
-      const auto v = assign(second, options_.beta2 * second + (1 - options_.beta2) * square(g));
-      return assign_sub(w, rate(w) * cast<typename V::dtype>(correction) * m / (sqrt(v) + options_.epsilon));
-    };
+    return [step = detail::adam_step(this->slots(), options_), rate = this->learning_rate()](
+               const auto& g, const auto& w) { return assign_sub(w, step(rate(w), g, w)); };
   }
 
   AdamOptions options_;
+};
+
+struct AdamWOptions {
+  double weight_decay = 0.004;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-7;
+  /// A variable does not decay if its name contains one of these, such as "bias".
+  std::vector<std::string> exclude_from_weight_decay{};
+  std::string name = "AdamW";
+};
+
+/// Keras's AdamW, with its defaults: Adam's step, and beside it `w -= learning_rate * weight_decay * w`.
+template <detail::hyperparameter Rate = double>
+class AdamWOptimizer : public detail::Optimizer<AdamWOptimizer<Rate>, Rate> {
+  using Base = detail::Optimizer<AdamWOptimizer, Rate>;
+  friend Base;
+
+ public:
+  explicit AdamWOptimizer(Rate learning_rate = static_cast<Rate>(0.001), AdamWOptions options = {})
+      : Base(std::move(learning_rate)), options_(std::move(options)) {}
+
+ private:
+  double decay_of(std::string_view name) const {
+    for (const std::string& part : options_.exclude_from_weight_decay) {
+      if (name.find(part) != std::string_view::npos) return 0;
+    }
+    return options_.weight_decay;
+  }
+
+  auto updater() const {
+    return [this, step = detail::adam_step(this->slots(), options_), rate = this->learning_rate()](const auto& g,
+                                                                                                   const auto& w) {
+      const auto descent = step(rate(w), g, w);
+      return assign_sub(w, descent + rate(w) * decay_of(w.name()) * w);
+    };
+  }
+
+  AdamWOptions options_;
 };
 
 }  // namespace train

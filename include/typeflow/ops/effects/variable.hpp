@@ -208,6 +208,11 @@ class Variable : detail::VariableBase {
     return detail::build<detail::Read>(site, memory_);
   }
 
+  auto operator[](detail::RowIndex<shape> row) const { return subscript(*this, row); }
+  auto operator[](const detail::row_indices<shape> auto& rows) const { return subscript(*this, rows); }
+  template <detail::no_row_index<shape> Index>
+  brackets_need_a_first_axis_and_an_integer_index<shape, Index> operator[](const Index&) const;
+
   const detail::String& name() const { return detail::checked(memory_.node_)->origin.name; }
   bool trainable() const { return detail::checked(memory_.node_)->template as<detail::VariableRecord>().trainable; }
 

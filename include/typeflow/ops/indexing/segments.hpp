@@ -1,9 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
+#include <typeflow/ops/elementwise/cast.hpp>
 #include <typeflow/ops/elementwise/comparison.hpp>
+#include <typeflow/ops/elementwise/division.hpp>
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/indexing/gather.hpp>
 #include <typeflow/ops/shapes/reshape.hpp>
@@ -42,6 +45,24 @@ struct SegmentSum : IndexedBy {
   }
 };
 
+template <std::size_t Count>
+struct SegmentMean : IndexedBy {
+  static constexpr Traits traits = SegmentSum<Count>::traits;
+
+  template <class X>
+  static constexpr auto infer(X data, auto ids) {
+    return first_refusal(Floats<typename X::dtype>{}, SegmentSum<Count>::infer(data, ids));
+  }
+
+  template <class X, class Ids>
+  TYPEFLOW_PER_TARGET static auto compose(const X& data, const Ids& ids) {
+    const auto sums = SegmentSum<Count>::compose(data, ids);
+    const auto sizes = SegmentSum<Count>::compose(cast<std::int32_t>(ids >= 0), ids);
+    using Column = decltype(to_shape<with_extent(dims_of<typename decltype(sums)::shape>, ~every_axis(1), 1)>());
+    return sums / reshape_to<Column>(cast<typename X::dtype>(maximum(sizes, 1)));
+  }
+};
+
 }  // namespace detail
 
 /// data (N..., R...), ids (N...) -> (Count, R...): the sum of the rows that have each id. A negative id drops its row,
@@ -62,5 +83,22 @@ auto segment_sum(const X& data, const Ids& segment_ids, detail::Site site = deta
 }
 template <std::size_t Count, class X, class Ids>
 auto segment_sum(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentSum<Count>, X, Ids>());
+
+/// The mean of the rows that have each id, and 0 where there are none.
+template <std::size_t Count, class X, class Ids>
+  requires detail::accepts<detail::SegmentMean<Count>, X, Ids>
+auto unsorted_segment_mean(const X& data, const Ids& segment_ids, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::SegmentMean<Count>>(site, data, segment_ids);
+}
+template <std::size_t Count, class X, class Ids>
+auto unsorted_segment_mean(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentMean<Count>, X, Ids>());
+
+template <std::size_t Count, class X, class Ids>
+  requires detail::accepts<detail::SegmentMean<Count>, X, Ids>
+auto segment_mean(const X& data, const Ids& segment_ids, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::SegmentMean<Count>>(site, data, segment_ids);
+}
+template <std::size_t Count, class X, class Ids>
+auto segment_mean(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentMean<Count>, X, Ids>());
 
 }  // namespace typeflow

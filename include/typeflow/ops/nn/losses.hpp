@@ -24,6 +24,8 @@ template <class Labels, class Logits>
 struct sparse_labels_need_the_shape_of_logits_less_its_last_axis;
 template <class Given>
 struct logits_need_a_last_axis_of_classes;
+template <class Weights, class Labels>
+struct weights_need_to_be_a_scalar_or_broadcast_at_equal_rank;
 
 namespace detail {
 
@@ -109,13 +111,32 @@ struct SigmoidCrossEntropy : Elementwise<Floats> {
   }
 };
 
-/// A loss that is the mean of one for each element.
+/// Whether each extent of `weights`, if it has any, is 1 or that of `losses`.
+constexpr bool can_weigh(const Dims& weights, const Dims& losses) {
+  bool fits = weights.rank == 0 || weights.rank == losses.rank;
+  for (std::size_t axis = 0; fits && axis != weights.rank; ++axis)
+    fits = weights[axis] == 1 || weights[axis] == losses[axis];
+  return fits;
+}
+
+/// A loss that is the mean of one for each element. Its further operands are scalar options, and weights.
 struct MeanLoss : Composite {
   static constexpr Traits traits{.rows = RowRule::combined};
 
-  template <class Labels, class X>
-  static constexpr auto infer(Labels, X, auto... /*options*/) {
-    return first_refusal(check_labels<Labels, X>(), Spec<typename X::dtype, Shape<>>{});
+  template <class Labels, class X, class... Weights>
+  static constexpr auto infer(Labels, X, Weights...) {
+    using S = typename X::shape;
+    return first_refusal(
+        check_labels<Labels, X>(), SameDtype<X, Weights>{}...,
+        Require<can_weigh(dims_of<typename Weights::shape>, dims_of<S>),
+                weights_need_to_be_a_scalar_or_broadcast_at_equal_rank<typename Weights::shape, S>>{}...,
+        Spec<typename X::dtype, Shape<>>{});
+  }
+
+  /// As in TensorFlow 1, the weighted sum is divided by the number of elements whose weight is not 0.
+  TYPEFLOW_PER_TARGET static auto mean(const auto& losses, const auto& weights) {
+    const auto counted = reduce_sum(where(not_equal(weights, 0), ones_like(losses), 0));
+    return reduce_sum(losses * weights) / maximum(counted, 1);
   }
 
   /// No elements give 0, not NaN.
@@ -132,8 +153,8 @@ struct MeanLoss : Composite {
 };
 
 struct MeanSquaredError : MeanLoss {
-  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions) {
-    return mean(squared_difference(predictions, labels));
+  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions, const auto&... weights) {
+    return mean(squared_difference(predictions, labels), weights...);
   }
 };
 
@@ -150,10 +171,18 @@ struct Huber : Elementwise<Floats> {
 };
 
 struct HuberLoss : MeanLoss {
-  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions, const auto& delta) {
-    return mean(make<Huber>(Site{}, predictions - labels, delta));
+  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions, const auto& delta,
+                                          const auto&... weights) {
+    return mean(make<Huber>(Site{}, predictions - labels, delta), weights...);
   }
 };
+
+template <class Labels, class X>
+auto make_huber_loss(Site site, double delta, const Labels& labels, const X& predictions, const auto&... weights) {
+  if (!(delta > 0)) fail_at({"huber_loss", {}, site}, {"delta must be more than 0"});
+  using T = typename Verdict<HuberLoss, Labels, X>::dtype;
+  return make<HuberLoss>(site, labels, predictions, static_cast<T>(delta), weights...);
+}
 
 struct L2Loss : Composite {
   static constexpr Traits traits{.rows = RowRule::combined};
@@ -185,6 +214,8 @@ namespace losses {
 
 /// labels (S), predictions (S) -> ()
 TYPEFLOW_BINARY_FUNCTION(mean_squared_error, detail::MeanSquaredError);
+/// The same with weights, which broadcast to S.
+TYPEFLOW_TERNARY_FUNCTION(mean_squared_error, detail::MeanSquaredError);
 
 struct HuberOptions {
   double delta = 1;
@@ -195,13 +226,22 @@ template <class Labels, class X>
   requires detail::accepts<detail::HuberLoss, Labels, X>
 auto huber_loss(const Labels& labels, const X& predictions, HuberOptions options = {},
                 detail::Site site = detail::Site::current()) {
-  if (!(options.delta > 0)) detail::fail_at({"huber_loss", {}, site}, {"delta must be more than 0"});
-  using T = typename detail::Verdict<detail::HuberLoss, Labels, X>::dtype;
-  return detail::make<detail::HuberLoss>(site, labels, predictions, static_cast<T>(options.delta));
+  return detail::make_huber_loss(site, options.delta, labels, predictions);
 }
 template <class Labels, class X>
 auto huber_loss(const Labels&, const X&, HuberOptions = {})
     -> decltype(detail::mistake<detail::HuberLoss, Labels, X>());
+
+/// The same with weights, which broadcast to S.
+template <class Labels, class X, class Weights>
+  requires detail::accepts<detail::HuberLoss, Labels, X, Weights>
+auto huber_loss(const Labels& labels, const X& predictions, const Weights& weights, HuberOptions options = {},
+                detail::Site site = detail::Site::current()) {
+  return detail::make_huber_loss(site, options.delta, labels, predictions, weights);
+}
+template <class Labels, class X, class Weights>
+auto huber_loss(const Labels&, const X&, const Weights&, HuberOptions = {})
+    -> decltype(detail::mistake<detail::HuberLoss, Labels, X, Weights>());
 
 }  // namespace losses
 }  // namespace typeflow
