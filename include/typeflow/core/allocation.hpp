@@ -50,7 +50,8 @@ inline constexpr std::size_t usual_alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
 [[gnu::noinline]] inline void deallocate(void* memory, std::size_t bytes,
                                          std::size_t alignment = usual_alignment) noexcept {
   if (memory == nullptr || (memory_source != nullptr && memory_source->take_back(memory, bytes))) return;
-  alignment <= usual_alignment ? ::operator delete(memory) : ::operator delete(memory, std::align_val_t{alignment});
+  if (alignment <= usual_alignment) return ::operator delete(memory);  // As arms of a `?:`, clang 19 runs both.
+  ::operator delete(memory, std::align_val_t{alignment});
 }
 
 /// A base that makes `new` and `delete` go through `allocate`.
