@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -192,7 +191,7 @@ struct AdamWOptions {
   double beta1 = 0.9;
   double beta2 = 0.999;
   double epsilon = 1e-7;
-  /// A variable does not decay if its name contains one of these, such as "bias".
+  /// A variable does not decay if its name or its path contains one of these, such as "bias".
   std::vector<std::string> exclude_from_weight_decay{};
   std::string name = "AdamW";
 };
@@ -208,9 +207,10 @@ class AdamWOptimizer : public detail::Optimizer<AdamWOptimizer<Rate>, Rate> {
       : Base(std::move(learning_rate)), options_(std::move(options)) {}
 
  private:
-  double decay_of(std::string_view name) const {
+  double decay_of(const detail::Origin& variable) const {
+    const detail::Words names = detail::join({variable.name, "\n", full_name(variable)});
     for (const std::string& part : options_.exclude_from_weight_decay) {
-      if (name.find(part) != std::string_view::npos) return 0;
+      if (names.find(part) != names.npos) return 0;
     }
     return options_.weight_decay;
   }
@@ -219,7 +219,7 @@ class AdamWOptimizer : public detail::Optimizer<AdamWOptimizer<Rate>, Rate> {
     return [this, step = detail::adam_step(this->slots(), options_), rate = this->learning_rate()](const auto& g,
                                                                                                    const auto& w) {
       const auto descent = step(rate(w), g, w);
-      return assign_sub(w, descent + rate(w) * decay_of(w.name()) * w);
+      return assign_sub(w, descent + rate(w) * decay_of(own_node(w).node_->origin) * w);
     };
   }
 
