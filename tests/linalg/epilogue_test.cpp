@@ -22,6 +22,19 @@ TEST_CASE("a bias and an activation run in the product's step, whatever its meth
   CHECK(steps_of(layer, wavy<2, 4, 5, 2>(1), wavy<3, 3, 2, 5>(2), wavy<5>(3)) == 1);
 }
 
+TEST_CASE("a convolution of any depth takes a residual sum, unless a loop may repeat it") {
+  const auto convolve = [](auto x, auto w) { return tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(x, w); };
+  const auto block = [&](auto x, auto w, auto b) { return tf::nn::relu(convolve(x, w) + b + x); };
+  CHECK(steps_of(block, wavy<1, 3, 4, 8>(1), wavy<3, 3, 8, 8>(2), wavy<8>(3)) == 1);
+
+  // Both sums have one type. Fused, each would convolve again.
+  const auto x = tf::constant(wavy<1, 3, 4, 8>(1));
+  const auto drive = convolve(x, tf::constant(wavy<3, 3, 8, 8>(2)));
+  tf::Tensor<float, 1, 3, 4, 8> state = x;
+  for (int turn = 0; turn != 2; ++turn) state = drive + state;
+  CHECK(steps_in(state) == 3);
+}
+
 TEST_CASE("an epilogue may mix dtypes") {
   const auto masked = [](auto x, auto w, auto y) { return tf::where(tf::cast<double>(y) > 0, tf::matmul(x, w), y); };
   CHECK(steps_of(masked, wavy<13, 7>(1), wavy<7, 31>(2), wavy<13, 31>(3)) == 1);

@@ -16,16 +16,19 @@ auto wavy(int seed) {
   return values;
 }
 
+template <class Graph>
+std::size_t steps_in(const Graph& graph) {
+  tf::Session sess;
+  tf::detail::Plan plan;
+  const auto fetches = tf::detail::fetched_nodes(graph);
+  tf::detail::make_plan(plan, state_of(sess), {fetches, {}, &tf::detail::recipes<tf::detail::FetchedTypes<Graph>>});
+  return plan.steps.size();
+}
+
 /// Checks `formula` as a graph of constants against eager mode, and returns the number of steps in its plan.
 template <class... Arrays>
 std::size_t steps_of(auto formula, const Arrays&... inputs) {
   const auto graph = formula(tf::constant(inputs)...);
-  tf::Session sess;
-  CHECK(sess.run(graph) == formula(inputs...));
-
-  tf::detail::Plan plan;
-  const auto fetches = tf::detail::fetched_nodes(graph);
-  tf::detail::make_plan(plan, state_of(sess),
-                        {fetches, {}, &tf::detail::recipes<tf::detail::FetchedTypes<decltype(graph)>>});
-  return plan.steps.size();
+  CHECK(tf::Session().run(graph) == formula(inputs...));
+  return steps_in(graph);
 }

@@ -141,6 +141,8 @@ struct Traits {
   /// `Elementwise` or a `Product` need not say.
   Fusing fuses_as = Fusing::none;
   Fusing fuses = Fusing::none;
+  /// For a `product`: its result is large and seldom shared, so it takes an epilogue even if its sums are long.
+  bool fuses_at_any_depth = false;
   /// For `indexing`, where its elements lie in its operand. For `placing`, where its operand's go, if shapes cannot
   /// tell.
   IndexMap map{};

@@ -23,10 +23,6 @@ constexpr std::size_t band_of(const Windows& windows) {
   return least;
 }
 
-/// `Size` rounded up, so that what follows it in the scratch is aligned.
-template <class P, std::size_t Size>
-inline constexpr std::size_t whole_vectors = pieces_of(Size, P::lanes) * P::lanes;
-
 /// The sizes of one group's product.
 template <class P, Windows W, std::size_t Filters, std::size_t Groups>
 struct ConvolutionGroup {

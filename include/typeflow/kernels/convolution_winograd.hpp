@@ -9,45 +9,66 @@
 #include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/kernels/product.hpp>
 #include <typeflow/kernels/windows.hpp>
+#include <typeflow/kernels/winograd_transforms.hpp>
 #include <typeflow/simd/simd.hpp>
 
-// Winograd's F(2x2, 3x3): four outputs of a 3x3 filter from 16 products, where summing directly takes 36.
+// Winograd's method takes one product for each pixel of a square patch, and gives the outputs of all the windows in it.
+// The sums over the channels are then one matrix product for each of those pixels.
 //
-// Along one axis, two outputs of the filter (a, b, c) over the pixels (p, q, r, s) are m0 + m1 + m2 and m1 - m2 - m3,
-// where
-//
-//   m = (p - r, q + r, r - q, q - s) * (a, (a + b + c) / 2, (a - b + c) / 2, c)
-//
-// The same is done along both axes of a patch of 4x4 pixels. The sums over the channels are then 16 matrix products.
+//   Filter  Patch  Outputs  Products  Products of the direct sums
+//   3x3     4x4    2x2      16        36
+//   3x3     6x6    4x4      36        144
+//   5x5     6x6    2x2      36        100
 namespace typeflow::detail {
 
-/// The patches of 4x4 pixels that lie under the squares of 2x2 windows.
-constexpr Windows patches_of(const Windows& w) {
-  const auto along = [](const WindowAxis& axis) {
-    return WindowAxis{axis.input, 4, 2, 1, axis.before, pieces_of(axis.output, 2)};
+/// The patches of `side` by `side` pixels that hold all the windows between them.
+constexpr Windows patches_of(const Windows& w, std::size_t side) {
+  const auto along = [side](const WindowAxis& axis) {
+    const std::size_t outputs = side - axis.taps + 1;
+    return WindowAxis{axis.input, side, outputs, 1, axis.before, pieces_of(axis.output, outputs)};
   };
   return {w.batch, along(w.y), along(w.x), w.channels};
 }
 
-/// The transforms cost in proportion to the channels and to the filters, and the saving is in proportion to both. The
-/// transformed filter is 16/9 as large, so one that has to come from memory needs many patches to pay for it.
+/// The side of the patches that are quickest, or zero if the direct sums are. A larger one rounds more and makes a
+/// larger filter, so it has to win clearly.
 template <class P>
-constexpr bool suits_winograd(const Windows& w, std::size_t filters) {
-  const auto is_plain = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
-  };
+constexpr std::size_t winograd_side(const Windows& w, std::size_t filters) {
   using T = typename P::value_type;
-  const std::size_t patches = patches_of(w).y.output * patches_of(w).x.output;
-  const bool is_cached = 16 * w.channels * filters * sizeof(T) <= second_cache_bytes;
-  return std::floating_point<T> && is_plain(w.y) && is_plain(w.x) && w.channels >= 16 && filters >= 16 &&
-         patches >= (is_cached ? 12 : 36);
+  if (!std::floating_point<T> || w.channels < 8 || filters < 16) return 0;
+
+  // In multiply-adds of vectors, for one image. A filter that does not stay in the cache has to come from memory.
+  const auto time = [&](const Windows& pieces, std::size_t transforming) {
+    const std::size_t bytes = pieces.taps() * w.channels * filters * sizeof(T);
+    const std::size_t vectors = pieces_of(filters, P::lanes);
+    return pieces.y.output * pieces.x.output * pieces.taps() *
+               (w.channels * vectors + transforming * (pieces_of(w.channels, P::lanes) + vectors)) +
+           (bytes > second_cache_bytes ? bytes / 8 : 0);
+  };
+  std::size_t best = 0;
+  std::size_t least = time(w, 0);
+  for (const std::size_t side : {4U, 6U}) {
+    const auto fits = [side](const WindowAxis& axis) {
+      return axis.taps >= 3 && axis.taps < side && axis.stride == 1 && axis.dilation == 1;
+    };
+    if (!fits(w.y) || !fits(w.x)) continue;
+    const Windows patches = patches_of(w, side);
+    const std::size_t taken = time(patches, side - 1);
+    if (patches.y.output * patches.x.output >= 12 && taken + taken / 8 < least) {
+      best = side;
+      least = taken;
+    }
+  }
+  return best;
 }
 
 /// It has the form of `ConvolutionForward`.
-template <class P, Windows W, std::size_t Filters>
+template <class P, Windows W, std::size_t Filters, std::size_t Side>
 class WinogradForward {
   using T = typename P::value_type;
-  static constexpr Windows patches = patches_of(W);
+  using Transforms = WinogradTransforms<P, Side>;
+  static constexpr std::size_t planes = Side * Side;
+  static constexpr Windows patches = patches_of(W, Side);
   using Image = Bands<P, patches, 48>;
   static constexpr TileShape tile = quickest_tile<P>(Image::size, Filters);
   static constexpr std::size_t panels = pieces_of(Filters, tile.columns);
@@ -56,9 +77,9 @@ class WinogradForward {
   /// The patches that are transformed together. With a small filter they stay in the first cache, and with a large one
   /// they share the cost of fetching it.
   static constexpr std::size_t tiles_in_block = even_piece(
-      pieces_of(Image::size, tile.rows), 16 * panels * panel_size * sizeof(T) <= second_cache_bytes / 2 ? 2 : 10);
+      pieces_of(Image::size, tile.rows), planes* panels* panel_size * sizeof(T) <= second_cache_bytes / 2 ? 2 : 10);
   static constexpr std::size_t block = tiles_in_block * tile.rows;
-  /// Each of the 16 products has a plane of its own. One more line keeps the planes from sharing sets of the cache.
+  /// Each of the products has a plane of its own. One more line keeps the planes from sharing sets of the cache.
   static constexpr std::size_t line = 64 / sizeof(T);
   static constexpr std::size_t input_plane = (pieces_of(block * W.channels, line) | 1U) * line;
   static constexpr std::size_t output_plane = (pieces_of(block * tile.columns, line) | 1U) * line;
@@ -66,27 +87,30 @@ class WinogradForward {
   static constexpr bool divides_bands = Image::count >= 8 || Image::count >= panels;
 
  public:
-  static constexpr std::size_t packed_size = 16 * panels * panel_size;
-  static constexpr std::size_t scratch_size = packed_size + 16 * (input_plane + output_plane) + Image::scratch_size;
-  static constexpr std::size_t instructions = patches.count() * 16 * W.channels * pieces_of(Filters, P::lanes);
+  static constexpr std::size_t packed_size = planes * panels * panel_size;
+  static constexpr std::size_t scratch_size = packed_size + planes * (input_plane + output_plane) + Image::scratch_size;
+  static constexpr std::size_t instructions = patches.count() * planes * W.channels * pieces_of(Filters, P::lanes);
   static constexpr bool finishes_in_registers = true;
 
-  /// (3,3,C,F) -> (panels,16,C,columns of a tile)
-  static void pack_all(const T* filter, T* packed) {
+  /// (h,w,C,F) -> (panels,planes,C,columns of a tile)
+  [[gnu::noinline, gnu::flatten]] static void pack_all(const T* filter, T* packed) {
     for (std::size_t channel = 0; channel != W.channels; ++channel) {
-      for_each_vector<Filters, P::lanes>(
-          [&]<std::size_t Count>(std::size_t column, Lanes<Count>) __attribute__((always_inline)) {
-            const auto tap = [&](std::size_t i) __attribute__((always_inline)) {
-              return simd::load<Count>(filter + (i * W.channels + channel) * Filters + column);
-            };
-            const Four rows[] = {widen(tap(0), tap(1), tap(2)), widen(tap(3), tap(4), tap(5)),
-                                 widen(tap(6), tap(7), tap(8))};
-            T* const target =
-                packed + column / tile.columns * 16 * panel_size + channel * tile.columns + column % tile.columns;
-#pragma GCC unroll 4
-            for (std::size_t x = 0; x < 4; ++x)
-              store_column<Count, panel_size>(target, x, widen(rows[0][x], rows[1][x], rows[2][x]));
+      for_each_vector<Filters, P::lanes>([&]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+        Values rows[W.y.taps];
+#pragma GCC unroll 1
+        for (std::size_t y = 0; y != W.y.taps; ++y) {
+          rows[y] = Transforms::template of_filter<W.x.taps>([&](std::size_t x) {
+            return simd::load<Count>(filter + ((y * W.x.taps + x) * W.channels + channel) * Filters + column);
           });
+        }
+        T* const target =
+            packed + column / tile.columns * planes * panel_size + channel * tile.columns + column % tile.columns;
+#pragma GCC unroll 1
+        for (std::size_t x = 0; x != Side; ++x) {
+          store_column<P::lanes, panel_size>(
+              target, x, Transforms::template of_filter<W.y.taps>([&](std::size_t y) { return rows[y][x]; }));
+        }
+      });
     }
   }
 
@@ -96,15 +120,15 @@ class WinogradForward {
     if (!is_packed) pack_all(filter, scratch);
     const T* const packed = is_packed ? filter : scratch;
     T* const inputs = scratch + packed_size;
-    T* const products = inputs + 16 * input_plane;
+    T* const products = inputs + planes * input_plane;
     for_each_vector<Image::count, 1>(share_if<divides_bands>(share), [&](std::size_t index, auto) {
-      const auto band = Image::band(index, images, products + 16 * output_plane);
+      const auto band = Image::band(index, images, products + planes * output_plane);
       for (std::size_t first = 0; first < band.windows; first += block) {
         const std::size_t count = std::min(block, band.windows - first);
         transform_patches(band, first, count, inputs);
         for_each_vector<Filters, tile.columns>(
             share_if<!divides_bands>(share), [&]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
-              multiply<Columns>(inputs, packed + column * 16 * W.channels, count, products);
+              multiply<whole_vectors<P, Columns>>(inputs, packed, column * planes * W.channels, count, products);
               finish<Columns>(products, band, first, count, column, output, epilogue);
             });
       }
@@ -112,87 +136,93 @@ class WinogradForward {
   }
 
  private:
-  using Four = std::array<P, 4>;
+  using Values = typename Transforms::Values;
   using Band = typename Image::Band;
 
-  // The transforms along one axis: of the filter, of the pixels, and of their products.
-  [[gnu::always_inline]] static Four widen(P a, P b, P c) { return {a, (a + c + b) * 0.5, (a + c - b) * 0.5, c}; }
-  [[gnu::always_inline]] static Four mix(P p, P q, P r, P s) { return {p - r, q + r, r - q, q - s}; }
-  [[gnu::always_inline]] static std::array<P, 2> join(P m0, P m1, P m2, P m3) { return {m0 + m1 + m2, m1 - m2 - m3}; }
-
   template <std::size_t Count, std::size_t Plane>
-  [[gnu::always_inline]] static void store_column(T* target, std::size_t x, const Four& values) {
-#pragma GCC unroll 4
-    for (std::size_t y = 0; y < 4; ++y) simd::store<Count>(target + (4 * y + x) * Plane, values[y]);
+  [[gnu::always_inline]] static void store_column(T* target, std::size_t x, const Values& values) {
+#pragma GCC unroll 6
+    for (std::size_t y = 0; y < Side; ++y) simd::store<Count>(target + (Side * y + x) * Plane, values[y]);
   }
 
   /// The spare rows of a last tile repeat the last patch.
-  TYPEFLOW_UNCLONED [[gnu::flatten]] static void transform_patches(const Band band, std::size_t first,
-                                                                   std::size_t count, T* inputs) {
+  TYPEFLOW_UNCLONED [[gnu::noinline, gnu::flatten]] static void transform_patches(const Band band, std::size_t first,
+                                                                                  std::size_t count, T* inputs) {
     for (std::size_t patch = 0; patch != pieces_of(count, tile.rows) * tile.rows; ++patch) {
       const T* const corner = band.corner(first + std::min(patch, count - 1));
-      for_each_vector<W.channels, P::lanes>(
-          [&]<std::size_t Count>(std::size_t channel, Lanes<Count>) __attribute__((always_inline)) {
-            const auto row = [&](std::size_t y) __attribute__((always_inline)) {
-              const auto pixel = [&](std::size_t x) __attribute__((always_inline)) {
-                return simd::load<Count>(corner + y * Image::tap_down + x * Image::tap_across + channel);
-              };
-              return mix(pixel(0), pixel(1), pixel(2), pixel(3));
-            };
-            const Four rows[] = {row(0), row(1), row(2), row(3)};
-#pragma GCC unroll 4
-            for (std::size_t x = 0; x < 4; ++x) {
-              store_column<Count, input_plane>(inputs + patch * W.channels + channel, x,
-                                               mix(rows[0][x], rows[1][x], rows[2][x], rows[3][x]));
-            }
+      for_each_vector<W.channels, P::lanes>([&]<std::size_t Count>(std::size_t channel, Lanes<Count>) {
+        Values rows[Side];
+#pragma GCC unroll 6
+        for (std::size_t y = 0; y < Side; ++y) {
+          rows[y] = Transforms::of_pixels([&](std::size_t x) {
+            return simd::load<Count>(corner + y * Image::tap_down + x * Image::tap_across + channel);
           });
+        }
+#pragma GCC unroll 6
+        for (std::size_t x = 0; x < Side; ++x) {
+          store_column<Count, input_plane>(inputs + patch * W.channels + channel, x,
+                                           Transforms::of_pixels([&](std::size_t y) { return rows[y][x]; }));
+        }
+      });
     }
   }
 
   template <std::size_t Columns>
-  static void multiply(const T* inputs, const T* panel, std::size_t count, T* products) {
+  [[gnu::noinline]] static void multiply(const T* inputs, const T* packed, std::size_t first_panel, std::size_t count,
+                                         T* products) {
+    using Next = NextPanel<W.channels, tile.columns, tiles_in_block, packed_size>;
     // As two loops, g++ would copy a short panel to the stack before the inner one.
-    for (std::size_t i = 0; i != 16 * tiles_in_block; ++i) {
+    for (std::size_t i = 0; i != planes * tiles_in_block; ++i) {
       const std::size_t plane = i / tiles_in_block;
       const std::size_t patch = i % tiles_in_block * tile.rows;
       if (patch >= count) continue;
       Tile<P, tile.rows, Columns> sums;
-      sums.template add_product<W.channels, W.channels, 1, tile.columns>(
-          inputs + plane * input_plane + patch * W.channels, panel + plane * panel_size);
+      const std::size_t panel = first_panel + plane * panel_size;
+      sums.template add_product<W.channels, W.channels, 1, tile.columns, Next::ahead>(
+          inputs + plane * input_plane + patch * W.channels, packed + panel,
+          packed + Next::part(panel, i % tiles_in_block));
       sums.template store<tile.columns>(products + plane * output_plane, patch, 0, NoEpilogue{});
     }
   }
 
-  /// An image of odd height or width leaves out the last row or column of its last squares.
+  /// The last patches of an image may have outputs beyond its edge, which are left out.
   template <std::size_t Columns, class Epilogue>
   TYPEFLOW_UNCLONED [[gnu::flatten]] static void finish(const T* products, const Band band, std::size_t first,
                                                         std::size_t count, std::size_t first_column, T* output,
                                                         Epilogue epilogue) {
+    constexpr std::size_t height = patches.y.stride, width = patches.x.stride;
     for (std::size_t patch = 0; patch != count; ++patch) {
-      const std::size_t top = 2 * (band.top + (first + patch) / patches.x.output);
-      const std::size_t left = 2 * ((first + patch) % patches.x.output);
+      const std::size_t top = height * (band.top + (first + patch) / patches.x.output);
+      const std::size_t left = width * ((first + patch) % patches.x.output);
       const std::size_t corner = (band.image * W.y.output + top) * W.x.output + left;
-      for_each_vector<Columns, P::lanes>(
-          [&]<std::size_t Count>(std::size_t within, Lanes<Count> lanes) __attribute__((always_inline)) {
-            const auto row = [&](std::size_t y) __attribute__((always_inline)) {
-              const auto sum = [&](std::size_t x) __attribute__((always_inline)) {
-                return simd::load<Count>(products + (4 * y + x) * output_plane + patch * tile.columns + within);
-              };
-              return join(sum(0), sum(1), sum(2), sum(3));
-            };
-            const std::array<P, 2> rows[] = {row(0), row(1), row(2), row(3)};
-            const std::size_t column = first_column + within;
-#pragma GCC unroll 4
-            for (std::size_t i = 0; i < 4; ++i) {
-              const std::size_t y = i / 2, x = i % 2;
-              if (y == 1 && W.y.output % 2 != 0 && top + 1 == W.y.output) continue;
-              if (x == 1 && W.x.output % 2 != 0 && left + 1 == W.x.output) continue;
-              const std::size_t pixel = corner + y * W.x.output + x;
-              const P value = join(rows[0][x], rows[1][x], rows[2][x], rows[3][x])[y];
-              simd::store<Count>(output + pixel * Filters + column, epilogue(pixel, column, lanes, value));
-            }
+      for_each_vector<Columns, P::lanes>([&]<std::size_t Count>(std::size_t within, Lanes<Count> lanes) {
+        std::array<P, height> columns[Side];
+#pragma GCC unroll 6
+        for (std::size_t x = 0; x < Side; ++x) {
+          columns[x] = Transforms::template of_products<height>([&](std::size_t y) {
+            return simd::load<P::lanes>(products + (Side * y + x) * output_plane + patch * tile.columns + within);
           });
+        }
+        const std::size_t column = first_column + within;
+#pragma GCC unroll 4
+        for (std::size_t y = 0; y < height; ++y) {
+          if (is_beyond(W.y.output, height, top, y)) break;
+          const auto row = Transforms::template of_products<width>([&](std::size_t x) { return columns[x][y]; });
+#pragma GCC unroll 4
+          for (std::size_t x = 0; x < width; ++x) {
+            if (is_beyond(W.x.output, width, left, x)) break;
+            const std::size_t pixel = corner + y * W.x.output + x;
+            simd::store<Count>(output + pixel * Filters + column, epilogue(pixel, column, lanes, row[x]));
+          }
+        }
+      });
     }
+  }
+
+  /// Whether output `i` of the `count` from `first` on lies beyond `extent`. Only one `i` is left to test in a run.
+  [[gnu::always_inline]] static bool is_beyond(std::size_t extent, std::size_t count, std::size_t first,
+                                               std::size_t i) {
+    return i != 0 && i == extent % count && first + i == extent;
   }
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include <typeflow/kernels/elementwise.hpp>
+#include <typeflow/kernels/lane_patterns.hpp>
 #include <typeflow/simd/simd.hpp>
 
 namespace typeflow::detail {
@@ -66,6 +67,35 @@ void transpose_matrix(const T* source, std::size_t source_stride, T* target, std
       });
     });
   });
+}
+
+/// Vector number `Index` of the sequence that takes a lane from each of `Count` packs in turn.
+template <std::size_t Index, std::size_t Count, std::size_t Last = Count - 1, class P>
+[[gnu::always_inline]] inline P interleaved(const P* packs) {
+  return [packs]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+    constexpr std::size_t first = Index * P::lanes;
+    if constexpr (Last == 1) {
+      return simd::shuffle<((first + I) % Count % 2 * P::lanes + (first + I) / Count)...>(packs[0], packs[1]);
+    } else {
+      return simd::shuffle<((first + I) % Count == Last ? P::lanes + (first + I) / Count : I)...>(
+          interleaved<Index, Count, Last - 1>(packs), packs[Last]);
+    }
+  }(std::make_index_sequence<P::lanes>{});
+}
+
+/// (Rows,Columns) -> (Columns,Rows) with no gaps, for a few rows, such as an image's planes of colour.
+template <class P, std::size_t Rows, std::size_t Columns, class T>
+void interleave_rows(const T* source, std::size_t source_stride, T* target) {
+  constexpr std::size_t whole = Columns / P::lanes * P::lanes;
+  for (std::size_t column = 0; column != whole; column += P::lanes) {
+    P rows[Rows];
+    for_each_register<Rows>(
+        [&](std::size_t row) { rows[row] = simd::load<P::lanes>(source + row * source_stride + column); });
+    for_each_register<Rows>(
+        [&](auto i) { simd::store<P::lanes>(target + column * Rows + i * P::lanes, interleaved<i, Rows>(rows)); });
+  }
+  if constexpr (whole != Columns)
+    transpose_block<P, Rows, Columns - whole>(source + whole, source_stride, target + whole * Rows, Rows);
 }
 
 }  // namespace typeflow::detail

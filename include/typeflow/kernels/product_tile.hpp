@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include <typeflow/kernels/epilogue.hpp>
+#include <typeflow/kernels/lane_patterns.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/simd/simd.hpp>
 
@@ -17,6 +19,10 @@ inline constexpr std::size_t sums_in_flight = 8;
 constexpr std::size_t even_piece(std::size_t whole, std::size_t largest) {
   return whole == 0 ? 1 : pieces_of(whole, pieces_of(whole, largest));
 }
+
+/// `Size` rounded up to whole vectors.
+template <class P, std::size_t Size>
+inline constexpr std::size_t whole_vectors = pieces_of(Size, P::lanes) * P::lanes;
 
 /// Each row of a tile is a stream of loads, and the first-level cache may have only this many ways for them.
 inline constexpr std::size_t cache_ways = 8;
@@ -49,13 +55,36 @@ consteval TileShape best_tile(std::size_t rows, std::size_t columns, std::size_t
   return best;
 }
 
-/// In place of a pointer, for a left operand whose rows each start anywhere.
-template <class T>
+/// In place of a pointer, for a left operand whose rows each start anywhere. Its elements come `Fold` at a time, over
+/// and over along the lanes. If a row has only `Count` left, zeros follow them.
+template <class P, std::size_t Fold = 1, std::size_t Count = Fold>
 struct ScatteredRows {
-  const T* const* starts;
+  const typename P::value_type* const* starts;
   std::size_t offset;
 
   [[gnu::always_inline]] ScatteredRows operator+(std::size_t more) const { return {starts, offset + more}; }
+  [[gnu::always_inline]] P operator[](std::size_t row) const {
+    if constexpr (Fold == 1) {
+      return P(starts[row][offset]);
+    } else if constexpr (Count == Fold) {
+      return simd::load<Fold>(starts[row] + offset);
+    } else {
+      return cycle_lanes<0, 1, Fold, P::lanes>(simd::load_padded<Count>(starts[row] + offset));
+    }
+  }
+};
+
+/// The first tile to use a panel of packed weights would wait for memory, and the others would leave it idle. So each
+/// of the `Tiles` that use one panel fetches a part of the next.
+template <std::size_t Depth, std::size_t Columns, std::size_t Tiles, std::size_t PackedSize>
+struct NextPanel {
+  /// Elements for each term. Few weights are in the cache anyway.
+  static constexpr std::size_t ahead = PackedSize >= (std::size_t{1} << 15U) ? pieces_of(Columns, Tiles) : 0;
+
+  /// Where the part of one tile starts, if the panel in use starts at `panel`.
+  static constexpr std::size_t part(std::size_t panel, std::size_t tile) {
+    return std::min(panel + Depth * (Columns + tile * ahead), PackedSize - Depth * ahead);
+  }
 };
 
 /// `Rows` by `Columns` sums. Every loop over them is unrolled, so that they are registers.
@@ -73,9 +102,10 @@ class Tile {
   }
 
   /// Adds (Rows,Depth) x (Depth,Columns). The left element (row, k) is `a[row * ARow + k * AStep]`, and the right
-  /// element (k, column) is `b[k * BStep + column]`.
-  template <std::size_t Depth, std::size_t ARow, std::size_t AStep, std::size_t BStep>
-  [[gnu::always_inline]] void add_product(auto a, const T* b) {
+  /// element (k, column) is `b[k * BStep + column]`. A long sum meanwhile starts fetching `Ahead` elements for each
+  /// term, from `upcoming` on.
+  template <std::size_t Depth, std::size_t ARow, std::size_t AStep, std::size_t BStep, std::size_t Ahead = 0>
+  [[gnu::always_inline]] void add_product(auto a, const T* b, [[maybe_unused]] const T* upcoming = nullptr) {
     // A small tile would wait for its own sums, so copies of it take the terms in turn.
     constexpr std::size_t copies = std::max<std::size_t>(std::min(sums_in_flight / (Rows * vectors), Depth / 4), 1);
     constexpr std::size_t shared = copies > 1 ? Depth / copies * copies : 0;
@@ -97,7 +127,13 @@ class Tile {
       for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
     } else {
 #pragma GCC unroll 1
-      for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
+      for (std::size_t k = shared; k != Depth; ++k) {
+        if constexpr (Ahead != 0) {
+#pragma GCC unroll 8
+          for (std::size_t i = 0; i < Ahead; i += 64 / sizeof(T)) __builtin_prefetch(upcoming + k * Ahead + i, 0, 2);
+        }
+        add_term<ARow>(a + k * AStep, b + k * BStep);
+      }
     }
   }
 
@@ -136,19 +172,46 @@ class Tile {
     }
   }
 
+  /// The first `Kept` sums of `Fold` neighbouring columns each.
+  template <std::size_t Kept, std::size_t Fold>
+  [[gnu::always_inline]] Tile<P, Rows, Kept> unfolded() const {
+    constexpr std::size_t columns = Kept * std::max<std::size_t>(Fold / 2, 1);
+    using Next = Tile<P, Rows, columns>;
+    Next next;
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * Next::vectors; ++i) {
+      if constexpr (Fold == 1) {
+        next.sums_[i] = sums_[i];
+      } else {
+        const std::size_t vector = i % Next::vectors;
+        const P* const row = sums_ + i / Next::vectors * vectors;
+        const P low = row[2 * vector], high = row[2 * vector == last ? last : 2 * vector + 1];
+        constexpr std::make_index_sequence<P::lanes> lanes;
+        next.sums_[i] = vector == Next::last ? add_pairs<Next::last_lanes>(low, high, lanes)
+                                             : add_pairs<P::lanes>(low, high, lanes);
+      }
+    }
+    if constexpr (Fold > 2) {
+      return next.template unfolded<Kept, Fold / 2>();
+    } else {
+      return next;
+    }
+  }
+
  private:
+  template <class, std::size_t, std::size_t>
+  friend class Tile;
+
   [[gnu::always_inline]] static P load(const T* row, std::size_t vector) {
     const T* const source = row + vector * P::lanes;
     return last_lanes == P::lanes || vector != last ? simd::load<P::lanes>(source) : simd::load<last_lanes>(source);
   }
 
-  template <std::size_t ARow>
-  [[gnu::always_inline]] static T left(const T* a, std::size_t row) {
-    return a[row * ARow];
-  }
-  template <std::size_t>
-  [[gnu::always_inline]] static T left(ScatteredRows<T> a, std::size_t row) {
-    return a.starts[row][a.offset];
+  /// The sums of neighbouring lanes of `low` followed by `high`. The spare lanes repeat the first `Count`.
+  template <std::size_t Count, std::size_t... Lane>
+  [[gnu::always_inline]] static P add_pairs(P low, P high, std::index_sequence<Lane...>) {
+    return simd::shuffle<2 * simd::repeated_lane(Lane, Count)...>(low, high) +
+           simd::shuffle<2 * simd::repeated_lane(Lane, Count) + 1 ...>(low, high);
   }
 
   /// Adds the outer product of a column of the left operand and a row of the right one.
@@ -162,7 +225,7 @@ class Tile {
     }
 #pragma GCC unroll 32
     for (std::size_t i = 0; i < Rows * vectors; ++i)
-      sums_[i] = simd::fma(P(left<ARow>(a, i / vectors)), right[i % vectors], sums_[i]);
+      sums_[i] = simd::fma(P(a[i / vectors * ARow]), right[i % vectors], sums_[i]);
   }
 
   P sums_[Rows * vectors];

@@ -67,6 +67,8 @@ void copy_sweeps(const T* source, T* target, Outer, Inner... inner) {
   } else if constexpr (depth == 0 && Outer::from * Outer::to == -1) {
     copy_elements_backwards<P, extent>(source - (Outer::from < 0 ? extent - 1 : 0),
                                        target - (Outer::to < 0 ? extent - 1 : 0));
+  } else if constexpr (depth == 1 && reads_rows && Outer::to == Last::extent && Outer::to > 1 && Outer::to <= 4) {
+    interleave_rows<P, Last::extent, extent>(source, Last::from, target);
   } else if constexpr (depth == 1 && reads_rows) {
     transpose_matrix<P, Last::extent, extent>(source, Last::from, target, Outer::to);
   } else if constexpr (depth == 1 && writes_rows) {

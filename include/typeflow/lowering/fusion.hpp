@@ -18,15 +18,25 @@ inline constexpr std::size_t largest_region = 56;
 /// A type with several uses is computed again in each if it costs no more than storing and loading it would.
 inline constexpr std::size_t recompute_cost = 2;
 
-/// Only a product whose sums have at most this many terms takes an epilogue. Beside a longer one, a second loop costs
-/// little, and fusing is a risk: it would compute the product again for a node that is shared, or in each turn of a
-/// loop that the product was built outside, and types cannot tell when that is so.
+/// A product whose sums have at most this many terms always takes an epilogue. For a longer one fusing is a risk: it
+/// would compute the product again for a node that is shared, or in each turn of a loop that the product was built
+/// outside, and types cannot tell when that is so.
 inline constexpr std::size_t deepest_fused_product = 64;
 
 /// Each sum has as many terms as the right operand has elements for one column of the result.
 constexpr bool is_shallow(const NodeType& product) {
   const Layout& result = *product.layout;
   return product.operands[1]->layout->size <= deepest_fused_product * result.extents[result.rank - 1];
+}
+
+/// Whether a graph may be, or hide, a part of a loop: one of its own, or one in C++ that goes round a Tensor.
+template <std::size_t Capacity>
+constexpr bool may_repeat(const TypeGraph<Capacity>& graph) {
+  for (std::size_t place = 0; place < graph.size; ++place) {
+    const Traits& op = *graph[place].type->op;
+    if (op.role == Role::loop_variable || op.role == Role::erasure || op.role == Role::link) return true;
+  }
+  return false;
 }
 
 /// A type whose value is kept in memory, and the region that computes it.
@@ -39,7 +49,7 @@ struct StoredType {
 template <std::size_t Capacity>
 class Fusion {
  public:
-  constexpr Fusion(const TypeGraph<Capacity>& graph, NodeTypes fed) {
+  constexpr Fusion(const TypeGraph<Capacity>& graph, NodeTypes fed) : may_repeat_(may_repeat(graph)) {
     for (const NodeType* type : fed) is_stored_[graph.number_of(*type)] = true;
     for (std::size_t place = 0; place < graph.size; ++place) {
       const std::uint32_t number = graph.order[place];
@@ -130,8 +140,8 @@ class Fusion {
     return region;
   }
 
-  static constexpr bool is_worth_fusing(const NodeType& type, const Region& region, const NodeType& operand,
-                                        const Region& above, std::uint32_t uses) {
+  constexpr bool is_worth_fusing(const NodeType& type, const Region& region, const NodeType& operand,
+                                 const Region& above, std::uint32_t uses) const {
     // Only around a convolution's first operand. A pad that computes its operand in place is no extra step anyway.
     if (type.op->fuses == Fusing::padding)
       return region.length == 1 && above.bits == unfused && operand.operands[0]->layout->size != 0;
@@ -148,7 +158,8 @@ class Fusion {
     const bool is_reshape = is_map && type.op->map.is_identity(operand.layout->size);
     return uses == 1 && !region.has_product && (type.op->can_be_epilogue() || is_reshape) && type.layout->size != 0 &&
            type.layout->dtype == operand.layout->dtype &&
-           (operand.op->fuses_as != Fusing::product || is_shallow(operand));
+           (operand.op->fuses_as != Fusing::product || is_shallow(operand) ||
+            (operand.op->fuses_at_any_depth && !may_repeat_));
   }
 
   /// Whether to fuse where elements move: `type` or something in `above` is a slice, a reshape, a concat or the like.
@@ -174,6 +185,7 @@ class Fusion {
     return is_whole_axes(above.run, part) && is_long_enough(above.run, part, both.cost);
   }
 
+  bool may_repeat_;
   Region regions_[Capacity + 1]{};
   bool is_stored_[Capacity + 1]{};
 };

@@ -52,6 +52,12 @@ template <std::size_t Size>
         _mm256_broadcast_pd(static_cast<const __m128d*>(static_cast<const void*>(source))));
   }
 #endif
+#if TYPEFLOW_X86 && defined(__AVX512F__) && !defined(__clang__)
+  if constexpr (Size == 16)
+    return reinterpret<Vector<Word<Size>>>(_mm512_maskz_broadcast_i32x4(0xFFFF, reinterpret<__m128i>(part)));
+  if constexpr (Size == 32)
+    return reinterpret<Vector<Word<Size>>>(_mm512_maskz_broadcast_i64x4(0xFF, reinterpret<__m256i>(part)));
+#endif
   if constexpr (Size <= 8) {
     return part - Vector<Word<Size>>{};
   } else {

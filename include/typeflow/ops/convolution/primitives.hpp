@@ -19,10 +19,10 @@ namespace typeflow::detail {
 
 template <class P, Windows W, std::size_t Filters, std::size_t Groups>
 constexpr auto best_forward_kernel() {
-  if constexpr (Groups == 1 && W.is_pointwise() && 2 * Filters <= P::lanes) {
+  if constexpr (Groups == 1 && W.is_pointwise() && W.count() < 4 * P::lanes && 2 * Filters <= P::lanes) {
     return NarrowPointwise<P, W, Filters>{};
-  } else if constexpr (Groups == 1 && suits_winograd<P>(W, Filters)) {
-    return WinogradForward<P, W, Filters>{};
+  } else if constexpr (constexpr std::size_t side = winograd_side<P>(W, Filters); Groups == 1 && side != 0) {
+    return WinogradForward<P, W, Filters, side>{};
   } else {
     return ConvolutionForward<P, W, Filters, Groups>{};
   }
@@ -147,7 +147,8 @@ struct FilterGradient;
 /// Images, filter -> output.
 template <class Kind>
 struct Convolve : Product {
-  static constexpr Traits traits{.name = Kind::name, .fuses = Fusing::padding, .rows = RowRule::independent};
+  static constexpr Traits traits{
+      .name = Kind::name, .fuses = Fusing::padding, .fuses_at_any_depth = true, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Convolve<typename Kind::template with_rows<Rows>>;
 
