@@ -57,7 +57,7 @@ TEST_CASE("transpose takes any order of axes") {
 TEST_CASE("strided_slice follows Python") {
   const auto x = scrambled<std::int64_t, 3, 4, 7>();
   // x[1:], x[..., None, -2], and x[::-1, 9:-9:-3]
-  check_each(tf::strided_slice<std::array{1}, std::array{99}>(x), {2, 4, 7},
+  check_each(tf::strided_slice<{1}, {std::size_t{99}}>(x), {2, 4, 7},
              [&](const Place& p) { return x(p[0] + 1, p[1], p[2]); });
   constexpr tf::slice_masks column{.ellipsis_mask = 1, .new_axis_mask = 2, .shrink_axis_mask = 4};
   check_each(tf::strided_slice<std::array{0, 0, -2}, std::array{0, 0, -1}, std::array{1, 1, 1}, column>(x), {3, 4, 1},

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <tuple>
 #include <typeflow/typeflow.hpp>
 
@@ -115,6 +116,18 @@ TEST_CASE("a failed run keeps the assignments before the failure") {
   sess.run(tf::variables_initializer(v));
   CHECK_THROWS_AS(sess.run(before, failing), tf::Error);
   CHECK(sess.run(v) == 1);
+}
+
+TEST_CASE("a variable with no initial value starts as tf.get_variable's does") {
+  const tf::Variable<float, 40, 56> table;
+  const tf::Variable<int, 2> counts;
+  tf::Session sess;
+  sess.run(tf::variables_initializer(std::tuple{table, counts}));
+  const auto values = sess.run(table);
+  const auto [least, most] = std::ranges::minmax(values);
+  CHECK(least == Approx(-0.25).margin(0.01));  // The limit is sqrt(6 / (40 + 56)).
+  CHECK(most == Approx(0.25).margin(0.01));
+  CHECK(sess.run(counts) == Pair{0, 0});
 }
 
 TEST_CASE("a variable may be bool, or empty") {
