@@ -46,6 +46,7 @@
 #include <typeflow/ops/elementwise/selection.hpp>
 #include <typeflow/ops/elementwise/transcendental.hpp>
 #include <typeflow/ops/elementwise/trigonometric.hpp>
+#include <typeflow/ops/habits.hpp>
 #include <typeflow/ops/indexing/dynamic_slice.hpp>
 #include <typeflow/ops/indexing/gather.hpp>
 #include <typeflow/ops/indexing/one_hot.hpp>

@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <type_traits>
 
+#include <typeflow/building/elementwise.hpp>
 #include <typeflow/building/tensor.hpp>
 #include <typeflow/core/allocation.hpp>
 #include <typeflow/core/string.hpp>

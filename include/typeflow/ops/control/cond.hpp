@@ -18,6 +18,8 @@
 
 namespace typeflow {
 
+template <class...>
+struct cond_takes_each_branch_as_a_lambda_with_no_parameters;
 template <class Returned>
 struct cond_branches_must_return_tensors_not;
 template <std::size_t First, std::size_t Second>
@@ -47,8 +49,17 @@ template <class Function>
 using Returned = std::remove_cvref_t<std::invoke_result_t<Function&>>;
 
 template <class Predicate, class TrueFn, class FalseFn>
-using CondVerdict = decltype(first_refusal(predicate_verdict<Predicate>(),
-                                           match_verdict<BranchMessages, Returned<TrueFn>, Returned<FalseFn>>()));
+constexpr auto cond_verdict() {
+  if constexpr (std::is_invocable_v<TrueFn&> && std::is_invocable_v<FalseFn&>) {
+    return first_refusal(predicate_verdict<Predicate>(),
+                         match_verdict<BranchMessages, Returned<TrueFn>, Returned<FalseFn>>());
+  } else {
+    return Refusal<cond_takes_each_branch_as_a_lambda_with_no_parameters<>>{};
+  }
+}
+
+template <class Predicate, class TrueFn, class FalseFn>
+using CondVerdict = decltype(cond_verdict<Predicate, TrueFn, FalseFn>());
 
 /// The two scopes of a `cond`.
 struct Branches {

@@ -25,6 +25,8 @@ namespace typeflow {
 
 template <class...>
 struct this_would_be_w_itself_so_add_options_for_a_new_Variable;  // Write tf::Variable(w, {}).
+template <class...>
+struct a_Variable_changes_only_by_running_tf_assign;
 
 struct VariableOptions {
   bool trainable = true;
@@ -203,6 +205,8 @@ class Variable : detail::VariableBase {
   Variable(Variable&&) noexcept = default;
   Variable& operator=(const Variable&) = default;
   Variable& operator=(Variable&&) noexcept = default;
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it only refuses.
+  a_Variable_changes_only_by_running_tf_assign<> operator=(const detail::Handle&);
 
   auto read_value(detail::Site site = detail::Site::current()) const {
     return detail::build<detail::Read>(site, memory_);
