@@ -66,9 +66,9 @@ struct Unlisted {
 
 void list(const Unlisted& unlisted, const std::vector<layers::Dense<3, 2>>& stack) {
 #if MISTAKE == 40
-  auto all = tf::variables_initializer(unlisted);  // error: list_every_member_that_holds_Variables.*<Unlisted>
+  auto all = tf::variables_initializer(unlisted);  // error: list_every_layer_and_Variable.*<Unlisted>
 #elif MISTAKE == 41
-  auto all = tf::variables_of(stack);  // error: a_tuple_needs_a_fixed_number_of_Variables
+  auto all = tf::variables_of(stack);  // error: pass_the_model_itself
 #else
   auto all = std::tuple{tf::variables_initializer(stack), tf::variables_of(unlisted.first)};
 #endif

@@ -27,7 +27,7 @@ void training_mistakes() {
 #if MISTAKE == 11
   auto slope = tf::jvp(loss, w, loss);  // error: direction_must_match_xs
 #elif MISTAKE == 12
-  auto deep = tf::sequential(std::vector(2, [](auto h) { return tf::reduce_sum(h); }), w);  // error: in_a_std_array
+  auto deep = tf::sequential(std::vector(2, [](auto h) { return tf::reduce_sum(h); }), w);  // error: need_a_std_array
 #endif
 
 #if MISTAKE == 5

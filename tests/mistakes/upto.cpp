@@ -13,17 +13,17 @@ void upto_mistakes() {
 #endif
 
 #if MISTAKE == 2
-  auto sum = x + fixed;  // error: upto_rows_must_stay_the_whole_first_axis.*Shape<90*4, 4>, .*Shape<4, 4>
+  auto sum = x + fixed;  // error: upto_rows_must_stay_the_first_axis.*Shape<90*4, 4>, .*Shape<4, 4>
 #else
   auto sum = x + tf::reduce_sum<0>(fixed);
 #endif
 
 #if MISTAKE == 3
-  auto turned = tf::transpose(x);  // error: upto_rows_must_stay_the_whole_first_axis
+  auto turned = tf::transpose(x);  // error: upto_rows_must_stay_the_first_axis
 #endif
 
 #if MISTAKE == 4
-  auto backwards = tf::reverse<0>(x);  // error: upto_rows_must_stay_the_whole_first_axis
+  auto backwards = tf::reverse<0>(x);  // error: upto_rows_must_stay_the_first_axis
 #else
   auto backwards = tf::reverse<1>(x);
 #endif

@@ -19,11 +19,12 @@ namespace typeflow {
 
 template <class Wanted, class... Given>
 struct cell_needs_a_state_of_shape;
+template <class...>
+struct LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
+template <class...>
+struct GRUCell_needs_one_tensor_as_its_state;
 
 namespace detail {
-
-struct LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
-struct GRUCell_needs_one_tensor_as_its_state;
 
 /// The shape rule of a cell: (..., Inputs), and (..., Units) for each part of its state.
 template <class T, std::size_t Inputs, std::size_t Units>
@@ -71,7 +72,7 @@ struct LSTMCell {
   auto operator()(const X&, const std::tuple<H, C>&) const
       -> decltype(detail::mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>());
   template <class X, detail::operand State>
-  auto operator()(const X&, const State&) const -> detail::LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
+  auto operator()(const X&, const State&) const -> LSTMCell_needs_a_tuple_of_h_and_c_as_its_state<>;
 
   /// A step in two parts. The first needs no state, so a stream does it for a whole block in one product.
   auto project_input(const auto& x) const { return detail::project(x, kernel) + bias; }
@@ -121,7 +122,7 @@ struct GRUCell {
   auto operator()(const X&, const H&) const
       -> decltype(detail::mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H>());
   template <class X, detail::tuple State>
-  auto operator()(const X&, const State&) const -> detail::GRUCell_needs_one_tensor_as_its_state;
+  auto operator()(const X&, const State&) const -> GRUCell_needs_one_tensor_as_its_state<>;
 
   /// A step in two parts, as for `LSTMCell`.
   auto project_input(const auto& x) const { return detail::project(x, kernel) + std::get<0>(unstack(bias)); }
