@@ -1,4 +1,4 @@
-"""What exporters write, and ONNX's node tests lack. The numbers are ONNX Runtime's, and no C++ is compiled."""
+"""What exporters write, and ONNX's node tests lack. No C++ is compiled."""
 
 import unittest
 
@@ -69,6 +69,29 @@ class Exports(unittest.TestCase):
             code = translate(keras_loop(steps), "Model", {}, {}).struct.code
             self.assertIn("tf::scan", code)
             self.assertEqual(code.count("tf::layers::Dense<2, 2>"), 1)
+
+    def test_a_list_that_a_scripted_loop_appends_to(self) -> None:
+        graph, body = Graph(tensor("x", [2])), Graph(tensor("i"), tensor("goes_on"), tensor("list"), prefix="body")
+        longer = body.SequenceInsert("list", body.Mul("x", body.Cast("i", to=1)))
+        items = graph.Loop(3, True, graph.SequenceEmpty(), body=body.giving("goes_on", body.Identity(longer)))
+        model = graph.model(graph.ConcatFromSequence(items, axis=0))
+        self.assertIn("tf::concat", translate(model, "Model", {}, {}).struct.code)
+        self.assert_gives(model, floats(1, 2), [0, 0, 1, 2, 2, 4])
+
+    def test_an_old_batch_normalization_in_training(self) -> None:
+        graph = Graph(tensor("x"))
+        y, *_ = graph.BatchNormalization("x", *map(floats, [1, 0, 5, 9]), epsilon=0.0, out=list("yabcd"))
+        self.assert_gives(graph.model(y, opset=9), floats([1], [3]), [[-1], [1]])
+
+    def test_where_a_padded_pool_finds_a_byte_of_zero(self) -> None:
+        graph = Graph(tensor("x"))
+        _, places = graph.MaxPool("x", kernel_shape=[2], pads=[1, 0], out=["y", "places"])
+        self.assert_gives(graph.model(places), np.zeros((1, 2, 2), np.uint8), [[[0, 0], [2, 2]]])
+
+    def test_an_output_shape_that_no_convolution_has(self) -> None:
+        graph = Graph(tensor("x", [1, 1, 4]))
+        model = graph.model(graph.ConvTranspose("x", graph.weight("w", 1, 1, 2), strides=[2], output_shape=[10]))
+        self.assertRaisesRegex(Refusal, "output_shape is larger", translate, model, "Model", {}, {})
 
     def test_scikit_learns_linear_models(self) -> None:
         graph, ml = Graph(tensor("x")), {"domain": "ai.onnx.ml"}

@@ -69,6 +69,9 @@ class Node:
             raise Refusal(f"its input {index} should be a sequence")
         return list(x.items)
 
+    def tensors_or_sequences(self, first: int = 0) -> list[Value]:
+        return [self._read(index) or self[index] for index in range(first, len(self._inputs))]
+
     def __getitem__(self, index: int) -> Value:
         x = self.optional(index)
         if x is None:

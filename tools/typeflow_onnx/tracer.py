@@ -124,7 +124,7 @@ class Tracer:
         results = [scope.get(name) for name in outputs]
         for name, result in zip(outputs, results):
             require(result is not None, f"nothing computes the output {quoted(name)}")
-            require(result is None or result.items is None, f"the output {quoted(name)} is not a tensor")
+            require(self._depth or not result or result.items is None, f"the output {quoted(name)} is not a tensor")
         return [result for result in results if result is not None]
 
     @staticmethod

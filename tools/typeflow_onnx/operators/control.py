@@ -36,6 +36,7 @@ def if_(node: Node) -> Values:
 
 def _unknown(x: Value) -> Value:
     """Any value like `x`, for trying a body inside a block that joins no program."""
+    require(x.items is None, "a sequence is supported as a state only where the loop can be unrolled")
     return view_of(parameter(x.dtype, x.shape, "trial"))
 
 
@@ -67,7 +68,7 @@ class Body:
     """A Loop's graph, less the states that it passes on unchanged. tf2onnx hands a loop its weights in that way."""
 
     def __init__(self, node: Node) -> None:
-        self._node, self._graph, states = node, node.required("body"), node.inputs(2)
+        self._node, self._graph, states = node, node.required("body"), node.tensors_or_sequences(2)
         copies = {each.output[0]: each.input[0] for each in self._graph.node if each.op_type == "Identity"}
         self._unchanged: dict[int, Value] = {}
         for index, (x, old, new) in enumerate(zip(states, self._graph.input[2:], self._graph.output[1:])):
@@ -106,6 +107,7 @@ def _unrolled(body: Body, trips: int | None, goes_on: Value | None) -> Values:
         goes_on, state = goes_on and again, results[:len(state)]
         rows.append(results[len(state):])
     require(rows or not body.collected, "it never runs, so what it would collect has no shape")
+    require(all(x.items is None for each in rows for x in each), "what it collects is not a tensor")
     return state + [stack(column, 0) for column in zip(*rows)]
 
 

@@ -106,6 +106,7 @@ def _transposed_axes(node: Node, extents: Shape, kernel: Shape) -> list[Axis]:
         before, after = (0, 0) if mode == "VALID" else (axis.before, axis.after)
         if sizes:
             total = whole - sizes[index - len(axes)]
+            require(total > -axis.stride, "its output_shape is larger than its input and strides allow")
             before = max(total // 2 if mode == "SAME_UPPER" else total - total // 2, 0)
             after = total - before
         found.append(replace(axis, input=whole - before - after, before=before, after=after))

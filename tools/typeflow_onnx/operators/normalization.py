@@ -37,7 +37,8 @@ def batch_normalization(node: Node) -> list[Value]:
     x, epsilon, momentum = node[0], node.get("epsilon", 1e-5), node.get("momentum", 0.9)
     node.choice("spatial", 1)
     gain, offset, mean, variance = (along(cast(each, x.dtype), 1, x.rank) for each in node.inputs(1))
-    if node.flag("training_mode"):
+    # Before opset 14, having further outputs is what says so.
+    if node.flag("training_mode") or (node.opset < 14 and any(node.output_names[1:])):
         current = _moments(x, [0, *range(2, x.rank)])
         y = (x - current[0]) * function("tf::rsqrt", current[1] + epsilon) * gain + offset
         return [y, *(reshape(old * momentum + new * (1 - momentum), [-1])

@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from .. import cpp
-from ..dtypes import INT64, lowest
+from ..dtypes import INT64, is_float, lowest
 from ..node import Node
+from ..tensors.elementwise import cast
 from ..tensors.functions import function
 from ..tensors.layout import channels_first, channels_last, expand_dims, reshape
 from ..tensors.reductions import position_of, reduce
@@ -55,6 +56,7 @@ def _places_of_maxima(x: Value, axes: Sequence[Axis], column_major: bool) -> Val
     in_image = np.arange(math.prod(extents)).reshape(extents, order="F" if column_major else "C")
     images = np.arange(batch * channels).reshape(batch, *[1] * len(extents), channels)
     candidates = patches(constant(images * in_image.size + in_image[..., None], INT64), axes)
+    x = x if is_float(x.dtype) else cast(x, INT64)  # Or a byte could tie with the padding.
     chosen = position_of("max", patches(x, axes, lowest(x.dtype)), 2)
     return reshape(gather_elements(candidates, chosen, 2), output_shape(x, axes, channels))
 

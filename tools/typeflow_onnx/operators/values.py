@@ -29,7 +29,7 @@ def constant_of_shape(node: Node) -> Value:
 
 @operator("Identity")
 def identity(node: Node) -> Value:
-    return node[0]
+    return node.tensors_or_sequences()[0]
 
 
 @operator("Dropout")

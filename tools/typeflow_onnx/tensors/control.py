@@ -17,6 +17,7 @@ Types = list[tuple[Dtype, Shape]]
 
 
 def _types(values: Sequence[Value]) -> Types:
+    require(all(x.items is None for x in values), "what its graph gives is not a tensor")
     return [(x.dtype, x.shape) for x in values]
 
 
@@ -28,8 +29,9 @@ def _lambda(kind: str, groups: Sequence[tuple[str, Types]], body: Callable[..., 
     block = Block([[parameter(*each, name) for each in types] for name, types in groups], kind=kind)
     with program().inside(block):
         results = body(*([view_of(each) for each in group] for group in block.parameters))
+        types = _types(results)
         block.results = [as_result(x) for x in results]
-    return block, _types(results)
+    return block, types
 
 
 def _tuple(count: int, first: int) -> str:
