@@ -110,6 +110,6 @@ TEST_CASE("Convolutions of bytes pad with the zero point, and round halves to ev
 TEST_CASE("Depthwise convolutions of bytes are exact") {
   constexpr Windows wide{2, strided, dilated, 21};
   check_method<QuantizedDepthwise<wide>, wide, 21, 21, std::int8_t>(83, to_int8);
-  constexpr Windows narrow{1, same, same, 3};
+  constexpr Windows narrow{1, {40, 3, 1, 1, 1, 40}, {37, 3, 1, 1, 1, 37}, 3};
   check_method<QuantizedDepthwise<narrow>, narrow, 3, 3, std::uint8_t>(200, to_clipped_uint8);
 }

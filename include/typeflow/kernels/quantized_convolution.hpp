@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -9,6 +8,7 @@
 
 #include <typeflow/core/aligned_bytes.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/kernels/lane_patterns.hpp>
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/kernels/requantization.hpp>
 #include <typeflow/kernels/windows.hpp>
@@ -44,7 +44,7 @@ class QuantizedConvolution {
   static constexpr std::size_t row_size = steps * simd::dot_length;
 
   static constexpr bool packs = simd::dot_length != 1;
-  /// A byte has no room for `pixel - zero`. There the sums start from the zero's share, which needs the weights' sums.
+  /// A byte has no room for `pixel - zero`. There the sums are given the zero's share, which needs the weights' sums.
   static constexpr bool subtracts_zero_late = sizeof(Input) == 1;
 
   static constexpr bool has_many_registers = simd::register_count >= 32;
@@ -60,11 +60,9 @@ class QuantizedConvolution {
 
   /// A tile's weights are `steps` rows of whole vectors, and then a row of their sums.
   static constexpr std::size_t packed_group_bytes = (steps + 1) * pieces_of(group_filters, lanes) * sizeof(Words);
-  /// The tiles of a block share the cost of fetching weights that are too many for the first cache.
+  /// The tiles of a block share the cost of fetching the weights, and give each other's rows time to reach the cache.
   static constexpr std::size_t block =
-      tile_rows * std::min<std::size_t>(pieces_of(W.count(), tile_rows), !packs                       ? 1
-                                                                         : packed_group_bytes > 16384 ? 8
-                                                                                                      : 2);
+      tile_rows * std::min<std::size_t>(pieces_of(W.count(), tile_rows), packs ? 8 : 1);
 
  public:
   static constexpr std::size_t packed_bytes = packs ? Groups * packed_group_bytes : 0;
@@ -130,8 +128,8 @@ class QuantizedConvolution {
   }
 
   template <class Byte>
-  [[gnu::always_inline]] static void gather(const Byte* images, std::size_t window, std::int32_t zero,
-                                            std::int32_t offset, Input* row) {
+  [[gnu::always_inline, gnu::flatten]] static void gather(const Byte* images, std::size_t window, std::int32_t zero,
+                                                          std::int32_t offset, Input* row) {
     constexpr std::size_t line = W.x.taps * group_channels;
     if constexpr (W.is_pointwise()) {
       copy_run<depth>(row, images + window * W.channels, offset);
@@ -149,20 +147,13 @@ class QuantizedConvolution {
           copy_run<line>(row + down * line, pixels + W.x.place(x, 0) * W.channels, offset);
           continue;
         }
-        for (std::size_t across = 0; across != W.x.taps; ++across) {
+        for_each_vector<W.x.taps, 1, simd::has_vectors && group_channels <= 4>([&](std::size_t across, auto) {
           if (const std::size_t column = W.x.place(x, across); column < W.x.input)
             copy_run<group_channels>(row + down * line + across * group_channels, pixels + column * W.channels, offset);
-        }
+        });
       }
     }
     std::fill(row + depth, row + row_size, Input{});
-  }
-
-  /// Calls `body(index, lanes)` for each vector of a tile's row, with the index as a constant after unrolling.
-  template <std::size_t Columns>
-  [[gnu::always_inline]] static void for_each_of_row(auto body) {
-    for_each_vector<Columns, lanes, true>([&](std::size_t column, auto count)
-                                              __attribute__((always_inline)) { body(column / lanes, count); });
   }
 
   /// `missing` is what each input lacks of being `pixel - zero`.
@@ -175,42 +166,37 @@ class QuantizedConvolution {
     const auto packed = [panel](std::size_t step, std::size_t vector) {
       return Words::from_raw(simd::load<sizeof(Words)>(panel + (step * vectors + vector) * sizeof(Words)).raw());
     };
+    const auto filters_in = []<std::size_t Vector>(Lanes<Vector>) {
+      return Lanes<std::min(lanes, Columns - Vector * lanes)>{};
+    };
 
-    std::array<std::array<Words, tile_rows>, vectors> sums;
-    for_each_of_row<Columns>([&](std::size_t vector, auto) {
-      const Words start = subtracts_zero_late ? packed(steps, vector) * missing : 0;
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row != tile_rows; ++row) sums[vector][row] = start;
-    });
-
+    simd::DotSums sums[tile_rows][vectors]{};
 #pragma GCC unroll 1
     for (std::size_t step = 0; step != steps; ++step) {
-      std::array<Words, vectors> weights;
-      for_each_of_row<Columns>([&]<std::size_t Count>(std::size_t vector, Lanes<Count>) {
+      Words weights[vectors];
+      for_each_register<vectors>([&](auto vector) {
+        constexpr std::size_t count = decltype(filters_in(vector))::value;
         weights[vector] =
-            packs ? packed(step, vector) : simd::load_widened<Count>(panel + step * Filters + vector * lanes);
+            packs ? packed(step, vector) : simd::load_widened<count>(panel + step * Filters + vector * lanes);
       });
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row != tile_rows; ++row) {
-        const Words inputs =
-            reinterpret_cast<const simd::Unaligned<std::int32_t>*>(rows + row * row_size + step * simd::dot_length)
-                ->value;
-        for_each_of_row<Columns>([&](std::size_t vector, auto) {
-          sums[vector][row] = simd::add_dots(sums[vector][row], inputs, weights[vector]);
-        });
-      }
+      for_each_register<tile_rows>([&](auto row) {
+        const Input* const source = rows + row * row_size + step * simd::dot_length;
+        const Words inputs = reinterpret_cast<const simd::Unaligned<std::int32_t>*>(source)->value;
+        for_each_register<vectors>(
+            [&](auto vector) { sums[row][vector] = simd::add_dots(sums[row][vector], inputs, weights[vector]); });
+      });
     }
 
-    const Requantization<Result> requantization = operands.requantization;
     const std::size_t filter = group * group_filters + column;
     Result* const corner = operands.output + window * Filters + filter;
-    for_each_of_row<Columns>([&](std::size_t vector, auto count) {
-      const auto write = requantization.writer(filter + vector * lanes, count);
-#pragma GCC unroll 8
-      for (std::size_t row = 0; row != tile_rows; ++row) {
-        if (row < W.count() % tile_rows || W.count() % tile_rows == 0 || window + tile_rows <= W.count())
-          write(corner + row * Filters + vector * lanes, sums[vector][row]);
-      }
+    const std::size_t last_row = W.count() % tile_rows == 0 ? tile_rows : W.count() - 1 - window;
+    for_each_register<vectors>([&](auto vector) {
+      const auto write = operands.requantization.writer(filter + vector * lanes, filters_in(vector));
+      const Words lacking = subtracts_zero_late ? packed(steps, vector) * missing : 0;
+      for_each_register<tile_rows>([&](auto row) {
+        const std::size_t place = row < W.count() % tile_rows ? row : std::min<std::size_t>(row, last_row);
+        write(corner + place * Filters + vector * lanes, Words::from_raw(sums[row][vector]) + lacking);
+      });
     });
   }
 };

@@ -9,7 +9,7 @@
 
 namespace typeflow::detail {
 
-/// How the int32 sums of a quantized product become its results:
+/// How the sums of a quantized product become its results:
 ///
 ///   int32   sum
 ///   float   (sum + bias) * scale
@@ -30,25 +30,31 @@ struct Requantization {
   template <std::size_t Count>
   [[gnu::always_inline]] auto writer([[maybe_unused]] std::size_t filter, Lanes<Count>) const {
     if constexpr (std::same_as<Result, std::int32_t>) {
-      return [](Result* target, simd::Words sums) __attribute__((always_inline)) { simd::store<Count>(target, sums); };
+      return [](Result* target, auto sums)
+                 __attribute__((always_inline)) { simd::store<Count>(target, simd::convert<Result>(sums)); };
     } else {
-      return [*this, biases = simd::load<Count>(bias + filter), scales = simd::load<Count>(scale + filter)](
-                 Result* target, simd::Words sums) __attribute__((always_inline)) {
-        simd::store<Count>(target, finish((simd::convert<float>(sums) + biases) * scales));
-      };
+      return Writer<Count>{simd::load<Count>(bias + filter), simd::load<Count>(scale + filter), least, most, zero};
     }
   }
 
  private:
-  [[gnu::always_inline]] auto finish(simd::Pack<float> real) const {
-    if constexpr (std::same_as<Result, float>) {
-      return real;
-    } else {
-      // This sum has no room for a fraction, so it rounds to even, and its last byte is that of the whole number.
-      const simd::Pack<float> shifted = simd::at_most(simd::at_least(real, least), most) + 0x1.8p23F;
-      return simd::convert<Result>(simd::bit_cast<std::int32_t>(shifted) + zero);
+  /// It holds copies, since a store of bytes might change anything that it only pointed to.
+  template <std::size_t Count>
+  struct Writer {
+    simd::Pack<float> bias, scale, least, most;
+    simd::Words zero;
+
+    [[gnu::always_inline]] void operator()(Result* target, auto sums) const {
+      const simd::Pack<float> real = (simd::convert<float>(sums) + bias) * scale;
+      if constexpr (std::same_as<Result, float>) {
+        simd::store<Count>(target, real);
+      } else {
+        // This sum has no room for a fraction, so it rounds to even, and its last byte is that of the whole number.
+        const simd::Pack<float> shifted = simd::at_most(simd::at_least(real, least), most) + 0x1.8p23F;
+        simd::store_narrowed<Count>(target, simd::bit_cast<std::int32_t>(shifted) + zero);
+      }
     }
-  }
+  };
 };
 
 }  // namespace typeflow::detail

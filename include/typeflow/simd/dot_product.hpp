@@ -26,83 +26,53 @@ using Words = Pack<std::int32_t>;
 
 inline constexpr bool has_vectors = TYPEFLOW_X86 || TYPEFLOW_NEON || TYPEFLOW_WASM;
 
-#if TYPEFLOW_X86 && (defined(__AVX512BW__) || (defined(__AVX2__) && !defined(__AVX512F__)) || !defined(__AVX__))
-#define TYPEFLOW_MULTIPLIES_PAIRS 1
-
-/// Each lane of `a` and `b` is a pair of int16. The sum of their two products.
-[[gnu::always_inline]] inline Words multiply_pairs(Words a, Words b) {
-  const auto x = reinterpret<Vector<long long>>(a.raw());
-  const auto y = reinterpret<Vector<long long>>(b.raw());
-#if defined(__AVX512BW__)
-  return Words::from_raw(_mm512_madd_epi16(x, y));
-#elif defined(__AVX2__)
-  return Words::from_raw(_mm256_madd_epi16(x, y));
-#else
-  return Words::from_raw(_mm_madd_epi16(x, y));
-#endif
-}
-#else
-#define TYPEFLOW_MULTIPLIES_PAIRS 0
-#endif
+/// Sums stay in this one type all through a loop. As Packs, which hold another, g++ 12 would keep two copies of each.
+using DotSums = Vector<std::int32_t>;
 
 #if TYPEFLOW_X86 && (defined(__AVX512VNNI__) || (defined(__AVXVNNI__) && !defined(__AVX512F__)))
 using DotInput = std::uint8_t;
 using DotWeight = std::int8_t;
 
-[[gnu::always_inline]] inline Words add_dots(Words sums, Words inputs, Words weights) {
-  // With the intrinsic, g++ 12 copies each sum to another register and back at every step.
-  Vector<std::int32_t> raw = sums.raw();
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
 #if defined(__AVX512VNNI__)
-  __asm__("vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+v"(raw) : "v"(inputs.raw()), "v"(weights.raw()));
+  return reinterpret<DotSums>(_mm512_dpbusd_epi32(reinterpret<__m512i>(sums), inputs.batch(), weights.batch()));
 #else
-  __asm__("%{vex%} vpdpbusd {%2, %1, %0|%0, %1, %2}" : "+x"(raw) : "x"(inputs.raw()), "x"(weights.raw()));
+  return reinterpret<DotSums>(_mm256_dpbusd_avx_epi32(reinterpret<__m256i>(sums), inputs.batch(), weights.batch()));
 #endif
-  return Words::from_raw(raw);
+}
+
+#elif TYPEFLOW_X86 && (defined(__AVX512BW__) || (defined(__AVX2__) && !defined(__AVX512F__)) || !defined(__AVX__))
+using DotInput = std::int16_t;
+using DotWeight = std::int16_t;
+
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
+#if defined(__AVX512BW__)
+  return sums + reinterpret<DotSums>(_mm512_madd_epi16(inputs.batch(), weights.batch()));
+#elif defined(__AVX2__)
+  return sums + reinterpret<DotSums>(_mm256_madd_epi16(inputs.batch(), weights.batch()));
+#else
+  return sums + reinterpret<DotSums>(_mm_madd_epi16(inputs.batch(), weights.batch()));
+#endif
 }
 
 #elif TYPEFLOW_NEON == 64 && defined(__ARM_FEATURE_DOTPROD)
 using DotInput = std::int8_t;
 using DotWeight = std::int8_t;
 
-[[gnu::always_inline]] inline Words add_dots(Words sums, Words inputs, Words weights) {
-  return Words::from_raw(
-      vdotq_s32(sums.raw(), reinterpret<int8x16_t>(inputs.raw()), reinterpret<int8x16_t>(weights.raw())));
-}
-
-#elif TYPEFLOW_MULTIPLIES_PAIRS
-using DotInput = std::int16_t;
-using DotWeight = std::int16_t;
-
-[[gnu::always_inline]] inline Words add_dots(Words sums, Words inputs, Words weights) {
-  return sums + multiply_pairs(inputs, weights);
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
+  return vdotq_s32(sums, reinterpret<int8x16_t>(inputs.raw()), reinterpret<int8x16_t>(weights.raw()));
 }
 
 #else
 using DotInput = std::int32_t;
 using DotWeight = std::int32_t;
 
-[[gnu::always_inline]] inline Words add_dots(Words sums, Words inputs, Words weights) {
-  return sums + inputs * weights;
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
+  return sums + inputs.raw() * weights.raw();
 }
 #endif
 
 inline constexpr std::size_t dot_length = sizeof(std::int32_t) / sizeof(DotInput);
-
-/// A factor that fits 16 bits, in the form that `multiply_short` takes.
-[[gnu::always_inline]] inline Words as_short_factor(Words factor) {
-  return TYPEFLOW_MULTIPLIES_PAIRS ? factor & 0xffff : factor;
-}
-
-/// The product of lanes that fit 16 bits, which x86 finds sooner than that of any two.
-[[gnu::always_inline]] inline Words multiply_short(Words x, Words short_factor) {
-#if TYPEFLOW_MULTIPLIES_PAIRS
-  return multiply_pairs(x, short_factor);
-#else
-  return x * short_factor;
-#endif
-}
-
-#undef TYPEFLOW_MULTIPLIES_PAIRS
 
 /// One byte to each of the first Count lanes. The others are zero.
 template <std::size_t Count, class Byte>
@@ -124,6 +94,22 @@ template <std::size_t Count, class Byte>
     for (std::size_t lane = 0; lane != Count; ++lane) words[lane] = source[lane];
     return Words::from_raw(words);
   }
+}
+
+/// The low byte of each of the first Count lanes.
+template <std::size_t Count, class Byte>
+[[gnu::always_inline]] inline void store_narrowed(Byte* target, Words words) {
+#if TYPEFLOW_X86 && defined(__AVX512F__)  // By way of a whole register, g++ 12 adds four needless moves.
+  store_parts<Count, 16>(reinterpret_cast<char*>(target),
+                         reinterpret<Part<16>>(_mm512_maskz_cvtepi32_epi8(0xffff, words.batch())));
+#else
+  if constexpr (has_vectors) {
+    store<Count>(target, convert<Byte>(words));
+  } else {
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane != Count; ++lane) target[lane] = static_cast<Byte>(words[lane]);
+  }
+#endif
 }
 
 /// How many bytes `store_as_inputs` converts at once.
