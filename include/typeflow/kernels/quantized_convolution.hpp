@@ -163,7 +163,7 @@ class QuantizedConvolution {
                                                             std::size_t group, std::size_t column) {
     constexpr std::size_t vectors = pieces_of(Columns, lanes);
     const std::int8_t* const panel = operands.filter + panel_offset(group, column);
-    const auto packed = [panel](std::size_t step, std::size_t vector) {
+    const auto packed = [panel](auto step, std::size_t vector) {
       return Words::from_raw(simd::load<sizeof(Words)>(panel + (step * vectors + vector) * sizeof(Words)).raw());
     };
     const auto filters_in = []<std::size_t Vector>(Lanes<Vector>) {
