@@ -30,6 +30,7 @@ install(FILES ${PROJECT_BINARY_DIR}/typeflowConfig.cmake ${PROJECT_BINARY_DIR}/t
 install(FILES ${CMAKE_CURRENT_LIST_DIR}/onnx.cmake DESTINATION ${package_dir})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/tools/typeflow_onnx DESTINATION ${CMAKE_INSTALL_DATADIR}/typeflow
         FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/tools/typeflow_printers.py DESTINATION ${CMAKE_INSTALL_DATADIR}/typeflow)
 
 file(RELATIVE_PATH include_from_pkgconfig ${CMAKE_INSTALL_FULL_DATADIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(${CMAKE_CURRENT_LIST_DIR}/typeflow.pc.in typeflow.pc @ONLY)
