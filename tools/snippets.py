@@ -15,7 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TESTED_SOURCES = ("examples/*.?pp", "examples/*/*.?pp", "examples/*.expected", "tests/*/*_test.cpp",
-                  "tests/docs/*.py")
+                  "tests/debug/*.hpp", "tests/docs/*.py")
 MARKER = re.compile(r"\s*(?://|#) \[/?[\w-]+\]")
 BLOCK = re.compile(
     r"(?:^ *<!-- (?P<path>[\w./-]+\.\w+)(?:#(?P<marker>[\w-]+))? -->\n+)?"

@@ -5,6 +5,7 @@
 #include <typeflow/core/hide_macros.hpp>
 
 #include <typeflow/debug/block_names.hpp>
+#include <typeflow/debug/summary.hpp>
 #include <typeflow/typeflow.hpp>
 
 #include <typeflow/debug/dot.hpp>

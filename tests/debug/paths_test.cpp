@@ -1,10 +1,18 @@
-// Variables, layers and blocks go by their paths in a model, and every line is the user's.
+// Variables, layers and blocks go by their paths in a model, and the reports on a whole model are built on those.
+#include <algorithm>
 #include <array>
+#include <chrono>
+#include <cmath>
+#include <cstddef>
+#include <functional>
 #include <memory>
+#include <set>
+#include <sstream>
 #include <string>
 #include <tuple>
 #include <typeflow/debug.hpp>
 #include <typeflow/layers.hpp>
+#include <utility>
 #include <vector>
 
 #include "debug/small_model.hpp"
@@ -109,6 +117,169 @@ TEST_CASE("a stream's state has a path") {
   };
   const auto echo = tf::named(Echo{{}, tf::Variable(1.f)}, "echo");
   CHECK_THROWS_WITH(tf::Session().run(echo.line(ones())), contains("uninitialized value echo.line.state_"));
+}
+
+std::size_t count(const std::string& text, const char* pattern) {
+  std::size_t found = 0;
+  for (std::size_t at = text.find(pattern); at != std::string::npos; at = text.find(pattern, at + 1)) ++found;
+  return found;
+}
+
+std::size_t boxes(const std::string& dot) { return count(dot, "fillcolor"); }
+
+/// Takes away the arrows from boxes that nothing points to, until none or a cycle is left.
+bool has_cycle(const std::string& dot) {
+  std::vector<std::pair<std::string, std::string>> arrows;
+  std::istringstream lines(dot);
+  for (std::string line; std::getline(lines, line);) {
+    std::string from, arrow, to;
+    if (std::istringstream(line) >> from >> arrow >> to && arrow == "->") arrows.emplace_back(from, to);
+  }
+  REQUIRE(!arrows.empty());
+  for (std::size_t before = 0; std::exchange(before, arrows.size()) != arrows.size();) {
+    std::set<std::string> targets;
+    for (const auto& arrow : arrows) targets.insert(arrow.second);
+    std::erase_if(arrows, [&](const auto& arrow) { return !targets.contains(arrow.first); });
+  }
+  return !arrows.empty();
+}
+
+TEST_CASE("a picture folds equal blocks, and scopes past a depth") {
+  Network model;
+  model.blocks.resize(12);
+  const auto train = tf::train::AdamOptimizer(0.1f).minimize(tf::reduce_sum(model(ones())), model);
+  const std::string dot = tf::debug::to_dot(train);
+  CHECK(boxes(dot) <= 48);
+  CHECK(count(dot, "<b>blocks.1 to blocks.11</b><br/>11 more like blocks.0") == 2);
+  CHECK_THAT(dot, contains("440 parameters") && contains("label=<blocks.0 >") && contains("152 assignments"));
+
+  // [depth]
+  const std::string every_block = tf::debug::to_dot({.depth = 1, .fold_equal_blocks = false}, train);
+  // [/depth]
+  CHECK(count(every_block, "<b>blocks.7</b>") == 2);
+  CHECK(count(every_block, "down") == 0);
+  CHECK(boxes(tf::debug::to_dot({.most_boxes = 1000}, train)) > 100);
+  for (std::size_t depth = 0; depth != 4; ++depth) CHECK_FALSE(has_cycle(tf::debug::to_dot({.depth = depth}, train)));
+}
+
+TEST_CASE("folding draws no cycle") {
+  const Network model;
+  const auto train = tf::train::AdamOptimizer(0.1f).minimize(tf::reduce_sum(model(ones())), model);
+  const std::string update = tf::debug::to_dot(train);
+  CHECK(count(update, "assignment") == 1);
+  CHECK_FALSE(has_cycle(update));
+
+  const auto step = [](const char* scope, const auto& x) {
+    return tf::name_scope(scope, [&] { return tf::Tensor<float, 2, 4>(-tf::Tensor<float, 2, 4>(x)); });
+  };
+  const std::string there_and_back =
+      tf::debug::to_dot({.depth = 1}, step("a", step("a", step("b", step("a", ones())))));
+  CHECK(count(there_and_back, "<b>a</b>") == 2);
+  CHECK_FALSE(has_cycle(there_and_back));
+  CHECK(has_cycle("n0 -> n1\nn1 -> n0\n"));
+}
+
+TEST_CASE("a profile adds up by layer and by operation, forward and backward apart") {
+  const Network model;
+  const auto train = tf::train::AdamOptimizer(0.1f).minimize(tf::reduce_sum(model(ones())), model);
+  tf::Session sess;
+  sess.run(tf::global_variables_initializer());
+  const auto profile = tf::debug::profile(sess, {.runs = 2}, train);
+  const auto find = [](const std::vector<tf::debug::Profile::Total>& totals, const char* name) {
+    const auto found = std::find_if(totals.begin(), totals.end(), [&](const auto& each) { return each.name == name; });
+    REQUIRE(found != totals.end());
+    return *found;
+  };
+
+  // In each run, 2 x 4 x 4 multiply-adds, and the bias and the relu for 8 elements. Backward, there are two products.
+  const auto up = find(profile.by_layer(), "blocks.1.up");
+  CHECK(up.shape == "[2,4]");
+  CHECK(up.forward.arithmetic == 2 * (64 + 8 + 8));
+  CHECK(up.backward.arithmetic >= 2 * 128);
+  CHECK(up.update.time.count() > 0);
+  CHECK(find(profile.by_operation(), "matmul [2,4] [4,4]").forward.arithmetic == 6 * up.forward.arithmetic);
+
+  std::chrono::nanoseconds unaccounted{};
+  for (const auto& kernel : profile.kernels) unaccounted += kernel.time;
+  for (const auto& layer : profile.by_layer()) unaccounted -= layer.time();
+  CHECK(unaccounted.count() == 0);
+
+  CHECK(profile.table().starts_with("layer "));
+  CHECK_THAT(profile.table(), contains("blocks.1.up") && contains("forward us  GFLOP/s  backward us"));
+  CHECK_THAT(profile.table(6), contains("blocks.*.up") && contains(" more\n"));
+  CHECK(count(profile.table(6), "\n") <= 3 * (6 + 4));
+}
+
+TEST_CASE("the operations of a user's own layers, and of an imported model, are located") {
+  using Vector = tf::Tensor<float, 2, 4>;
+  struct Gain {
+    BOOST_HANA_DEFINE_STRUCT(Gain, (tf::Variable<float, 2, 4>, gain));
+    Gain() : gain(ones()) {}
+    Vector operator()(const Vector& x) const { return x * gain; }
+  };
+  struct Pair {
+    BOOST_HANA_DEFINE_STRUCT(Pair, (Gain, first), (Gain, second));
+    Vector operator()(const Vector& x) const { return -Vector(second(-Vector(first(x)))); }
+  };
+  const auto pairs = tf::named(std::array<Pair, 2>{}, "pairs");
+  const Vector y = pairs[1](pairs[0](ones()));
+  const Vector imported = tf::named(-Vector(-y), "/layers/layers.0/act/Neg_output_0");
+
+  tf::Session sess;
+  sess.run(tf::variables_initializer(pairs));
+  const auto layers = [&](const Vector& fetch) {
+    Strings paths;
+    for (const auto& kernel : tf::debug::profile(sess, fetch).kernels) {
+      if (kernel.operation.starts_with("multiply") || kernel.operation.starts_with("negative"))
+        paths.push_back(kernel.layer);
+    }
+    return paths;
+  };
+  CHECK(layers(y) == Strings{"pairs.0.first", "pairs.0", "pairs.0.second", "pairs.0", "pairs.1.first", "pairs.1",
+                             "pairs.1.second", ""});
+  CHECK(layers(imported).end()[-1] == "layers.0.act");
+  CHECK(layers(imported).end()[-2] == "layers.0.act");
+}
+
+TEST_CASE("a summary has each layer's shapes, parameters and bytes") {
+  const Network model;
+  const auto x = ones();
+  std::ostringstream log;
+  // [summary]
+  log << tf::debug::summary(model, model(x));
+  // [/summary]
+  CHECK(log.str() == R"(layer                 weights                 output  parameters  bytes
+blocks.0.up           kernel [4,4], bias [4]  [2,4]           20     80
+blocks.0.down         kernel [4,4], bias [4]  [2,4]           20     80
+blocks.1 to blocks.2  each as blocks.0                        80    320
+head                  kernel [4,1], bias [1]  [2,1]            5     20
+in all                                                       125    500
+)");
+
+  Network tied;
+  tied.blocks[0].down = tied.blocks[0].up;
+  tied.head = {{.trainable = false}};
+  const auto summary = tf::debug::summary(tied);
+  CHECK(std::tuple(summary.layers.size(), summary.parameters, summary.trainable_parameters) ==
+        std::tuple(7U, 105U, 100U));
+  CHECK_THAT(summary.table(), contains("kernel [4,4] (shared)") && contains("5 not trainable") && !contains("output"));
+}
+
+TEST_CASE("a function can be watched and checked") {
+  std::vector<double> seen;
+  // [function]
+  const auto level = tf::function([](auto x) { return tf::log(tf::named(x * x, "power")); });
+
+  tf::debug::Session dbg({.stop_on_inf_or_nan = true});
+  dbg.watch("power", [&](const tf::debug::Value& value) { seen.push_back(value[0]); });
+  const auto watched_level = dbg.debugged(level);
+  watched_level(3.f);
+  // [/function]
+  CHECK(seen == std::vector{9.0});
+  CHECK(level(2.f)() == Approx(std::log(4.0)));
+  CHECK(std::function<float(float)>([watched_level](float x) { return watched_level(x)(); })(1.f) == 0);
+  CHECK(seen == std::vector{9.0, 1.0});
+  CHECK_THROWS_WITH(watched_level(0.f), contains("log (") && contains("it made -inf"));
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string_view>
-#include <type_traits>
 
 #include <typeflow/ops/control/block_call.hpp>
 #include <typeflow/ops/effects/model_walk.hpp>
@@ -23,8 +22,11 @@ inline const bool walks_block = (name_block<Block> = &walk_block<Block>, true);
 
 }  // namespace debugger
 
+/// Deducing its return type is what instantiates `walks_block`.
 template <class Block>
   requires(form_of<Block> == Form::reflected && !reaches<Block, Form::node> && !refusal<ModelVerdict<Block>>)
-struct NotedBlock<Block> : std::integral_constant<const bool*, &debugger::walks_block<Block>> {};
+auto note_block(BlockTag<Block>*) {
+  [[maybe_unused]] const bool& walks = debugger::walks_block<Block>;
+}
 
 }  // namespace typeflow::detail

@@ -8,50 +8,42 @@
 #include <utility>
 #include <vector>
 
-#include <typeflow/debug/picture.hpp>
+#include <typeflow/debug/folding.hpp>
 
 namespace typeflow::detail::debugger {
 
-/// A frame around boxes: a name scope, a branch or a loop.
+/// A frame around boxes: a name scope, a layer, a branch or a loop.
 struct Cluster {
-  /// Null for a name scope.
+  /// Null for a name scope or a layer.
   const Scope* control = nullptr;
   std::string title{};
-  std::vector<std::size_t> boxes{};
+  std::vector<std::size_t> folds{};
   std::vector<Cluster> clusters{};
 
   /// Name scopes and control scopes nest in each other. A branch or a loop goes in the name scope of all its nodes.
-  static Cluster around(const std::vector<Box>& boxes) {
-    std::map<const Scope*, std::string> shared;
-    for (const Box& box : boxes) {
-      const std::string names = address_of(box.unit.node->origin.named_in.get()).name_scope;
-      for (const Scope* scope : control_path(box.unit.node->scope.get())) {
-        std::string& common = shared.try_emplace(scope, names).first->second;
-        while (!names.starts_with(common)) common.resize(outer_scope(common).size());
+  static Cluster around(const std::vector<Fold>& folds) {
+    std::map<const Scope*, std::string_view> shared;
+    for (const Fold& fold : folds) {
+      for (const Scope* scope : control_path(fold.control)) {
+        std::string_view& common = shared.try_emplace(scope, fold.frame).first->second;
+        common = shared_levels(common, fold.frame);
       }
     }
 
     Cluster root;
-    for (std::size_t i = 0; i < boxes.size(); ++i) {
-      const Node& node = *boxes[i].unit.node;
+    for (std::size_t i = 0; i < folds.size(); ++i) {
       Cluster* cluster = &root;
       std::size_t entered = 0;
-      for (const Scope* scope : control_path(node.scope.get())) {
+      for (const Scope* scope : control_path(folds[i].control)) {
         cluster = &cluster->inside_names(shared[scope].substr(entered)).inside(scope, title_of(*scope));
         entered = shared[scope].size();
       }
-      cluster->inside_names(address_of(node.origin.named_in.get()).name_scope.substr(entered)).boxes.push_back(i);
+      cluster->inside_names(std::string_view(folds[i].frame).substr(entered)).folds.push_back(i);
     }
     return root;
   }
 
  private:
-  /// `a/` for `a/b/`, and nothing for `a/`.
-  static std::string_view outer_scope(std::string_view names) {
-    names.remove_suffix(1);
-    return names.substr(0, names.rfind('/') + 1);
-  }
-
   static std::string title_of(const Scope& scope) {
     if (scope.repeats) return scope.mirrors ? "loop, backwards" : "loop";
     return scope.when ? "if true" : "if false";
@@ -66,7 +58,8 @@ struct Cluster {
 
   Cluster& inside_names(std::string_view names) {
     if (names.empty()) return *this;
-    return inside(nullptr, names.substr(0, names.find('/'))).inside_names(names.substr(names.find('/') + 1));
+    const std::string_view level = first_level(names);
+    return inside(nullptr, bare(level)).inside_names(names.substr(level.size()));
   }
 };
 

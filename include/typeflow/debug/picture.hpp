@@ -2,10 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
-#include <cstdint>
 #include <map>
 #include <string_view>
-#include <tuple>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -23,8 +21,6 @@ struct Box {
   Unit unit;
   bool is_pruned = false;
   bool is_fetched = false;
-  /// How many assignments it stands for, if there were too many to draw.
-  std::size_t assignments = 0;
   /// The boxes that point to it.
   std::vector<std::size_t> sources{};
 };
@@ -51,15 +47,9 @@ class Picture {
   explicit Picture(const Outline& outline) : notable_(notable_nodes().alive()) {
     NodeSet fetched;
     for (const NodePtr& fetch : outline.fetches) fetched.insert(fetch.get());
-    for (const Unit& unit : outline.units) {
-      if (is_assignment(*unit.node)) ++updates_[line_of(*unit.node)].assignments;
-    }
     for (const Unit& unit : outline.units) add({unit}, fetched.contains(unit.node));
     add_pruned(outline);
-    for (std::size_t i = 0; i < boxes.size(); ++i) {
-      boxes[i].sources = boxes_behind(boxes[i].unit.inputs);
-      if (boxes[i].assignments != 0) std::erase(boxes[i].sources, i);
-    }
+    for (Box& box : boxes) box.sources = boxes_behind(box.unit.inputs);
     for (const std::size_t box : boxes_behind({fetched.begin(), fetched.end()})) boxes[box].is_fetched = true;
   }
 
@@ -69,37 +59,6 @@ class Picture {
 
  private:
   static constexpr std::size_t most_pruned_boxes = 24;
-  static constexpr std::size_t most_assignment_boxes = 8;
-
-  /// The assignments that one call built in one scope, as an optimizer does.
-  struct Update {
-    std::size_t assignments = 0;
-    std::size_t drawn = 0;
-    std::size_t box = 0;
-  };
-  using Line = std::tuple<const Scope*, std::string_view, std::uint32_t>;
-
-  static Line line_of(const Node& node) {
-    return {node.scope.get(), node.origin.site.file_name(), node.origin.site.line()};
-  }
-
-  /// True if `box` has joined the box of an earlier assignment. So does what their call computes between them.
-  bool joins_update(Box& box) {
-    Update& update = updates_[line_of(*box.unit.node)];
-    if (box.is_pruned || update.assignments <= most_assignment_boxes || update.drawn == update.assignments)
-      return false;
-    const bool is_first = update.drawn == 0;
-    if (is_assignment(*box.unit.node)) ++update.drawn;
-    if (is_first) {
-      if (update.drawn != 0) box.assignments = update.assignments;
-      update.box = boxes.size();
-      return false;
-    }
-    box_of_[box.unit.node] = update.box;
-    Nodes& inputs = boxes[update.box].unit.inputs;
-    inputs.insert(inputs.end(), box.unit.inputs.begin(), box.unit.inputs.end());
-    return true;
-  }
 
   /// What the library builds for its own ends, and what only gathers others for a fetch.
   static bool is_left_out(const Unit& unit, bool is_fetched) {
@@ -108,7 +67,8 @@ class Picture {
     if (is_loop_mark(node) || (node.op->role == Role::scaffolding && node.inputs.empty())) return true;
     if (is_named(node) && !is_gradient(node)) return false;
     if (node.op->role == Role::group) return !node.inputs.empty() || !is_fetched;
-    return !unit.has_steps && (node.op->is_scaffolding() || (is_reshape(node) && !is_fetched));
+    const bool only_passes_on = is_reshape(node) || (node.op->role == Role::sum && node.inputs.size() == 1);
+    return !unit.has_steps && (node.op->is_scaffolding() || (only_passes_on && !is_fetched));
   }
 
   void add(Box box, bool is_fetched = false) {
@@ -118,7 +78,6 @@ class Picture {
       if (!is_loop_mark(node)) passes_on_[&node] = box.unit.inputs;
       return;
     }
-    if (joins_update(box)) return;
     // All placeholders of one name are one input.
     box_of_[&node] =
         node.op->needs_feed ? placeholders_.try_emplace(node.op->feed_name, boxes.size()).first->second : boxes.size();
@@ -191,7 +150,6 @@ class Picture {
   std::unordered_map<const Node*, std::size_t> box_of_;
   std::unordered_map<const Node*, Nodes> passes_on_;
   std::map<std::string_view, std::size_t> placeholders_;
-  std::map<Line, Update> updates_;
 };
 
 }  // namespace typeflow::detail::debugger

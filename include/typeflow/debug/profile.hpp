@@ -1,18 +1,18 @@
 #pragma once
 
 #include <algorithm>
-#include <charconv>
 #include <chrono>
 #include <cstddef>
 #include <deque>
+#include <map>
 #include <memory>
-#include <ostream>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include <typeflow/debug/arithmetic.hpp>
 #include <typeflow/debug/explain.hpp>
-#include <typeflow/debug/quoting.hpp>
+#include <typeflow/debug/profile_tables.hpp>
 #include <typeflow/debug/scoped_value.hpp>
 
 namespace typeflow {
@@ -23,82 +23,6 @@ struct ProfileOptions {
   std::size_t runs = 1;
   /// The table counts every call. The trace keeps only this many.
   std::size_t most_events = 1'000'000;
-};
-
-/// Where the time of some runs went. Reading the clock adds some tens of nanoseconds to each call.
-struct Profile {
-  struct Kernel {
-    /// Its operation, name and line, and what is fused into it.
-    std::string description;
-    /// The first two of those.
-    std::string title;
-    std::size_t calls = 0;
-    std::chrono::nanoseconds time{};
-  };
-
-  struct Event {
-    /// A place in `kernels`.
-    std::size_t kernel;
-    std::chrono::nanoseconds start;
-    std::chrono::nanoseconds duration;
-  };
-
-  /// In the order of the plan. One in a branch that was never taken has no calls.
-  std::vector<Kernel> kernels;
-  std::vector<Event> events;
-
-  /// A row for each kernel that ran, the slowest first.
-  std::string table() const {
-    std::vector<const Kernel*> rows;
-    std::chrono::nanoseconds total{};
-    for (const Kernel& kernel : kernels) {
-      if (kernel.calls != 0) rows.push_back(&kernel);
-      total += kernel.time;
-    }
-    std::sort(rows.begin(), rows.end(), [](const Kernel* a, const Kernel* b) { return a->time > b->time; });
-
-    std::string text;
-    const auto add_row = [&](detail::Pieces cells, std::string_view kernel) {
-      for (const std::string_view cell : cells)
-        text.append(cell.size() < 11 ? 11 - cell.size() : 0, ' ').append(cell) += ' ';
-      detail::append(text, {" ", kernel, "\n"});
-    };
-    add_row({"percent", "total us", "calls", "us a call"}, "kernel");
-    for (const Kernel* row : rows) {
-      const double time = microseconds(row->time);
-      add_row({fixed(total.count() == 0 ? 0 : 100 * time / microseconds(total), 1), fixed(time, 1),
-               detail::Decimal(row->calls), fixed(time / static_cast<double>(row->calls), 2)},
-              row->description);
-    }
-    add_row({"", fixed(microseconds(total), 1), "", ""}, "in all");
-    return text;
-  }
-
-  /// JSON in the Trace Event format, which Perfetto and chrome://tracing open.
-  std::string chrome_trace() const {
-    std::vector<std::string> openings;
-    openings.reserve(kernels.size());
-    for (const Kernel& kernel : kernels) {
-      openings.push_back(
-          detail::join({R"({"name":)", detail::debugger::json_string(kernel.title), R"(,"args":{"kernel":)",
-                        detail::debugger::json_string(kernel.description), R"(},"ph":"X","pid":1,"tid":1,"ts":)"}));
-    }
-    std::string text = R"({"displayTimeUnit":"ns","traceEvents":[)";
-    for (const Event& event : events) {
-      detail::append(
-          text, {&event == events.data() ? "\n" : ",\n", openings[event.kernel], fixed(microseconds(event.start), 3),
-                 R"(,"dur":)", fixed(microseconds(event.duration), 3), "}"});
-    }
-    return text + "\n]}\n";
-  }
-
-  friend std::ostream& operator<<(std::ostream& stream, const Profile& profile) { return stream << profile.table(); }
-
- private:
-  static double microseconds(std::chrono::nanoseconds time) { return static_cast<double>(time.count()) / 1000; }
-  static detail::Decimal fixed(double number, int digits) {
-    return detail::Decimal(number, std::chars_format::fixed, digits);
-  }
 };
 
 }  // namespace debug
@@ -124,15 +48,24 @@ class Timing : public Inspector {
   }
 
   void before_schedule(Draft& draft) override {
+    Nodes nodes;
+    draft.tasks.for_each([&](const Task& task) { nodes.push_back(task.node); });
+    const Locations locations(std::move(nodes));
+    Results results;
+    for (const Node* node : locations.nodes()) {
+      for (std::string& layer : layers_giving(*node)) results.emplace(std::move(layer), node);
+    }
     draft.tasks.for_each([&](const Task& task) {
       bool is_listed = false;
       for (DraftStep* step = task.first_step; step != nullptr; step = step->next) {
         if (step->kind != DraftStep::Kind::call || step->step.idle_after != nullptr) continue;
-        if (!std::exchange(is_listed, true))
-          profile_.kernels.push_back({unit_text(Unit::of(task)), title_of(subject_of(*task.node).origin)});
+        const bool is_first = !std::exchange(is_listed, true);
+        const Unit unit = Unit::of(task);
+        if (is_first) profile_.kernels.push_back(row_for(unit, locations, results));
         Step& timed = step->step;
         timed.arguments.context =
-            &steps_.emplace_back(TimedStep{this, profile_.kernels.size() - 1, timed.kernel, timed.arguments.context});
+            &steps_.emplace_back(TimedStep{this, profile_.kernels.size() - 1, timed.kernel, timed.arguments.context,
+                                           is_first ? Work::of(unit) : Work{}});
         timed.kernel = &call;
       }
     });
@@ -140,12 +73,57 @@ class Timing : public Inspector {
 
  private:
   using Clock = std::chrono::steady_clock;
+  /// The result of each layer, by its path.
+  using Results = std::map<std::string, const Node*>;
+
+  /// The arithmetic of one call. With an `upto` axis, that is for the most rows that the call may have.
+  struct Work {
+    double arithmetic = 0;
+    std::size_t most_rows = 0;
+
+    static Work of(const Unit& unit) {
+      Work work{arithmetic_of(*unit.node)};
+      for (const Node* node : unit.fused) work.arithmetic += arithmetic_of(*node);
+      Nodes tensors = unit.inputs;
+      tensors.insert(tensors.begin(), unit.node);
+      const auto bounded =
+          std::find_if(tensors.begin(), tensors.end(), [](const Node* node) { return layout_of(*node).has_upto; });
+      if (bounded != tensors.end()) work.most_rows = layout_of(**bounded).extents[0];
+      return work;
+    }
+
+    double done_with(const Arguments& arguments) const {
+      if (most_rows == 0 || arguments.rows == nullptr) return arithmetic;
+      return arithmetic * static_cast<double>(*arguments.rows) / static_cast<double>(most_rows);
+    }
+  };
+
+  static debug::Profile::Kernel row_for(const Unit& unit, const Locations& locations, const Results& results) {
+    const Node& main = main_node(*unit.node, unit.fused);
+    std::string operation(main.origin.op);
+    if (multiply_adds(main) != 0 && !main.op->is_effect) {
+      append(operation, {" ", shape_text(*main.inputs[0]), " ", shape_text(*main.inputs[1])});
+    } else if (has_value(main)) {
+      const bool shrinks = !main.inputs.empty() && layout_of(*main.inputs[0]).size > layout_of(main).size;
+      append(operation, {" ", shape_text(shrinks ? *main.inputs[0] : main)});
+    }
+    const Location& location = locations.of(main);
+    std::string layer(bare(location.scope));
+    const Node& result = results.contains(layer) ? *results.at(layer) : *unit.node;
+    return {.description = unit_text(unit),
+            .title = title_of(subject_of(*unit.node).origin),
+            .layer = std::move(layer),
+            .pass = location.pass,
+            .operation = std::move(operation),
+            .shape = has_value(result) ? shape_text(result) : ""};
+  }
 
   struct TimedStep {
     Timing* timing;
     std::size_t row;
     Kernel kernel;
     void* context;
+    Work work;
     std::size_t calls = 0;
   };
 
@@ -161,6 +139,7 @@ class Timing : public Inspector {
     debug::Profile::Kernel& row = profile.kernels[step.row];
     row.calls = std::max(row.calls, ++step.calls);  // A node may have several steps.
     row.time += duration;
+    row.arithmetic += step.work.done_with(arguments);
     if (profile.events.size() < step.timing->most_events_)
       profile.events.push_back({step.row, start - step.timing->origin_, duration});
   }

@@ -10,6 +10,7 @@
 #include <typeflow/debug/probing.hpp>
 #include <typeflow/debug/scoped_value.hpp>
 #include <typeflow/debug/unfused.hpp>
+#include <typeflow/session/function.hpp>
 #include <typeflow/session/session.hpp>
 
 namespace typeflow {
@@ -17,10 +18,29 @@ namespace detail::debugger {
 
 /// It lives in the session's State, so callables, and whatever takes a `tf::Session&`, are debugged too.
 struct Debugger : Inspector {
-  Listeners listeners;
+  explicit Debugger(std::shared_ptr<Listeners> shared) : listeners(std::move(shared)) {}
+
+  std::shared_ptr<Listeners> listeners;
 
   void before_demand(Demand& demand) override { UnfusedRecipes::teach(demand); }
-  void before_schedule(Draft& draft) override { Probing::add_to(draft, listeners); }
+  void before_schedule(Draft& draft) override { Probing::add_to(draft, *listeners); }
+};
+
+/// A `tf::function` whose calls tell the listeners of a debug::Session.
+template <class Body>
+class DebuggedFunction : public Function<Body> {
+ public:
+  DebuggedFunction(const Function<Body>& function, const std::shared_ptr<Listeners>& listeners)
+      : Function<Body>(function), listeners_(listeners) {
+    this->state().inspector = std::make_unique<Debugger>(listeners);
+    this->state().keeps_subnormals = listeners->options.keep_subnormals;
+  }
+  DebuggedFunction(const DebuggedFunction& other) : DebuggedFunction(other, other.listeners_) {}
+  DebuggedFunction& operator=(const DebuggedFunction&) = delete;
+  ~DebuggedFunction() = default;
+
+ private:
+  std::shared_ptr<Listeners> listeners_;
 };
 
 }  // namespace detail::debugger
@@ -65,10 +85,19 @@ class Session : public typeflow::Session {
     return values;
   }
 
+  /// A copy of a `tf::function` whose calls this Session watches and checks, as it does its own runs.
+  template <class Body>
+  [[nodiscard]] auto debugged(const detail::Function<Body>& function) {
+    return detail::debugger::DebuggedFunction<Body>(function, shared_listeners());
+  }
+
  private:
-  detail::debugger::Listeners& listeners() {
+  detail::debugger::Listeners& listeners() { return *shared_listeners(); }
+
+  const std::shared_ptr<detail::debugger::Listeners>& shared_listeners() {
     auto& inspector = state_of(*this).inspector;
-    if (!inspector) inspector = std::make_unique<detail::debugger::Debugger>();
+    if (!inspector)
+      inspector = std::make_unique<detail::debugger::Debugger>(std::make_shared<detail::debugger::Listeners>());
     return static_cast<detail::debugger::Debugger&>(*inspector).listeners;
   }
 };

@@ -66,10 +66,10 @@ concept fused_cell = requires { typename FusedStep<Cell, Batch>::type; };
 template <std::size_t Batch, fused_cell<Batch> Cell>
 auto advance_in_place(const Cell& cell, const auto& state, const auto& frames) {
   const LayerCall call(Site{}, memory_of(cell.kernel));
-  return hana::unpack(leaves(state), [&](const auto*... part) {
+  return call.gives(hana::unpack(leaves(state), [&](const auto*... part) {
     return build<AdvanceCell<typename FusedStep<Cell, Batch>::type, Batch>>(
         Site{}, memory_of(*part)..., to_node(cell.kernel), to_node(cell.recurrent_kernel), to_node(cell.bias), frames);
-  });
+  }));
 }
 
 }  // namespace typeflow::detail

@@ -104,7 +104,8 @@ struct Signature<Body, std::index_sequence<I...>, Specs...> {
     const auto nodes = fetched_nodes(results);
     made.results.assign(nodes.begin(), nodes.end());
     const std::array<NodePtr, sizeof...(I)> fed{std::get<I>(arguments).node_...};
-    make_plan(made.plan, state, {made.results, fed, &recipes<FetchedTypes<std::remove_const_t<decltype(results)>>>});
+    make_plan(made.plan, state,
+              {made.results, fed, &recipes_to_run<FetchedTypes<std::remove_const_t<decltype(results)>>>()});
   }
 
   /// Hands the body's effects to the function that is being traced.
@@ -153,6 +154,10 @@ class Function {
       return trace([&] { return std::apply(body_, passed); });
     }
   }
+
+ protected:
+  /// For the debugger.
+  State& state() const { return state_; }
 
  private:
   template <class Called>

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <string_view>
+#include <type_traits>
 
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/graph/paths.hpp>
@@ -13,16 +14,17 @@ namespace typeflow::detail {
 template <class Block>
 inline void (*name_block)(const Block&, std::string_view path) = nullptr;
 
-/// Never used, only instantiated. debug.hpp specializes it to set `name_block` as the program starts.
+/// Never called, only looked up. debug.hpp has a better overload, which sets `name_block` as the program starts.
 template <class Block>
-struct NotedBlock {};
+struct BlockTag {};
+void note_block(const void*);
 
 /// While it lives, new nodes lie in the scope of one block of a `tf::sequential`.
 class BlockCall : public Call {
  public:
   template <class Block>
   BlockCall(std::size_t index, const Block& block) : BlockCall(index) {
-    static_assert(sizeof(NotedBlock<Block>) != 0);
+    static_assert(std::is_void_v<decltype(note_block(static_cast<BlockTag<Block>*>(nullptr)))>);
     if (name_block<Block> != nullptr) name_block<Block>(block, unknown_path(index));
   }
 

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <ostream>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+#include <typeflow/debug/equal_blocks.hpp>
+#include <typeflow/debug/locations.hpp>
+#include <typeflow/debug/table.hpp>
+#include <typeflow/ops/effects/variable_list.hpp>
+#include <typeflow/session/fetch.hpp>
+
+namespace typeflow {
+namespace debug {
+
+/// The layers of a model, and their sizes.
+struct Summary {
+  struct Layer {
+    /// That of the struct that holds its variables.
+    std::string path;
+    /// Such as "kernel [4,8], bias [8]".
+    std::string weights{};
+    /// The shape of its result, if the summary was given a graph that calls it.
+    std::string output{};
+    std::size_t parameters = 0;
+    std::size_t bytes = 0;
+  };
+
+  /// In the model's order. A variable that several share counts for the first.
+  std::vector<Layer> layers;
+  std::size_t parameters = 0;
+  std::size_t trainable_parameters = 0;
+  std::size_t bytes = 0;
+
+  /// A row for each layer, but one for all the blocks that repeat the block before them.
+  std::string table() const {
+    using namespace detail::debugger;
+    EqualBlocks equal;
+    for (const Layer& layer : layers) equal.add(layer.path + '.', layer.weights + layer.output);
+    equal.compare();
+
+    std::vector<Row> rows{{"layer", "weights", "", "parameters", "bytes"}};
+    for (auto next = layers.begin(); next != layers.end();) {
+      Layer row = *next++;
+      // Two layers of one shape say more as themselves than as "each as dense_1".
+      if (const auto first = equal.around(row.path + '.'); first && first.block != row.path + '.') {
+        std::string_view last = first.block;
+        for (; next != layers.end() && equal.around(next->path + '.').original == first.original; ++next) {
+          last = equal.around(next->path + '.').block;
+          row.parameters += next->parameters;
+          row.bytes += next->bytes;
+        }
+        row.path = blocks_text(first.block, last);
+        row.weights = detail::join({last == first.block ? "as " : "each as ", bare(first.original)});
+        row.output.clear();
+      }
+      if (!row.output.empty()) rows[0][2] = "output";
+      rows.push_back({row.path, row.weights, row.output, grouped(row.parameters), grouped(row.bytes)});
+    }
+    const std::string fixed = grouped(parameters - trainable_parameters) + " not trainable";
+    rows.push_back(
+        {"in all", parameters == trainable_parameters ? "" : fixed, "", grouped(parameters), grouped(bytes)});
+    return table_text("<<<>>", rows);
+  }
+
+  friend std::ostream& operator<<(std::ostream& stream, const Summary& summary) { return stream << summary.table(); }
+};
+
+}  // namespace debug
+
+namespace detail::debugger {
+
+/// For each variable that `ends` depend on: the result of the first call of its layer. In a struct of the user's, which
+/// does not tell where a call ends, that is the first operation on the variable.
+inline std::unordered_map<const Node*, const Node*> results_by_variable(Nodes ends) {
+  const Nodes nodes = with_ancestors(std::move(ends), [](const Node&) { return false; });
+  std::unordered_map<std::uint64_t, const Node*> by_identity;
+  for (const Node* node : nodes) by_identity[node->identity] = node;
+
+  std::unordered_map<const Node*, const Node*> results;
+  for (const Node* node : nodes) {
+    if (variable_behind(*node) != nullptr || !has_value(*node)) continue;
+    for (const NodePtr& input : node->inputs) {
+      const Node* const variable = variable_behind(*input);
+      if (variable == nullptr || results.contains(variable)) continue;
+      const Place* const place = node->origin.built_in.get();
+      const bool is_layers = place != nullptr && by_identity.contains(place->result) &&
+                             address_of(place).layer == parent_path(VariablePlace::of(*variable).path());
+      results[variable] = is_layers ? by_identity[place->result] : node;
+    }
+  }
+  return results;
+}
+
+inline debug::Summary summarize(const KeyedVariables& variables, Nodes outputs) {
+  const auto results = results_by_variable(std::move(outputs));
+  debug::Summary summary;
+  std::map<std::string_view, std::size_t> rows;
+  NodeSet counted;
+  for (const KeyedVariable& listed : variables) {
+    const Node& variable = *listed.memory;
+    const std::string_view key = listed.key;
+    const std::string_view holder = parent_path(key, parent_path(key).empty() ? '/' : '.');
+    const auto [row, is_new] = rows.try_emplace(holder.empty() ? key : holder, summary.layers.size());
+    if (is_new) summary.layers.push_back({std::string(row->first)});
+
+    debug::Summary::Layer& layer = summary.layers[row->second];
+    const bool is_shared = !counted.insert(&variable).second;
+    append(layer.weights, {is_new ? "" : ", ", holder.empty() ? "" : join({key.substr(holder.size() + 1), " "}),
+                           shape_text(variable), is_shared ? " (shared)" : ""});
+    if (is_shared) continue;
+    if (results.contains(&variable)) layer.output = shape_text(*results.at(&variable));
+    const Layout& layout = layout_of(variable);
+    layer.parameters += layout.size;
+    layer.bytes += layout.bytes;
+    summary.parameters += layout.size;
+    summary.bytes += layout.bytes;
+    if (variable.as<VariableRecord>().trainable) summary.trainable_parameters += layout.size;
+  }
+  return summary;
+}
+
+}  // namespace detail::debugger
+
+namespace debug {
+
+/// The layers of `model`, with their weights' shapes, parameters and bytes. Given `outputs`, such as `model(x)`, it
+/// also has the shape of each layer's result. It runs nothing, and compiles no kernel.
+template <detail::holds_variables Model, detail::operands... Outputs>
+Summary summary(const Model& model, const Outputs&... outputs) {
+  const auto nodes = detail::fetched_nodes(std::tuple<Outputs...>(outputs...));
+  detail::debugger::Nodes ends;
+  for (const detail::NodePtr& node : nodes) ends.push_back(node.get());
+  return detail::debugger::summarize(detail::keyed_variables(model), std::move(ends));
+}
+
+}  // namespace debug
+}  // namespace typeflow
