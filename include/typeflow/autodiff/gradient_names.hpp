@@ -38,7 +38,7 @@ struct InGradientOf : Context {
   [[gnu::noinline]] explicit InGradientOf(const Node& forward, const char* relation = "in the gradient of ") {
     const Origin& origin = forward.origin;
     site = origin.site;
-    enter(new GradientPlace(origin.built_in ? origin.built_in : origin.named_in, relation, forward));
+    enter<GradientPlace>(origin.built_in ? origin.built_in : origin.named_in, relation, forward);
   }
 };
 
@@ -50,7 +50,7 @@ struct InGradientOf : Context {
   gradient->origin.op = "gradient";
   const auto name_after = [&](const PlacePtr& named_in, std::string_view name) {
     if (name.empty()) return;
-    if (named_in != context.place->outer) context.enter(new GradientPlace(named_in, "of ", forward));
+    if (context.place && named_in != context.place->outer) context.enter<GradientPlace>(named_in, "of ", forward);
     add_name(*gradient, context.place, name);
   };
   name_after(forward.origin.named_in, forward.origin.name);

@@ -18,7 +18,9 @@ struct ConstantValue : Payload {
 
   /// Kernels read the numbers where the node keeps them.
   static void plan(Draft& draft, Task& task) {
-    task.value = draft.external(task.node->as<ConstantValue>().bytes.cell(), task.layout().bytes);
+    const AlignedBytes& numbers = task.node->as<ConstantValue>().bytes;
+    task.value = draft.external(numbers.cell(), task.layout().bytes);
+    task.value.buffer->is_steady = !numbers.is_view();
   }
 
   [[gnu::noinline]] static void copy_into(Node& node, const void* data) {

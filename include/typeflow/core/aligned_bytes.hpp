@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <utility>
 
@@ -9,8 +10,8 @@
 
 namespace typeflow::detail {
 
-/// A cache line, which is also the widest vector.
-inline constexpr std::size_t buffer_alignment = 64;
+/// A cache line, which is also the widest vector. A microcontroller has neither.
+inline constexpr std::size_t buffer_alignment = is_bare_metal ? usual_alignment : 64;
 
 constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
   return (count + multiple - 1) / multiple * multiple;
@@ -36,15 +37,26 @@ class AlignedBytes {
     if (bytes != 0) std::memcpy(data_, source, bytes);
   }
 
+  /// Stands for memory that belongs to the user, and is only read.
+  static AlignedBytes viewing(const void* memory) {
+    AlignedBytes view;
+    view.bytes_ = not_owned;
+    view.data_ = const_cast<void*>(memory);
+    return view;
+  }
+
   AlignedBytes(AlignedBytes&& other) noexcept : bytes_(other.bytes_), data_(std::exchange(other.data_, nullptr)) {}
   AlignedBytes& operator=(AlignedBytes&& other) noexcept {
     std::swap(bytes_, other.bytes_);
     std::swap(data_, other.data_);
     return *this;
   }
-  [[gnu::noinline]] ~AlignedBytes() { deallocate(data_, bytes_, alignment_for(bytes_)); }
+  [[gnu::noinline]] ~AlignedBytes() {
+    if (!is_view()) deallocate(data_, bytes_, alignment_for(bytes_));
+  }
 
   void* data() const { return data_; }
+  bool is_view() const { return bytes_ == not_owned; }
 
   /// The system provides a page only when it is first written, which a real-time thread cannot wait for.
   const AlignedBytes& zeroed(std::size_t bytes) const {
@@ -56,6 +68,8 @@ class AlignedBytes {
   void* const* cell() const { return &data_; }
 
  private:
+  static constexpr std::size_t not_owned = SIZE_MAX;
+
   std::size_t bytes_ = 0;
   void* data_ = nullptr;
 };

@@ -40,29 +40,41 @@ inline constexpr std::size_t usual_alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
                                                               std::size_t alignment = usual_alignment,
                                                               Lifetime lifetime = Lifetime::lasting) {
   if (memory_source != nullptr) return memory_source->take(bytes, alignment, lifetime);
+#if TYPEFLOW_BARE_METAL
+  fail({"there is no heap; make a tf::FixedMemory before any model, graph, Session or large Array"});
+#else
   void* const memory = alignment <= usual_alignment ? ::operator new(bytes, std::nothrow)
                                                     : ::operator new(bytes, std::align_val_t{alignment}, std::nothrow);
   if (memory == nullptr) fail({"out of memory: cannot allocate ", Decimal(bytes), " bytes for tensors"});
   return memory;
+#endif
 }
 
 /// Takes the size and the alignment that `memory` was allocated with, so that no block needs a header.
 [[gnu::noinline]] inline void deallocate(void* memory, std::size_t bytes,
-                                         std::size_t alignment = usual_alignment) noexcept {
+                                         [[maybe_unused]] std::size_t alignment = usual_alignment) noexcept {
   if (memory == nullptr || (memory_source != nullptr && memory_source->take_back(memory, bytes))) return;
+#if !TYPEFLOW_BARE_METAL
   if (alignment <= usual_alignment) return ::operator delete(memory);  // As arms of a `?:`, clang 19 runs both.
   ::operator delete(memory, std::align_val_t{alignment});
+#endif
 }
 
 /// A base that makes `new` and `delete` go through `allocate`.
 struct Allocated {
   static void* operator new(std::size_t bytes) { return allocate(bytes); }
-  static void* operator new(std::size_t bytes, std::align_val_t alignment) {
-    return allocate(bytes, static_cast<std::size_t>(alignment));
-  }
   static void operator delete(void* memory, std::size_t bytes) { deallocate(memory, bytes); }
-  static void operator delete(void* memory, std::size_t bytes, std::align_val_t alignment) {
-    deallocate(memory, bytes, static_cast<std::size_t>(alignment));
+
+  /// These keep the size before the object. When a constructor throws, g++ calls no aligned `delete` that takes one.
+  static void* operator new(std::size_t bytes, std::align_val_t alignment) {
+    const auto header = static_cast<std::size_t>(alignment);
+    void* const block = ::new (allocate(header + bytes, header)) std::size_t{header + bytes};
+    return static_cast<std::byte*>(block) + header;
+  }
+  static void operator delete(void* memory, std::align_val_t alignment) {
+    const auto header = static_cast<std::size_t>(alignment);
+    void* const block = static_cast<std::byte*>(memory) - header;
+    deallocate(block, *static_cast<std::size_t*>(block), header);
   }
 };
 

@@ -7,7 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include <typeflow/system/target.hpp>
+#include <typeflow/core/float_digits.hpp>
+#include <typeflow/system/bare_metal.hpp>
 
 namespace typeflow::detail {
 
@@ -45,7 +46,11 @@ class Decimal {
 
   void write(auto... arguments) {
     char* const first = digits_.data();
+#if TYPEFLOW_BARE_METAL
+    length_ = static_cast<std::size_t>(FloatDigits::write(first, arguments...) - first);
+#else
     length_ = static_cast<std::size_t>(std::to_chars(first, first + digits_.size(), arguments...).ptr - first);
+#endif
   }
 
   std::array<char, 32> digits_{};

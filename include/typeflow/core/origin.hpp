@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <source_location>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -31,18 +32,21 @@ struct TYPEFLOW_PER_TARGET Site : std::source_location {
   return is_foreign ? Site{} : site;
 }
 
+/// Firmware has no RAM to spare for Places. Its messages give a node's own name and line.
+inline constexpr bool keeps_places = !is_bare_metal;
+
 /// A Place in words.
 struct Address {
   /// The name scopes and layers, each followed by a slash or a dot, as in "encoder/blocks.3.up.".
-  Words scope;
+  std::string scope;
   /// The name scopes alone.
-  Words name_scope;
+  std::string name_scope;
   /// The path of the innermost layer or block.
-  Words layer;
+  std::string layer;
   /// For a variable of a model: its path, which stands for its name.
-  Words path;
+  std::string path;
   /// For a node that the library derived from the user's: words that say from what, to follow its operation.
-  Words purpose;
+  std::string purpose;
   /// And the identity of that node of the user's.
   std::uint64_t derived_from = 0;
 
@@ -95,6 +99,7 @@ struct Origin {
 
 /// The name of a node that has one, with its scopes: "encoder/hidden", or "blocks.3.up.kernel".
 [[gnu::cold, gnu::noinline]] inline Words full_name(const Origin& origin) {
+  if constexpr (!keeps_places) return join({origin.name});
   Address address;
   add_place(address, origin.named_in.get());
   return join({address.scope, address.path.empty() ? std::string_view(origin.name) : address.path});
@@ -103,6 +108,7 @@ struct Origin {
 /// `log "loss/entropy"`, `matmul in "blocks.3.up"`, or the operation and its purpose.
 [[gnu::cold, gnu::noinline]] inline Words title_of(const Origin& origin) {
   if (!origin.name.empty()) return join({origin.op, " \"", full_name(origin), "\""});
+  if constexpr (!keeps_places) return join({origin.op});
   Address address;
   add_place(address, origin.built_in.get());
   if (!address.purpose.empty()) return join({origin.op, " ", address.purpose});

@@ -36,8 +36,11 @@ class Context {
   /// Null outside every branch, function, name scope and composite operation.
   static const Context* current() { return innermost_context; }
 
-  /// Takes over a new place.
-  [[gnu::noinline]] void enter(Place* inner) { place = shared(inner); }
+  /// Makes a new place the current one.
+  template <class Inner>
+  void enter([[maybe_unused]] const auto&... arguments) {
+    if constexpr (keeps_places) place = shared<Place>(new Inner(arguments...));
+  }
 
   ScopePtr scope;
   /// The user's call, while the library builds nodes on its behalf.

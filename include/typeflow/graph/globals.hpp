@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
 #include <typeflow/core/error.hpp>
+#include <typeflow/system/bare_metal.hpp>
 
 namespace typeflow {
 namespace detail {
@@ -15,9 +15,9 @@ struct Node;
 
 namespace detail_global {
 
-[[gnu::visibility("default")]] inline std::atomic<std::uint64_t> last_serial{0};
+[[gnu::visibility("default")]] inline Atomic<std::uint64_t> last_serial{0};
 
-[[gnu::visibility("default")]] inline thread_local const detail::Context* innermost_context = nullptr;
+[[gnu::visibility("default")]] inline TYPEFLOW_THREAD_LOCAL const detail::Context* innermost_context = nullptr;
 
 /// Told of each action that dies before any plan has needed it. debug.hpp sets it as the program starts.
 [[gnu::visibility("default")]] inline void (*on_dropped_action)(const detail::Node&) = nullptr;

@@ -57,7 +57,7 @@ struct TermCount : Payload {
 class NameScope : Context {
  public:
   [[gnu::noinline]] explicit NameScope(std::string_view name) {
-    if (!name.empty()) enter(new Named(place, name));
+    if (!name.empty()) enter<Named>(place, name);
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <typeflow/core/origin.hpp>
 #include <typeflow/graph/globals.hpp>
 #include <typeflow/graph/node_type.hpp>
+#include <typeflow/system/bare_metal.hpp>
 
 namespace typeflow::detail {
 
@@ -96,8 +97,11 @@ struct Node : Allocated, std::enable_shared_from_this<Node> {
   std::unique_ptr<Payload> labels;
   /// Its entries in `NodeRegistry`s.
   std::unique_ptr<Payload> registrations;
-  std::atomic<bool> was_needed{false};
+  Atomic<bool> was_needed{false};
   Node* next_to_destroy = nullptr;
+
+  /// In place of the base's, whose check would link `abort` into firmware, and `malloc` with it.
+  NodePtr shared_from_this() { return weak_from_this().lock(); }
 
   template <class Attributes>
   Attributes& as() const {
@@ -107,8 +111,8 @@ struct Node : Allocated, std::enable_shared_from_this<Node> {
 
 /// Destroys the nodes that die with `node` one after another, since recursion would overflow the stack on a long chain.
 [[gnu::noinline]] inline void destroy_node(Node* node) {
-  thread_local Node* waiting = nullptr;
-  thread_local bool draining = false;
+  TYPEFLOW_THREAD_LOCAL Node* waiting = nullptr;
+  TYPEFLOW_THREAD_LOCAL bool draining = false;
   if (node->op->is_action && !node->was_needed && on_dropped_action != nullptr) on_dropped_action(*node);
   node->next_to_destroy = std::exchange(waiting, node);
   if (std::exchange(draining, true)) return;

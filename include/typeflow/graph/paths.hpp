@@ -111,7 +111,9 @@ class Call : public Context {
   }
 
  private:
-  [[gnu::noinline]] void note_result(const Handle& result) const { place->result = checked(result.node_)->identity; }
+  [[gnu::noinline]] void note_result(const Handle& result) const {
+    if (place) place->result = checked(result.node_)->identity;
+  }
 
   template <class... Parts>
   void note_result([[maybe_unused]] const std::tuple<Parts...>& results) const {

@@ -14,7 +14,7 @@ class LayerCall : public Call {
   /// `weight` is the memory of any variable of the layer, and lies `depth` members deep in it.
   [[gnu::noinline]] LayerCall(Site caller, const Handle& weight, std::size_t depth = 1) {
     site = blamed_site(caller);
-    enter(new Layer(place, checked(weight.node_)->origin.named_in, depth));
+    enter<Layer>(place, checked(weight.node_)->origin.named_in, depth);
   }
 
  private:

@@ -22,7 +22,8 @@ namespace typeflow::detail {
     for (const Value& operand : step->operands) {
       Buffer& buffer = operand.buffer->resolved();
       if (buffer.is_placed()) continue;
-      buffer.cell = plan.arena.cell();
+      buffer.cell = &plan.arena_port.address;
+      buffer.port = &plan.arena_port;
       if (buffer.bytes == 0) continue;
       buffer.block.bytes = round_up(buffer.bytes, buffer_alignment);
       buffer.block.first = count;
@@ -39,7 +40,6 @@ namespace typeflow::detail {
     }
   }
   plan.arena_bytes = Packer::pack({events, count}, most_live);
-  plan.arena = AlignedBytes(plan.arena_bytes);
 }
 
 }  // namespace typeflow::detail

@@ -30,7 +30,7 @@ struct Buffer {
   Block block{};
   /// Set if it is a variable's memory.
   VariableUse* variable = nullptr;
-  /// Set if the caller provides it.
+  /// Set if the caller provides it, or once it has a place in the arena.
   Port* port = nullptr;
   /// The scope in which it is written.
   const Scope* scope = nullptr;

@@ -34,8 +34,9 @@ class Packer {
  public:
   /// `events` names each block twice, in the order of their births and deaths. Returns the bytes that they span.
   [[gnu::cold]] static std::size_t pack(Span<Block* const> events, std::size_t most_live) {
-    // Starting large blocks on a page is worth an eighth more room, and no more.
-    for (std::size_t room = most_live; room - most_live < most_live / 8; room = grown(room)) {
+    // Starting large blocks on a page is worth an eighth more room, and no more. A caller's buffer has none to spare.
+    for (std::size_t room = most_live; memory_source == nullptr && room - most_live < most_live / 8;
+         room = grown(room)) {
       if (fits(events, room, page_bytes)) return room;
     }
     std::size_t room = most_live;

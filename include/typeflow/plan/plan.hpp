@@ -24,8 +24,8 @@ struct Step {
   Step* moves_to;
 };
 
-/// Memory that the caller provides. Steps hold its address, so that kernels load nothing else to find it, and they are
-/// rewritten only when it moves.
+/// Memory that the caller provides, or the arena. Steps hold its address, so that kernels load nothing else to find it,
+/// and they are rewritten only when it moves.
 struct Port {
   struct Use {
     void** slot;
@@ -82,6 +82,7 @@ class Plan : public Payload {
   FloatModeSwitch float_mode;
   Pool records;
   AlignedBytes arena;
+  Port arena_port{};
   std::size_t arena_bytes = 0;
   std::size_t precomputed_bytes = 0;
 

@@ -35,23 +35,29 @@ struct Request {
 /// Writes the scheduled steps, less the labels, into the plan.
 [[gnu::cold]] inline void link_steps(Plan& plan, DraftStep* first, std::size_t precomputed_count) {
   std::size_t count = 0;
+  std::size_t operand_count = 0;
   for (DraftStep* draft = first; draft != nullptr; draft = draft->next) {
     draft->position = count;
-    if (draft->kind != DraftStep::Kind::label) ++count;
+    if (draft->kind == DraftStep::Kind::label) continue;
+    ++count;
+    operand_count += draft->operands.size();
   }
   const Span<Step> steps = plan.records.zeroed<Step>(count);
+  void** slot = plan.records.zeroed<void*>(operand_count).data();
+  Port::Use* use = plan.records.zeroed<Port::Use>(operand_count).data();
   for (const DraftStep* draft = first; draft != nullptr; draft = draft->next) {
     if (draft->kind == DraftStep::Kind::label) continue;
     Step& step = steps[draft->position] = draft->step;
     if (draft->target != nullptr) step.target = steps.data() + draft->target->position;
-    void** slot = plan.records.zeroed<void*>(draft->operands.size()).data();
     step.arguments.addresses = slot;
     for (const Value& operand : draft->operands) {
       const Buffer& buffer = operand.buffer->resolved();
+      const std::size_t offset = buffer.block.offset + operand.offset;
       if (buffer.port == nullptr) {
-        *slot++ = static_cast<std::byte*>(*buffer.cell) + buffer.block.offset + operand.offset;
+        *slot++ = static_cast<std::byte*>(*buffer.cell) + offset;
       } else {
-        buffer.port->uses = &(plan.records.make<Port::Use>() = {slot++, operand.offset, buffer.port->uses});
+        *use = {slot++, offset, buffer.port->uses};
+        buffer.port->uses = use++;
       }
     }
   }
@@ -99,10 +105,8 @@ struct Request {
   if (inspector != nullptr) inspector->before_schedule(draft);
 }
 
-/// Fills an empty plan. None of this is a template: types chose the kernels, and identity now chooses what runs.
-/// The passes are marked cold, which makes them quicker to compile. This is not, or g++ would take the user's code
-/// after it for cold too.
-[[gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
+/// None of this is a template: types chose the kernels, and identity now chooses what runs.
+inline void run_passes(Plan& plan, State& state, const Request& request) {
   Draft draft(plan, state);
   draft.precompute = request.precompute;
   plan.float_mode = FloatModeSwitch(state.keeps_subnormals);
@@ -114,6 +118,15 @@ struct Request {
   if (draft.compute_in_place != nullptr) draft.compute_in_place(first);
   lay_out_arena(draft, first);
   link_steps(plan, first, draft.precomputed_count);
+}
+
+/// Fills an empty plan. The passes are marked cold, which makes them quicker to compile. This is not, or g++ would take
+/// the user's code after it for cold too.
+[[gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
+  run_passes(plan, state, request);
+  // The draft is gone by now, so the arena can have its memory.
+  plan.arena = AlignedBytes(plan.arena_bytes);
+  plan.arena_port.point_at(plan.arena.data());
 }
 
 }  // namespace typeflow::detail

@@ -16,6 +16,7 @@
 // A value is *steady* if it is a constant, a variable that the plan does not assign, or the result of a pure kernel on
 // steady values, such as `w * scale`. Those kernels leave the plan's steps, and run before them only when one of their
 // variables has a new version. What the other steps read of their results is kept; the rest passes through the arena.
+// Weights that are read where they lie do not count as steady, since their owner has no room for a copy.
 namespace typeflow::detail {
 
 class Precomputation : public Prologue {
@@ -79,12 +80,8 @@ class Precomputation : public Prologue {
 
   class Hoisting {
    public:
-    explicit Hoisting(Draft& draft) : draft_(draft), sources_(draft.records.zeroed<Source>(draft.buffer_count).data()) {
-      draft.tasks.for_each([](const Task& task) {
-        if (task.runs && task.feed == nullptr && task.node->op->role == Role::constant)
-          task.value.buffer->is_steady = true;
-      });
-    }
+    explicit Hoisting(Draft& draft)
+        : draft_(draft), sources_(draft.records.zeroed<Source>(draft.buffer_count).data()) {}
 
     bool is_steady(const DraftStep& step) const {
       const Task* const task = step.kernel_of;

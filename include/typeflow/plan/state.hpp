@@ -15,7 +15,7 @@ namespace typeflow::detail {
 
 /// What a session remembers of one node from run to run.
 struct NodeState : Payload {
-  /// A variable's value.
+  /// A variable's value. It is a view if the variable is bound to weights that are read where they lie.
   AlignedBytes value;
   bool initialized = false;
   /// It goes up whenever the value may change, which tells plans that what they computed from it is stale.
@@ -74,7 +74,22 @@ class State : public Allocated {
 
   bool is_lent(Node& variable) { return own(variable, variable.type->layout->bytes).lent != nullptr; }
 
+  bool is_bound(Node& variable) { return of(variable, variable.type->layout->bytes).value.is_view(); }
+
+  bool knows(const Node& node) const { return nodes_.find({0, node.identity}) != nullptr; }
+
+  /// For a variable that no plan uses yet.
+  void bind(Node& variable, const void* weights) {
+    NodeState& state = own(variable, 0);
+    state.value = AlignedBytes::viewing(weights);
+    state.initialized = true;
+  }
+
   void check_writable(Node& variable) {
+    if (is_bound(variable)) {
+      fail_at(variable.origin, {"it is bound to weights that can only be read; initialize the other variables with "
+                                "tf::variables_initializer, or streams with reset_streams"});
+    }
     if (!is_lent(variable)) return;
     fail_at(variable.origin, {"this Session shares it and can only read it; set it in the Session that shared it, "
                               "and initialize the others here with tf::variables_initializer"});

@@ -2,19 +2,20 @@
 
 #include <ctime>
 
-#if !defined(TIME_UTC)
+#include <typeflow/system/bare_metal.hpp>
+
+#if !TYPEFLOW_BARE_METAL && !defined(TIME_UTC)
 #include <sys/time.h>
 #endif
-
-#include <typeflow/system/target.hpp>
 
 // <chrono> would do for the first of these, but is slow to compile.
 namespace typeflow::detail {
 
-/// The time since 1970.
+/// The time since 1970, or zero where there is no clock.
 inline timespec wall_time() {
   timespec now{};
-#if defined(TIME_UTC)
+#if TYPEFLOW_BARE_METAL
+#elif defined(TIME_UTC)
   ::timespec_get(&now, TIME_UTC);
 #else
   timeval coarse{};
@@ -25,6 +26,7 @@ inline timespec wall_time() {
   return now;
 }
 
+#if !TYPEFLOW_BARE_METAL
 inline std::tm local_time(std::time_t time) {
   std::tm local{};
 #if defined(_WIN32)
@@ -34,5 +36,6 @@ inline std::tm local_time(std::time_t time) {
 #endif
   return local;
 }
+#endif
 
 }  // namespace typeflow::detail

@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <cstring>
 #include <ctime>
-#include <iostream>
 #include <string>
 #include <string_view>
 
@@ -15,14 +14,54 @@
 #include <typeflow/core/origin.hpp>
 #include <typeflow/core/string.hpp>
 #include <typeflow/system/append.hpp>
+#include <typeflow/system/bare_metal.hpp>
 #include <typeflow/system/clock.hpp>
+
+#if !TYPEFLOW_BARE_METAL
+#include <iostream>  // Its very inclusion links the streams, and the heap with them.
+#endif
 
 namespace typeflow::detail {
 
+#if TYPEFLOW_BARE_METAL
+
+inline void write_to_stderr(std::string_view line) {
+  const PrintHandler handler = print_handler;
+  if (handler == nullptr) fail({"there is no stream to print to; give tf::set_print_handler a function"});
+  handler(line);
+}
+
+/// Every stream that there can be is the print handler.
+class OutputStream {
+ public:
+  OutputStream(const char* name) : OutputStream(std::string_view(name)) {}
+  OutputStream(std::string_view name) : is_log_(name.starts_with("log")) {
+    for (const std::string_view known : {"stderr", "stdout", "log(info)", "log(warning)", "log(error)"}) {
+      if (name == known) return;
+    }
+    fail({"print: firmware has no output_stream \"", name, "\"; leave that option out"});
+  }
+
+  /// A log's line has no prefix, since there is no clock, but ends as it does elsewhere.
+  void write(std::string_view line, const Origin&) const {
+    write_to_stderr(line);
+    if (is_log_) write_to_stderr("\n");
+  }
+
+ private:
+  bool is_log_;
+};
+
+#else
+
 /// Writes `line` in one piece, so that lines from several threads do not mix.
 inline void write_line(std::ostream& stream, std::string_view line) {
+  const PrintHandler handler = print_handler;
+  if (handler != nullptr && (&stream == &std::cout || &stream == &std::cerr)) return handler(line);
   stream.write(line.data(), static_cast<std::streamsize>(line.size())).flush();
 }
+
+inline void write_to_stderr(std::string_view line) { write_line(std::cerr, line); }
 
 /// Where `tf::print` writes: one of TensorFlow's stream names, or a `std::ostream` that outlives the node.
 class OutputStream {
@@ -84,5 +123,7 @@ class OutputStream {
   std::string_view severity_;
   String path_;
 };
+
+#endif
 
 }  // namespace typeflow::detail

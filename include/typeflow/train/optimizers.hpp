@@ -210,7 +210,7 @@ class AdamWOptimizer : public detail::Optimizer<AdamWOptimizer<Rate>, Rate> {
   double decay_of(const detail::Origin& variable) const {
     const detail::Words names = detail::join({variable.name, "\n", full_name(variable)});
     for (const std::string& part : options_.exclude_from_weight_decay) {
-      if (names.find(part) != names.npos) return 0;
+      if (std::string_view(names).find(part) != std::string_view::npos) return 0;
     }
     return options_.weight_decay;
   }

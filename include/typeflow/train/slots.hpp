@@ -2,11 +2,12 @@
 
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include <typeflow/core/allocation.hpp>
+#include <typeflow/core/string.hpp>
 #include <typeflow/graph/context.hpp>
 #include <typeflow/ops/effects/variable.hpp>
 #include <typeflow/ops/effects/variable_list.hpp>
@@ -59,14 +60,14 @@ class Slots {
 
   [[gnu::noinline]] const Slot& find_or_make(const NodePtr& primary, std::string_view name, std::string_view suffix,
                                              double initial, Slot* (*make)(double, const VariableOptions&)) {
-    const std::string key = join({name, suffix});
+    const String key({name, suffix});
     const Digest digest = digest_of(key).then(primary ? primary->identity : 0);
     if (const Slot* const known = by_key_.find(digest)) return *known;
     Context outermost;  // A training step may be built inside a loop.
     outermost.scope = nullptr;
     if (primary) outermost.place = primary->origin.named_in;
     std::unique_ptr<Slot> made(
-        make(initial, {.trainable = false, .name = primary ? join({primary->origin.name, "/", key}) : key}));
+        make(initial, {.trainable = false, .name = primary ? String({primary->origin.name, "/", key}) : key}));
     keyed_.push_back({key, made->memory(), primary});
     by_key_.set(digest, made.get());
     return *owned_.emplace_back(std::move(made));

@@ -29,7 +29,7 @@ class BlockCall : public Call {
   }
 
  private:
-  [[gnu::noinline]] explicit BlockCall(std::size_t index) { enter(new Numbered(place, index)); }
+  [[gnu::noinline]] explicit BlockCall(std::size_t index) { enter<Numbered>(place, index); }
 
   [[gnu::noinline]] static Words unknown_path(std::size_t index) { return join({"sequential.", Decimal(index)}); }
 

@@ -60,7 +60,7 @@ class WalkRecord {
 
   [[gnu::noinline]] void found(const ModelPath& path, const NodePtr& variable) {
     found_.push_back(variable.get());
-    VariablePlace::of(*variable).learn(path.if_named(), source_);
+    if constexpr (keeps_places) VariablePlace::of(*variable).learn(path.if_named(), source_);
   }
 
   /// A stream lists no variables, but a copy of it shows them.
@@ -138,7 +138,7 @@ struct ModelWalk {
   [[gnu::cold, gnu::noinline]] void walk(const X& part) {
     if constexpr (watchable<X>) record.watch(path, &part, &copy_once<X>);
     if constexpr (form_of<X> == Form::variable) record.found(path, checked(own_node(part).node_));
-    if constexpr (form_of<X> == Form::stream) {
+    if constexpr (keeps_places && form_of<X> == Form::stream) {
       if constexpr (!Anywhere<ForbidsCopies>::holds<X>) record.found_stream(path, &part, &copy_once<X>);
     }
 

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <iostream>
 #include <string_view>
 #include <tuple>
 
@@ -57,7 +56,7 @@ struct BracketedFormat : Payload {
     append(line, {"\n"});
   }
 
-  static void write(std::string_view line, const Origin&) { write_line(std::cerr, line); }
+  static void write(std::string_view line, const Origin&) { write_to_stderr(line); }
 
   /// TensorFlow makes a tensor of every item, so text is escaped and a plain number is a scalar.
   template <class X>

@@ -20,6 +20,7 @@
 #include <typeflow/plan/draft.hpp>
 #include <typeflow/plan/precomputation.hpp>
 #include <typeflow/plan/variables.hpp>
+#include <typeflow/system/bare_metal.hpp>
 
 namespace typeflow {
 
@@ -35,7 +36,7 @@ struct VariableOptions {
 
 namespace detail_global {
 
-[[gnu::visibility("default")]] inline thread_local detail::Vector<detail::NodePtr>* copied_variables = nullptr;
+[[gnu::visibility("default")]] inline TYPEFLOW_THREAD_LOCAL detail::Vector<detail::NodePtr>* copied_variables = nullptr;
 
 }  // namespace detail_global
 
@@ -74,6 +75,10 @@ struct VariableRecord : Payload {
     if (!draft.state.holds_variables) {
       refuse_in_function(task.node->origin);
     }
+    if (draft.state.is_bound(*task.node)) {
+      task.value = draft.external(draft.state.of(*task.node).value.cell(), task.layout().bytes);
+      return;
+    }
     task.value = InitializationChecks::of(draft).add(draft, *task.node);
     task.value.buffer->variable->belongs_to_stream = !task.node->as<VariableRecord>().is_parameter;
     draft.precompute = &Precomputation::hoist;
@@ -83,9 +88,12 @@ struct VariableRecord : Payload {
     };
   }
 
+  /// False if it is fed, or bound to weights. It then has a value, which no step changes.
+  static bool is_in_session(const Task& variable) { return variable.value.buffer->variable != nullptr; }
+
   /// Has `task` fail here unless `variable` is initialized.
   [[gnu::cold]] static void emit_check(Draft& draft, Task& task, const Task& variable) {
-    if (variable.feed == nullptr) InitializationChecks::emit_check(draft, task, *variable.value.buffer->variable);
+    if (is_in_session(variable)) InitializationChecks::emit_check(draft, task, *variable.value.buffer->variable);
   }
 
   /// Records that `write`, the last step of `task`, gives `variable` a whole new value.
@@ -123,7 +131,7 @@ struct Read : Operation {
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
     const Task& variable = *task.operands[0];
-    if (variable.feed != nullptr) return plan_alias(draft, task);
+    if (!VariableRecord::is_in_session(variable)) return plan_alias(draft, task);
     if (!task.initializes) {
       VariableRecord::emit_check(draft, task, variable);
       task.value = borrow(draft, task, variable.value);
@@ -154,7 +162,7 @@ inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
                                               const NodePtr& initial_value, const VariableOptions& options) {
   node->origin.name = options.name;
   Context context;
-  context.enter(new VariablePlace(context.place, options.name));
+  context.enter<VariablePlace>(context.place, options.name);
   node->origin.built_in = node->origin.named_in = context.place;
   if (is_tracing()) refuse_in_function(node->origin);
   if (node->scope)

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <ctime>
 #include <optional>
 
 #include <typeflow/graph/digest.hpp>
+#include <typeflow/system/bare_metal.hpp>
 #include <typeflow/system/clock.hpp>
 
 namespace typeflow {
@@ -54,10 +54,10 @@ class [[gnu::visibility("default")]] KeySource {
  private:
   KeySource() = default;
 
-  std::atomic<std::uint64_t> calls_{0};
-  std::atomic<std::uint64_t> next_key_{unpredictable()};
-  std::atomic<std::uint64_t> eager_draws_{0};
-  std::atomic<bool> is_seeded_{false};
+  Atomic<std::uint64_t> calls_{0};
+  Atomic<std::uint64_t> next_key_{unpredictable()};
+  Atomic<std::uint64_t> eager_draws_{0};
+  Atomic<bool> is_seeded_{false};
 };
 
 }  // namespace detail_global
