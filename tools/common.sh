@@ -91,6 +91,12 @@ need_onnx_tests() {
   [[ $PYTHON != /usr/bin/python3 || -d /usr/share/libonnx-testdata ]] || install_packages libonnx-testdata
 }
 
+need_cortex_m() {
+  need_programs arm-none-eabi-g++:gcc-arm-none-eabi qemu-system-arm
+  # The compiler gives back the bare name of a file that it lacks.
+  [[ $(arm-none-eabi-g++ -print-file-name=libstdc++_nano.a) == /* ]] || install_packages libstdc++-arm-none-eabi-newlib
+}
+
 # Sets FASHION_MNIST_DIR, unless the user has.
 need_fashion_mnist() {
   [[ -z ${FASHION_MNIST_DIR:-} ]] || return 0

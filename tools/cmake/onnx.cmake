@@ -15,13 +15,14 @@ function(typeflow_find_onnx_python)
 endfunction()
 
 # typeflow_import_onnx(TARGET MODEL NAME name [NAMESPACE namespace] [OUT folder] [SHAPE input=1,576...]
-#                      [VALUE input=16000...] [OUTPUT value...])
-# Writes NAME.hpp and NAME.safetensors before TARGET is built, and again whenever the model changes.
+#                      [VALUE input=16000...] [OUTPUT value...] [WEIGHTS_HEADER])
+# Writes NAME.hpp and NAME.safetensors before TARGET is built, and again whenever the model changes. WEIGHTS_HEADER
+# adds NAMEWeights.hpp, for firmware.
 function(typeflow_import_onnx target model)
-  cmake_parse_arguments(PARSE_ARGV 2 given "" "NAME;NAMESPACE;OUT" "SHAPE;VALUE;OUTPUT")
+  cmake_parse_arguments(PARSE_ARGV 2 given "WEIGHTS_HEADER" "NAME;NAMESPACE;OUT" "SHAPE;VALUE;OUTPUT")
   if(NOT given_NAME OR given_UNPARSED_ARGUMENTS OR given_KEYWORDS_MISSING_VALUES)
     message(FATAL_ERROR "Write typeflow_import_onnx(TARGET MODEL NAME name), and then any of NAMESPACE, OUT, SHAPE, "
-                        "VALUE and OUTPUT with their values.")
+                        "VALUE and OUTPUT with their values, and WEIGHTS_HEADER.")
   endif()
   typeflow_find_onnx_python()
   if(NOT TYPEFLOW_ONNX_PYTHON)
@@ -41,11 +42,16 @@ function(typeflow_import_onnx target model)
   list(TRANSFORM given_OUTPUT PREPEND --output=)
 
   set(stem ${out}/${given_NAME})
+  set(outputs ${stem}.hpp ${stem}.safetensors)
+  set(options ${given_SHAPE} ${given_VALUE} ${given_OUTPUT})
+  if(given_WEIGHTS_HEADER)
+    list(APPEND outputs ${stem}Weights.hpp)
+    list(APPEND options --weights-header)
+  endif()
   add_custom_command(
-    OUTPUT ${stem}.hpp ${stem}.safetensors
+    OUTPUT ${outputs}
     COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=${folder} ${TYPEFLOW_ONNX_PYTHON} -B -m typeflow_onnx ${model}
-            --out=${out} --name=${given_NAME} --namespace=${given_NAMESPACE} --depfile ${given_SHAPE} ${given_VALUE}
-            ${given_OUTPUT}
+            --out=${out} --name=${given_NAME} --namespace=${given_NAMESPACE} --depfile ${options}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}
     DEPENDS ${model} ${importer}
     DEPFILE ${stem}.d

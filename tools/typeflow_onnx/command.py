@@ -14,6 +14,7 @@ from .errors import Refusal
 from .loading import choose_outputs, load
 from .model_struct import header
 from .translation import translate
+from .weights_header import weights_header
 
 MOST_REASONS_ALIKE = 5
 
@@ -44,29 +45,21 @@ def _numbers(text: str) -> tuple[str, Array]:
         raise argparse.ArgumentTypeError(f"{text!r} should give numbers, or a .npy file: {error}") from error
 
 
-def _identifier(text: str) -> str:
-    if not cpp.is_identifier(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not free to be a C++ name")
-    return text
-
-
-def _namespace(text: str) -> str:
-    return "::".join(map(_identifier, text.split("::"))) if text else ""
-
-
 def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="typeflow-onnx", description="Writes an ONNX model as a typeflow model "
                                      "struct, NAME.hpp, with its weights in NAME.safetensors.")
     add = parser.add_argument
     add("model", type=Path, help="the .onnx file")
     add("--out", type=Path, default=Path(), metavar="DIR", help="the folder to write into (default: this one)")
-    add("--name", type=_identifier, help="the struct's name (default: the file's, in CamelCase)")
-    add("--namespace", type=_namespace, default="", help="where to declare it (default: the global namespace)")
+    add("--name", type=cpp.identifier_option, help="the struct's name (default: the file's, in CamelCase)")
+    add("--namespace", type=cpp.namespace_option, default="", help="where to declare it (default: the global namespace)")
     add("--shape", type=_shape, action="append", default=[], metavar="INPUT=1,576", help="sets an input's shape")
     add("--value", type=_numbers, action="append", default=[], metavar="INPUT=16000",
         help="makes an input a constant: numbers, or a .npy file")
     add("--output", action="append", default=[], metavar="VALUE",
         help="gives this value of the graph, in place of the model's own outputs")
+    add("--weights-header", action="store_true",
+        help="for firmware: also writes the weights as NAMEWeights.hpp, and leaves <typeflow/io.hpp> out of NAME.hpp")
     add("--verify", action="store_true", help="compiles the struct, and compares it with ONNX Runtime")
     add("--input", type=_numbers, action="append", default=[], metavar="INPUT=FILE.npy",
         help="what --verify feeds that input, in place of random numbers")
@@ -104,8 +97,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
         translation = translate(model, name, dict(options.shape), dict(options.value))
         feeds = verify.feeds_for(translation, dict(options.input)) if options.verify else {}
         struct = translation.struct
-        contents = {f"{name}.safetensors": files.safetensors(struct.weights),
-                    f"{name}.hpp": header(struct, options.model.name, options.namespace).encode()}
+        code = header(struct, options.model.name, options.namespace, options.weights_header)
+        contents = {f"{name}.safetensors": files.safetensors(struct.weights), f"{name}.hpp": code.encode()}
+        if options.weights_header:
+            contents[f"{name}Weights.hpp"] = weights_header(struct.weights, f"{name}Weights", options.model.name,
+                                                            options.namespace).encode()
         if options.depfile:
             contents[f"{name}.d"] = files.make_rule(options.out / f"{name}.hpp", sources)
         files.write_together(options.out, contents)

@@ -1,5 +1,6 @@
 """Numbers, text and names as C++ spells them. Whatever comes from the file reaches the header through here."""
 
+import argparse
 import re
 from collections.abc import Iterable
 
@@ -30,6 +31,20 @@ RESERVED = {*KEYWORDS, *TAKEN_BY_OTHERS, "batch", "boost", "hana_accessors_impl"
 
 def is_identifier(text: str) -> bool:
     return bool(re.fullmatch(r"[A-Za-z]\w*", text, re.ASCII)) and "__" not in text and text not in RESERVED
+
+
+def identifier_option(text: str) -> str:
+    if not is_identifier(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not free to be a C++ name")
+    return text
+
+
+def namespace_option(text: str) -> str:
+    return "::".join(map(identifier_option, text.split("::"))) if text else ""
+
+
+def in_namespace(code: str, namespace: str) -> str:
+    return f"namespace {namespace} {{\n\n{code}\n}}  // namespace {namespace}\n" if namespace else code
 
 
 def words(text: str) -> list[str]:

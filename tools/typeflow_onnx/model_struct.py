@@ -78,10 +78,10 @@ class ModelStruct:
         return [*(f"/// {line}" for line in self.signature()), *head.split("\n"), *(f"  {line}" for line in body), "}"]
 
 
-def header(struct: ModelStruct, source: str, namespace: str) -> str:
+def header(struct: ModelStruct, source: str, namespace: str, has_weights_header: bool = False) -> str:
     code = ("namespace tf = typeflow;\nnamespace nn = tf::nn;\n\n"
             f"// clang-format off\n{struct.code}\n// clang-format on\n")
-    if namespace:
-        code = f"namespace {namespace} {{\n\n{code}\n}}  // namespace {namespace}\n"
-    return (f"// Imported from {cpp.string(source)} by typeflow-onnx. The weights are in {struct.name}.safetensors.\n"
-            f"#pragma once\n\n#include <typeflow/io.hpp>\n#include <typeflow/onnx.hpp>\n\n{code}")
+    weights, library = ("Weights.hpp", "firmware") if has_weights_header else (".safetensors", "io")
+    return (f"// Imported from {cpp.string(source)} by typeflow-onnx. The weights are in {struct.name}{weights}.\n"
+            f"#pragma once\n\n#include <typeflow/{library}.hpp>\n#include <typeflow/onnx.hpp>\n\n"
+            + cpp.in_namespace(code, namespace))

@@ -157,7 +157,8 @@ class Verification:
 
     def _run_ours(self, scratch: Path, statements: list[str], level: str, *includes: str) -> str:
         lines = [f'#include "{self._translation.struct.name}.hpp"', "#include <algorithm>", "#include <chrono>",
-                 *(f"#include <{each}>" for each in includes), harness.PRELUDE, "int main() {", *statements, "}\n"]
+                 *(f"#include <{each}>" for each in ("typeflow/io.hpp", *includes)), harness.PRELUDE,
+                 "int main() {", *statements, "}\n"]
         (scratch / "verify.cpp").write_text("\n".join(lines))
         flags = [level, "-march=native", "-iquote", str(self._folder)]
         harness.run([*harness.compiler(*flags), "verify.cpp", "-o", "verify"], scratch, "compiling it")

@@ -1,0 +1,16 @@
+// The board as a PC has it, where a debugger and the sanitizers are at hand.
+#include <cstddef>
+#include <iostream>
+#include <span>
+#include <string_view>
+
+#include "board.hpp"
+
+std::span<std::byte> board::buffer() {
+  static std::byte memory[std::size_t{16} << 20U];
+  return memory;
+}
+
+void board::write(std::string_view text) { std::cout << text; }
+
+void board::report(std::string_view what, std::size_t bytes) { std::cout << what << ": " << bytes << " bytes\n"; }
