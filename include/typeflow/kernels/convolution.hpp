@@ -153,8 +153,12 @@ class ConvolutionForward {
     const std::size_t rows = Image::has_only_multiples_of(tile.rows) ? tile.rows : band.windows - window;
     const T* corners[tile.rows];
 #pragma GCC unroll 8
-    for (std::size_t row = 0; row < tile.rows; ++row)
-      corners[row] = band.corner(window + std::min(row, rows - 1)) + group * group_channels;
+    for (std::size_t row = 0; row < tile.rows; ++row) {
+      // Taps at known distances from one corner share a register, and their loads where windows overlap.
+      corners[row] = row != 0 && windows.x.output % tile.rows == 0
+                         ? corners[0] + row * windows.x.stride * windows.channels
+                         : band.corner(window + std::min(row, rows - 1)) + group * group_channels;
+    }
 
     Tile<P, tile.rows, (packs ? whole_vectors<P, Columns * fold> : Columns)> sums;
 #pragma GCC unroll 1

@@ -30,49 +30,51 @@ class DepthwiseForward {
   template <class Epilogue = NoEpilogue, class Part = Alone>
   static void run(const T* images, const T* filter, T* output, T* /*scratch*/, Epilogue epilogue = {}, Part share = {},
                   bool /*is_packed*/ = false) {
-    for_each_vector<W.rows(), 1>(share,
-                                 [&](std::size_t row, auto) { convolve_row(images, filter, output, row, epilogue); });
+    for_each_vector<W.rows(), 1>(share, [&](std::size_t row, auto) {
+      for (std::size_t x = 0; x < W.x.output; x += pixels)
+        convolve(images, filter, output, row, std::min(x, last_start), epilogue);
+    });
   }
 
  private:
+  /// Inside the loop over a row, g++ would keep a pointer for each pixel, and run out of registers.
   template <class Epilogue>
-  TYPEFLOW_UNCLONED [[gnu::flatten]] static void convolve_row(const T* images, const T* filter, T* output,
-                                                              std::size_t row, Epilogue epilogue) {
-    for (std::size_t x = 0; x < W.x.output; x += pixels) {
-      for_each_vector<W.channels, P::lanes>([&](std::size_t channel, auto lanes) __attribute__((always_inline)) {
-        convolve(lanes, images, filter, output, row, std::min(x, last_start), channel, epilogue);
+  TYPEFLOW_UNCLONED [[gnu::noinline, gnu::flatten]] static void convolve(const T* images, const T* filter, T* output,
+                                                              std::size_t row, std::size_t x, Epilogue epilogue) {
+    const std::size_t pixel = row * W.x.output + x;
+    T* const target = output + pixel * W.channels;
+    const T* const image = images + row / W.y.output * W.image_size();
+    for_each_vector<W.channels, P::lanes>([&]<std::size_t Count>(std::size_t channel, Lanes<Count> lanes) {
+      P sums[pixels];
+#pragma GCC unroll 8
+      for (P& sum : sums) sum = P(0);
+      for_each_vector<W.y.taps, 1, (W.taps() <= 9)>([&](std::size_t down, auto) {
+        const std::size_t y = W.y.place(row % W.y.output, down);
+        if (W.y.is_padded() && y >= W.y.input) return;
+        add_row<Count>(sums, image + (y * W.x.input + x * W.x.stride) * W.channels + channel,
+                       filter + down * W.x.taps * W.channels + channel, x);
       });
-    }
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < pixels; ++i)
+        simd::store<Count>(target + channel + i * W.channels, epilogue(pixel + i, channel, lanes, sums[i]));
+    });
   }
 
-  template <std::size_t Count, class Epilogue>
-  [[gnu::always_inline]] static void convolve(Lanes<Count> lanes, const T* images, const T* filter, T* output,
-                                              std::size_t row, std::size_t x, std::size_t channel, Epilogue epilogue) {
-    P sums[pixels];
-#pragma GCC unroll 8
-    for (P& sum : sums) sum = P(0);
-#pragma GCC unroll 1
-    for (std::size_t down = 0; down != W.y.taps; ++down) {
-      const std::size_t y = W.y.place(row % W.y.output, down);
-      if (W.y.is_padded() && y >= W.y.input) continue;
-      const T* const line = images + (row / W.y.output * W.y.input + y) * W.x.input * W.channels + channel;
+  /// Adds one row of taps to the windows from number `x` on. With no padding, the first would start at `line`.
+  template <std::size_t Count>
+  [[gnu::always_inline]] static void add_row(P* sums, const T* line, const T* filter, std::size_t x) {
 #pragma GCC unroll 32
-      for (std::size_t across = 0; across < W.x.taps; ++across) {
-        const P weights = simd::load<Count>(filter + (down * W.x.taps + across) * W.channels + channel);
+    for (std::size_t across = 0; across < W.x.taps; ++across) {
+      const P weights = simd::load<Count>(filter + across * W.channels);
 #pragma GCC unroll 8
-        for (std::size_t i = 0; i < pixels; ++i) {
-          // Once the loops are written out, only the few loads that can reach the padding keep their test.
-          const bool can_miss = W.x.place(i, across) >= W.x.input || W.x.place(last_start + i, across) >= W.x.input;
-          const std::size_t column = W.x.place(x + i, across);
-          if (can_miss && column >= W.x.input) continue;
-          sums[i] = simd::fma(simd::load<Count>(line + column * W.channels), weights, sums[i]);
-        }
+      for (std::size_t i = 0; i < pixels; ++i) {
+        // Once the loops are written out, only the few loads that can reach the padding keep their test.
+        const bool can_miss = W.x.place(i, across) >= W.x.input || W.x.place(last_start + i, across) >= W.x.input;
+        if (can_miss && W.x.place(x + i, across) >= W.x.input) continue;
+        const auto offset = static_cast<std::ptrdiff_t>(W.x.place(i, across) * W.channels);
+        sums[i] = simd::fma(simd::load<Count>(line + offset), weights, sums[i]);
       }
     }
-    const std::size_t pixel = row * W.x.output + x;
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < pixels; ++i)
-      simd::store<Count>(output + (pixel + i) * W.channels + channel, epilogue(pixel + i, channel, lanes, sums[i]));
   }
 };
 

@@ -66,8 +66,8 @@ constexpr std::size_t winograd_side(const Windows& w, std::size_t filters) {
 template <class P, Windows W, std::size_t Filters, std::size_t Side>
 class WinogradForward {
   using T = typename P::value_type;
-  using Transforms = WinogradTransforms<P, Side>;
-  static constexpr std::size_t planes = Side * Side;
+  using Planes = WinogradPlanes<P, Side>;
+  static constexpr std::size_t planes = Planes::count;
   static constexpr Windows patches = patches_of(W, Side);
   using Image = Bands<P, patches, 48>;
   static constexpr TileShape tile = quickest_tile<P>(Image::size, Filters);
@@ -79,10 +79,8 @@ class WinogradForward {
   static constexpr std::size_t tiles_in_block = even_piece(
       pieces_of(Image::size, tile.rows), planes* panels* panel_size * sizeof(T) <= second_cache_bytes / 2 ? 2 : 10);
   static constexpr std::size_t block = tiles_in_block * tile.rows;
-  /// Each of the products has a plane of its own. One more line keeps the planes from sharing sets of the cache.
-  static constexpr std::size_t line = 64 / sizeof(T);
-  static constexpr std::size_t input_plane = (pieces_of(block * W.channels, line) | 1U) * line;
-  static constexpr std::size_t output_plane = (pieces_of(block * tile.columns, line) | 1U) * line;
+  static constexpr std::size_t input_plane = Planes::spaced(block * W.channels);
+  static constexpr std::size_t output_plane = Planes::spaced(block * tile.columns);
   /// Otherwise threads take panels.
   static constexpr bool divides_bands = Image::count >= 8 || Image::count >= panels;
 
@@ -96,20 +94,11 @@ class WinogradForward {
   [[gnu::noinline, gnu::flatten]] static void pack_all(const T* filter, T* packed) {
     for (std::size_t channel = 0; channel != W.channels; ++channel) {
       for_each_vector<Filters, P::lanes>([&]<std::size_t Count>(std::size_t column, Lanes<Count>) {
-        Values rows[W.y.taps];
-#pragma GCC unroll 1
-        for (std::size_t y = 0; y != W.y.taps; ++y) {
-          rows[y] = Transforms::template of_filter<W.x.taps>([&](std::size_t x) {
-            return simd::load<Count>(filter + ((y * W.x.taps + x) * W.channels + channel) * Filters + column);
-          });
-        }
-        T* const target =
-            packed + column / tile.columns * planes * panel_size + channel * tile.columns + column % tile.columns;
-#pragma GCC unroll 1
-        for (std::size_t x = 0; x != Side; ++x) {
-          store_column<P::lanes, panel_size>(
-              target, x, Transforms::template of_filter<W.y.taps>([&](std::size_t y) { return rows[y][x]; }));
-        }
+        Planes::template store_filter<W.y.taps, W.x.taps, panel_size>(
+            [&](std::size_t y, std::size_t x) {
+              return simd::load<Count>(filter + ((y * W.x.taps + x) * W.channels + channel) * Filters + column);
+            },
+            packed + column / tile.columns * planes * panel_size + channel * tile.columns + column % tile.columns);
       });
     }
   }
@@ -136,34 +125,13 @@ class WinogradForward {
   }
 
  private:
-  using Values = typename Transforms::Values;
   using Band = typename Image::Band;
 
-  template <std::size_t Count, std::size_t Plane>
-  [[gnu::always_inline]] static void store_column(T* target, std::size_t x, const Values& values) {
-#pragma GCC unroll 6
-    for (std::size_t y = 0; y < Side; ++y) simd::store<Count>(target + (Side * y + x) * Plane, values[y]);
-  }
-
   /// The spare rows of a last tile repeat the last patch.
-  TYPEFLOW_UNCLONED [[gnu::noinline, gnu::flatten]] static void transform_patches(const Band band, std::size_t first,
-                                                                                  std::size_t count, T* inputs) {
+  static void transform_patches(const Band& band, std::size_t first, std::size_t count, T* inputs) {
     for (std::size_t patch = 0; patch != pieces_of(count, tile.rows) * tile.rows; ++patch) {
-      const T* const corner = band.corner(first + std::min(patch, count - 1));
-      for_each_vector<W.channels, P::lanes>([&]<std::size_t Count>(std::size_t channel, Lanes<Count>) {
-        Values rows[Side];
-#pragma GCC unroll 6
-        for (std::size_t y = 0; y < Side; ++y) {
-          rows[y] = Transforms::of_pixels([&](std::size_t x) {
-            return simd::load<Count>(corner + y * Image::tap_down + x * Image::tap_across + channel);
-          });
-        }
-#pragma GCC unroll 6
-        for (std::size_t x = 0; x < Side; ++x) {
-          store_column<Count, input_plane>(inputs + patch * W.channels + channel, x,
-                                           Transforms::of_pixels([&](std::size_t y) { return rows[y][x]; }));
-        }
-      });
+      Planes::template store_pixels<W.channels, Image::tap_down, input_plane>(
+          band.corner(first + std::min(patch, count - 1)), inputs + patch * W.channels);
     }
   }
 
@@ -196,33 +164,24 @@ class WinogradForward {
       const std::size_t left = width * ((first + patch) % patches.x.output);
       const std::size_t corner = (band.image * W.y.output + top) * W.x.output + left;
       for_each_vector<Columns, P::lanes>([&]<std::size_t Count>(std::size_t within, Lanes<Count> lanes) {
-        std::array<P, height> columns[Side];
-#pragma GCC unroll 6
-        for (std::size_t x = 0; x < Side; ++x) {
-          columns[x] = Transforms::template of_products<height>([&](std::size_t y) {
-            return simd::load<P::lanes>(products + (Side * y + x) * output_plane + patch * tile.columns + within);
-          });
-        }
         const std::size_t column = first_column + within;
-#pragma GCC unroll 4
-        for (std::size_t y = 0; y < height; ++y) {
-          if (is_beyond(W.y.output, height, top, y)) break;
-          const auto row = Transforms::template of_products<width>([&](std::size_t x) { return columns[x][y]; });
+        const auto store_row = [&](std::size_t y, const std::array<P, width>& row) {
 #pragma GCC unroll 4
           for (std::size_t x = 0; x < width; ++x) {
-            if (is_beyond(W.x.output, width, left, x)) break;
             const std::size_t pixel = corner + y * W.x.output + x;
             simd::store<Count>(output + pixel * Filters + column, epilogue(pixel, column, lanes, row[x]));
+            if (is_last(W.x.output, width, left, x)) break;
           }
-        }
+          return !is_last(W.y.output, height, top, y);
+        };
+        Planes::template load_outputs<height, width, output_plane>(products + patch * tile.columns + within, store_row);
       });
     }
   }
 
-  /// Whether output `i` of the `count` from `first` on lies beyond `extent`. Only one `i` is left to test in a run.
-  [[gnu::always_inline]] static bool is_beyond(std::size_t extent, std::size_t count, std::size_t first,
-                                               std::size_t i) {
-    return i != 0 && i == extent % count && first + i == extent;
+  /// Whether output `i` of the `count` from `first` on is the last of `extent`. Only one `i` is left to test in a run.
+  [[gnu::always_inline]] static bool is_last(std::size_t extent, std::size_t count, std::size_t first, std::size_t i) {
+    return i + 1 == extent % count && first + i + 1 == extent;
   }
 };
 

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 
+#include <typeflow/kernels/interleaving.hpp>
+#include <typeflow/kernels/loops.hpp>
 #include <typeflow/simd/simd.hpp>
 
 // Winograd's method along one axis. It takes the filter for a polynomial, and evaluates that at as many points as a
@@ -77,7 +79,7 @@ class WinogradTransforms {
 #pragma GCC unroll 2
     for (std::size_t pair = 0; pair < pairs; ++pair) {
       const P plus = product(2 * pair + 1), minus = product(2 * pair + 2);
-#pragma GCC unroll 4
+#pragma GCC unroll 5
       for (std::size_t i = 0; i < Outputs; ++i) {
         const P both = i % 2 == 0 ? plus + minus : plus - minus;
         if (pair == 0 && i != 0 && i != Outputs - 1) {
@@ -89,6 +91,71 @@ class WinogradTransforms {
       }
     }
     return outputs;
+  }
+};
+
+/// The same along both axes of a patch. The value at point (y, x) lies in plane `Side * y + x`, and the planes are
+/// `Plane` elements apart.
+template <class P, std::size_t Side>
+class WinogradPlanes {
+  using T = typename P::value_type;
+  using Axis = WinogradTransforms<P, Side>;
+
+ public:
+  static constexpr std::size_t count = Side * Side;
+
+  /// Room for a plane of `size` elements. An odd number of lines keeps the planes from sharing sets of the cache.
+  static constexpr std::size_t spaced(std::size_t size) {
+    constexpr std::size_t line = 64 / sizeof(T);
+    return (pieces_of(size, line) | 1U) * line;
+  }
+
+  /// Writes whole vectors.
+  template <std::size_t Height, std::size_t Width, std::size_t Plane>
+  [[gnu::always_inline]] static void store_filter(const auto& tap, T* target) {
+    typename Axis::Values rows[Height];
+#pragma GCC unroll 5
+    for (std::size_t y = 0; y < Height; ++y)
+      rows[y] = Axis::template of_filter<Width>([&](std::size_t x) { return tap(y, x); });
+#pragma GCC unroll 1
+    for (std::size_t x = 0; x != Side; ++x)
+      store_column<P::lanes, Plane>(target, x, Axis::template of_filter<Height>([&](std::size_t y) { return rows[y][x]; }));
+  }
+
+  /// All the channels of the patch at `corner`, whose rows are `Down` elements apart.
+  template <std::size_t Channels, std::size_t Down, std::size_t Plane>
+  TYPEFLOW_UNCLONED [[gnu::noinline, gnu::flatten]] static void store_pixels(const T* corner, T* target) {
+    for_each_vector<Channels, P::lanes>([=]<std::size_t Count>(std::size_t channel, Lanes<Count>) {
+      typename Axis::Values rows[Side];
+#pragma GCC unroll 6
+      for (std::size_t y = 0; y < Side; ++y)
+        rows[y] = Axis::of_pixels([&](std::size_t x) { return simd::load<Count>(corner + y * Down + x * Channels + channel); });
+#pragma GCC unroll 6
+      for (std::size_t x = 0; x < Side; ++x)
+        store_column<Count, Plane>(target + channel, x, Axis::of_pixels([&](std::size_t y) { return rows[y][x]; }));
+    });
+  }
+
+  /// Reads whole vectors, and calls `take(y, outputs)` for each row of outputs until it returns false.
+  template <std::size_t Height, std::size_t Width, std::size_t Plane>
+  [[gnu::always_inline]] static void load_outputs(const T* products, const auto& take) {
+    std::array<P, Height> columns[Side];
+#pragma GCC unroll 6
+    for (std::size_t x = 0; x < Side; ++x) {
+      columns[x] = Axis::template of_products<Height>(
+          [&](std::size_t y) { return simd::load<P::lanes>(products + (Side * y + x) * Plane); });
+    }
+#pragma GCC unroll 5
+    for (std::size_t y = 0; y < Height; ++y) {
+      if (!take(y, Axis::template of_products<Width>([&](std::size_t x) { return columns[x][y]; }))) break;
+    }
+  }
+
+ private:
+  template <std::size_t Count, std::size_t Plane>
+  [[gnu::always_inline]] static void store_column(T* target, std::size_t x, const typename Axis::Values& values) {
+#pragma GCC unroll 6
+    for (std::size_t y = 0; y < Side; ++y) simd::store<Count>(target + (Side * y + x) * Plane, values[y]);
   }
 };
 
