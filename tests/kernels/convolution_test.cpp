@@ -8,6 +8,7 @@
 #include <typeflow/kernels/convolution.hpp>
 #include <typeflow/kernels/convolution_depthwise.hpp>
 #include <typeflow/kernels/convolution_winograd.hpp>
+#include <typeflow/kernels/convolution_winograd_backward.hpp>
 
 #include "operands.hpp"
 #include "support/catch.hpp"
@@ -130,6 +131,18 @@ TEST_CASE("Winograd's method is right at odd edges") {
   check_winograd<Layer{{2, axis(16, 3, 1), axis(14, 3, 2, 1), 17}, 19}, 4>();
   check_winograd<Layer{{2, axis(37, 3, 1, 1), axis(29, 3, 2), 9}, 19}, 6>();
   check_winograd<Layer{{1, axis(11, 5, 2, 2), axis(12, 4, 0, 1), 16}, 16}, 6>();
+}
+
+TEST_CASE("Winograd's method gives a filter's gradient, over patches that do not fill their last block") {
+  static constexpr Layer layer{{3, axis(21, 3, 1, 1), axis(19, 5, 2), 9}, 19};
+  const auto images = numbers<float>(layer.images_size(), 1);
+  const auto grad = numbers<float>(layer.output_size(), 2);
+  std::vector<double> exact(layer.filter_size());
+  layer.for_each_term([&](auto pixel, auto weight, auto output) { exact[weight] += images[pixel] * grad[output]; });
+
+  using ToFilter = WinogradToFilter<P, layer.windows, layer.filters, 6>;
+  const Kernel kernel{ToFilter::scratch_size, [](auto... memory) { ToFilter::run(memory...); }};
+  CHECK(is_near(kernel(images, grad, exact.size()), exact, 1e-2));
 }
 
 /// The largest error on normal numbers, beside the root mean square of the output.

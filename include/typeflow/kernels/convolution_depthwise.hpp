@@ -40,7 +40,8 @@ class DepthwiseForward {
   /// Inside the loop over a row, g++ would keep a pointer for each pixel, and run out of registers.
   template <class Epilogue>
   TYPEFLOW_UNCLONED [[gnu::noinline, gnu::flatten]] static void convolve(const T* images, const T* filter, T* output,
-                                                              std::size_t row, std::size_t x, Epilogue epilogue) {
+                                                                         std::size_t row, std::size_t x,
+                                                                         Epilogue epilogue) {
     const std::size_t pixel = row * W.x.output + x;
     T* const target = output + pixel * W.channels;
     const T* const image = images + row / W.y.output * W.image_size();

@@ -11,8 +11,8 @@
 #include <typeflow/simd/simd.hpp>
 
 // A filter's gradient is a convolution too, in which the output and the filter have changed places: the slopes of a
-// patch's outputs slide over its pixels, and give one sum for each tap. Winograd's products can be added up over all the
-// patches before they are turned into those sums.
+// patch's outputs slide over its pixels, and give one sum for each tap. Winograd's products can be added up over all
+// the patches before they are turned into those sums.
 namespace typeflow::detail {
 
 /// Fewer patches would not pay for turning the products into a filter.
@@ -55,7 +55,8 @@ class WinogradToFilter {
     for_each_vector<Image::count, 1>(share, [&](std::size_t index, auto) {
       const auto band = Image::band(index, images, scratch + band_at);
       for (std::size_t patch = 0; patch != band.windows; ++patch) {
-        Planes::template store_pixels<W.channels, Image::tap_down, pixels_plane>(band.corner(patch), pixels + held * W.channels);
+        Planes::template store_pixels<W.channels, Image::tap_down, pixels_plane>(band.corner(patch),
+                                                                                 pixels + held * W.channels);
         store_slopes(grad + band.image * W.y.output * W.x.output * Filters,
                      (band.top + patch / patches.x.output) * patches.y.stride,
                      patch % patches.x.output * patches.x.stride, slopes + held * columns);
@@ -68,7 +69,8 @@ class WinogradToFilter {
 
  private:
   /// An output beyond the image's edge has no slope.
-  TYPEFLOW_UNCLONED [[gnu::flatten]] static void store_slopes(const T* grad, std::size_t top, std::size_t left, T* target) {
+  TYPEFLOW_UNCLONED [[gnu::flatten]] static void store_slopes(const T* grad, std::size_t top, std::size_t left,
+                                                              T* target) {
     constexpr std::size_t height = patches.y.stride, width = patches.x.stride;
     for_each_vector<Filters, P::lanes>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
       const auto slope = [=](std::size_t y, std::size_t x) {

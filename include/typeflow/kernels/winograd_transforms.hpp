@@ -119,7 +119,8 @@ class WinogradPlanes {
       rows[y] = Axis::template of_filter<Width>([&](std::size_t x) { return tap(y, x); });
 #pragma GCC unroll 1
     for (std::size_t x = 0; x != Side; ++x)
-      store_column<P::lanes, Plane>(target, x, Axis::template of_filter<Height>([&](std::size_t y) { return rows[y][x]; }));
+      store_column<P::lanes, Plane>(target, x,
+                                    Axis::template of_filter<Height>([&](std::size_t y) { return rows[y][x]; }));
   }
 
   /// All the channels of the patch at `corner`, whose rows are `Down` elements apart.
@@ -129,7 +130,8 @@ class WinogradPlanes {
       typename Axis::Values rows[Side];
 #pragma GCC unroll 6
       for (std::size_t y = 0; y < Side; ++y)
-        rows[y] = Axis::of_pixels([&](std::size_t x) { return simd::load<Count>(corner + y * Down + x * Channels + channel); });
+        rows[y] = Axis::of_pixels(
+            [&](std::size_t x) { return simd::load<Count>(corner + y * Down + x * Channels + channel); });
 #pragma GCC unroll 6
       for (std::size_t x = 0; x < Side; ++x)
         store_column<Count, Plane>(target + channel, x, Axis::of_pixels([&](std::size_t y) { return rows[y][x]; }));

@@ -11,6 +11,7 @@
 #include <typeflow/kernels/convolution_backward.hpp>
 #include <typeflow/kernels/convolution_depthwise.hpp>
 #include <typeflow/kernels/convolution_winograd.hpp>
+#include <typeflow/kernels/convolution_winograd_backward.hpp>
 #include <typeflow/lowering/recipes.hpp>
 
 // A convolution is linear in its images and in its filter. So it and its two gradients are three operations whose
@@ -25,6 +26,16 @@ constexpr auto best_forward_kernel() {
     return WinogradForward<P, W, Filters, side>{};
   } else {
     return ConvolutionForward<P, W, Filters, Groups>{};
+  }
+}
+
+template <class P, Windows W, std::size_t Filters, std::size_t Groups>
+constexpr auto best_kernel_to_filter() {
+  constexpr std::size_t side = winograd_side<P>(W, Filters);
+  if constexpr (Groups == 1 && side != 0 && patches_of(W, side).count() >= fewest_patches_for_gradient) {
+    return WinogradToFilter<P, W, Filters, side>{};
+  } else {
+    return ConvolutionToFilter<P, W, Filters, Groups>{};
   }
 }
 
@@ -51,7 +62,7 @@ struct AcrossChannels : ConvolutionShapes<W, Filter, Filters> {
   template <class P>
   struct ToImages : ConvolutionToImages<P, W, Filters, Groups> {};
   template <class P>
-  struct ToFilter : ConvolutionToFilter<P, W, Filters, Groups> {};
+  struct ToFilter : decltype(best_kernel_to_filter<P, W, Filters, Groups>()) {};
 };
 
 template <Windows W, class Filter>
