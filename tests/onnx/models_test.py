@@ -47,6 +47,15 @@ def batch_first_sequences() -> onnx.ModelProto:
     return graph.model(graph.Transpose(y, perm=[2, 0, 1, 3]))
 
 
+def attention() -> onnx.ModelProto:
+    """With the reshapes of PyTorch's MultiheadAttention, which puts time first and joins the heads to the batch."""
+    graph = Graph(tensor("x", ["batch", 3, 4]))
+    heads = graph.Transpose(graph.Reshape(graph.Transpose("x", perm=[1, 0, 2]), [3, -1, 2]), perm=[1, 0, 2])
+    mixed = graph.MatMul(graph.MatMul(heads, graph.Transpose(heads, perm=[0, 2, 1])), heads)
+    y = graph.Gemm(graph.Reshape(graph.Transpose(mixed, perm=[1, 0, 2]), [-1, 4]), graph.weight("out", 4, 4))
+    return graph.model(graph.Transpose(graph.Reshape(y, [3, -1, 4]), perm=[1, 0, 2]))
+
+
 def control() -> onnx.ModelProto:
     graph = Graph(tensor("x", [4]), tensor("trips", [], INT64), tensor("flag", [], BOOL))
     body = Graph(tensor("i"), tensor("goes_on"), tensor("sum"), prefix="body")
@@ -103,6 +112,7 @@ class Models(unittest.TestCase):
     def test_compiled_results(self) -> None:
         cases = [(images(), call(images(), batch=2)), (sequences(), call(sequences(), batch=2)),
                  (batch_first_sequences(), replace(call(batch_first_sequences(), batch=2), bound=3)),
+                 (attention(), call(attention(), batch=2)),
                  (quantized(), call(quantized(), batch=2)), (awkward(), call(awkward())),
                  *((control(), call(control(), trips=np.array(3), flag=np.array(flag))) for flag in (True, False))]
         with tempfile.TemporaryDirectory() as folder:
@@ -149,7 +159,8 @@ class Models(unittest.TestCase):
 
     def test_a_note_says_where_upto_cannot_work(self) -> None:
         self.assertIn("no tf::upto", " ".join(translate(sequences(), "Model", {}, {}).notes))
-        self.assertEqual(translate(batch_first_sequences(), "Model", {}, {}).notes, [])
+        for model in batch_first_sequences(), attention():
+            self.assertEqual(translate(model, "Model", {}, {}).notes, [])
 
 
 if __name__ == "__main__":

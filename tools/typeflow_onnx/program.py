@@ -7,10 +7,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Union
+from typing import TYPE_CHECKING, Union
 
 from .dtypes import Array, Dtype, Shape
 from .errors import require
+
+if TYPE_CHECKING:
+    from .tensors.value import Value
 
 MOST_STEPS = 50_000
 
@@ -61,6 +64,8 @@ class Step:
     is_infix: bool = False
     cut: Sequence[range] = ()  # For a slice: the positions that it takes along each axis.
     joined_axis: int | None = None  # For a concatenation.
+    # For a reshape that had to move the batch from the first place: the value that was reshaped, before that move.
+    unmerged: Value | None = None
     # For a layer: calls it again, with weights that also scale and shift each channel of the result, and whose
     # further name is the third argument.
     absorb: Callable[[Array | None, Array, str], Result] | None = None

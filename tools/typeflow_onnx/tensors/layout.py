@@ -1,11 +1,14 @@
 """Transposing and reshaping, which move no element where they can help it."""
 
+import itertools
 import math
+import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..dtypes import Shape
 from ..errors import require
+from ..program import program
 from .steps import as_result, inverse, is_in_order, moved, reshaped
 from .value import Value, check_size, view_of
 
@@ -51,10 +54,41 @@ def reshape(x: Value, extents: Sequence[int]) -> Value:
         return x
     if x.result is None:
         return moved(x, lambda data: data.reshape(shape))
-    order = None if is_in_order(x) else _order_after_reshape(x, shape)
-    if order is None:
+    if source := unmerged(x):
+        return reshape(source, shape)
+    if is_in_order(x):
         return view_of(reshaped(as_result(x), shape))
-    return Value(x.dtype, shape, order, reshaped(x.result, tuple(shape[axis] for axis in order)))
+    if order := _order_after_reshape(x, shape):
+        return Value(x.dtype, shape, order, reshaped(x.result, tuple(shape[axis] for axis in order)))
+    moves_batch = x.order[0] != 0 and program().follows_batch(x.shape[x.order[0]])
+    if moves_batch and (kept := _keeping_batch_first(x, shape)):
+        return kept
+    y = view_of(reshaped(as_result(x), shape))
+    if moves_batch and y.step:
+        y.step.unmerged = x
+    return y
+
+
+def unmerged(x: Value) -> Value | None:
+    """The same elements in another shape, which still lie with the batch first, if `x` was made from such a value."""
+    return x.step.unmerged if x.step and is_in_order(x) else None
+
+
+def _keeping_batch_first(x: Value, shape: Shape) -> Value | None:
+    """PyTorch's attention puts time first. This moves other axes than the batch, which tf::upto needs to stay."""
+    old, new = (list(itertools.accumulate(each, operator.mul, initial=1)) for each in (x.shape, shape))
+    bounds = sorted({*old, *new})
+    if any(after % before for before, after in itertools.pairwise(bounds)):
+        return None
+    # Both shapes are made of these factors, and each new axis of a run of them.
+    factors = [after // before for before, after in itertools.pairwise(bounds)]
+    runs = [range(bounds.index(before), bounds.index(after)) for before, after in itertools.pairwise(new)]
+    first = next((axis for axis, run in enumerate(runs) if run and program().follows_batch(factors[run[0]])), None)
+    if not first:
+        return None
+    order = [first, *(axis for axis in range(len(shape)) if axis != first)]
+    arranged = transpose(reshape(x, factors), [factor for axis in order for factor in runs[axis]])
+    return transpose(reshape(arranged, [shape[axis] for axis in order]), inverse(order))
 
 
 def _order_after_reshape(x: Value, shape: Shape) -> Shape | None:

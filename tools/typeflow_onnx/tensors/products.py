@@ -1,12 +1,14 @@
 """Matrix products."""
 
+import math
+
 import numpy as np
 
 from .. import cpp
 from ..errors import require
 from .elementwise import alike, broadcast_shape
 from .layers import Affine, fit_a_layer, source_of
-from .layout import expand_dims, move_axis, squeeze, transpose
+from .layout import expand_dims, move_axis, reshape, squeeze, transpose, unmerged
 from .quantized import byte_product
 from .steps import apply, inverse, is_in_order
 from .value import Value, filled
@@ -47,6 +49,14 @@ def _on_bytes(x: Value, kernel: Value, bias: Value | None) -> Value | None:
     return transpose(y, inverse(order)) if y else None
 
 
+def _rows_apart(x: Value) -> Value | None:
+    """(T*N,C) -> (T,N,C), if merging those axes for a Gemm is all that moved the batch from the first place."""
+    if x.rank != 2 or (source := unmerged(x)) is None:
+        return None
+    ranks = [rank for rank in range(2, source.rank) if math.prod(source.shape[:rank]) == x.shape[0]]
+    return reshape(source, (*source.shape[:ranks[0]], -1)) if ranks else None
+
+
 def dense(x: Value, kernel: Value, bias: Value | None = None) -> Value:
     """`matmul(x, kernel) + bias`, as a layer if it can be one."""
     if kernel.quantized and (y := _on_bytes(x, kernel, bias)):
@@ -57,6 +67,8 @@ def dense(x: Value, kernel: Value, bias: Value | None = None) -> Value:
     inputs, units = kernel.shape
     if bias is not None and not (fit_a_layer(x, bias) and bias.shape in [(units,), (1, units)]):
         return dense(x, kernel) + bias
+    if rows := _rows_apart(x):
+        return reshape(dense(rows, kernel, bias), (-1, units))
     layer = Affine(f"tf::layers::Dense<{inputs}, {units}>", source_of(kernel, bias), kernel.array,
                    None if bias is None else bias.array.ravel())
     order = [axis for axis in x.order if axis != x.rank - 1] + [x.rank - 1]
