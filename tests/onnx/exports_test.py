@@ -93,10 +93,19 @@ class Exports(unittest.TestCase):
         model = graph.model(graph.ConvTranspose("x", graph.weight("w", 1, 1, 2), strides=[2], output_shape=[10]))
         self.assertRaisesRegex(Refusal, "output_shape is larger", translate, model, "Model", {}, {})
 
+    def test_a_slice_of_known_length_at_any_position(self) -> None:
+        def code(end: str) -> str:
+            graph = Graph(tensor("x", [4, 9]), tensor("position", [], INT64), tensor("other", [], INT64))
+            bounds = graph.Unsqueeze("position", [0]), graph.Unsqueeze(graph.Add(end, 3), [0])
+            return translate(graph.model(graph.Slice("x", *bounds, [-1])), "Model", {}, {}).struct.code
+
+        self.assertIn("tf::gather<1>(x, v0 + tf::constant<std::int64_t>({0, 1, 2}))", code("position"))
+        self.assertRaisesRegex(Refusal, "must be known", code, "other")
+
     def test_scikit_learns_linear_models(self) -> None:
         graph, ml = Graph(tensor("x")), {"domain": "ai.onnx.ml"}
         x = graph.Scaler("x", offset=[1.0, 2.0], scale=[0.5], **ml)
-        weights = {"coefficients": [1.0, 2.0, -1.0, 0.0], "intercepts": [-5.0, 1.0], **ml}
+        weights = {"coefficients": [1.0, 2.0, -1.0, 0.0], "intercepts": [-5.0, 1.0], "domain": "ai.onnx.ml"}
         label, scores = graph.LinearClassifier(x, classlabels_ints=[7, 9], post_transform="LOGISTIC", **weights,
                                                out=["label", "scores"])
         model = graph.model(graph.LinearRegressor(x, targets=2, **weights), label,

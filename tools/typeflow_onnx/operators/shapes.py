@@ -8,11 +8,11 @@ import numpy as np
 from ..dtypes import BOOL
 from ..errors import require
 from ..node import Node
-from ..program import program
+from ..program import Result, program
 from ..tensors import layout, pieces
 from ..tensors.elementwise import broadcast_shape, broadcast_to, where
-from ..tensors.indexing import take
-from ..tensors.value import Value, constant, filled
+from ..tensors.indexing import gather, take
+from ..tensors.value import Value, check_size, constant, filled
 from .registry import operator
 
 
@@ -74,8 +74,34 @@ def split(node: Node) -> list[Value]:
     return [pieces.between(x, axis, start, stop) for start, stop in zip(bounds, bounds[1:])]
 
 
+def _base_and_offset(result: Result) -> tuple[Result, int]:
+    """An integer as another one plus a number."""
+    step = result.step
+    match (step.form, *step.operands) if step else ():
+        case ("$0 + $1", Result() as base, str(number)) | ("$0 + $1", str(number), Result() as base):
+            base, offset = _base_and_offset(base)
+            return base, offset + int(number)
+        case (str(form), Result() as base) if form.startswith("tf::reshape<"):
+            return _base_and_offset(base)
+    return result, 0
+
+
+def _window(node: Node) -> Value | None:
+    """`x[position:position + 3]` has a known shape, as decoders rely on. A run throws if it lies outside `x`."""
+    start, end = node.optional(1), node.optional(2)
+    if not (start and end and start.result and end.result and start.size == 1 and node.integers(4) in (None, [1])):
+        return None
+    (base, first), (other_base, last) = _base_and_offset(start.result), _base_and_offset(end.result)
+    if base is not other_base or last <= first:
+        return None
+    (axis,) = node.integers(3) or [0]
+    return gather(node[0], start + constant(np.arange(*check_size((last - first,))), start.dtype), axis)
+
+
 @operator("Slice")
 def slice_(node: Node) -> Value:
+    if window := _window(node):
+        return window
     x, starts, ends = node[0], node.integers(1, "starts") or [], node.integers(2, "ends") or []
     axes, steps = node.integers(3, "axes") or range(len(starts)), node.integers(4) or [1] * len(starts)
     ranges = {}
