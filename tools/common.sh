@@ -97,6 +97,13 @@ need_cortex_m() {
   [[ $(arm-none-eabi-g++ -print-file-name=libstdc++_nano.a) == /* ]] || install_packages libstdc++-arm-none-eabi-newlib
 }
 
+# What clang needs to build for WebAssembly.
+need_wasm() {
+  need_programs clang++-19:clang-19 wasm-ld-19:lld-19
+  [[ -d /usr/include/wasm32-wasi/c++ ]] ||
+    install_packages wasi-libc libc++-19-dev-wasm32 libc++abi-19-dev-wasm32 libclang-rt-19-dev-wasm32
+}
+
 # Sets FASHION_MNIST_DIR, unless the user has.
 need_fashion_mnist() {
   [[ -z ${FASHION_MNIST_DIR:-} ]] || return 0

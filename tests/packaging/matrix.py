@@ -14,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import units
+from platforms import PLATFORMS, Platform
+from programs import PROGRAMS, WARNINGS, Bench
 from toolchain import COMPILER, INCLUDE_PATH, ROOT, run
 
 HERE = Path(__file__).parent
@@ -26,20 +28,18 @@ FLAGS = {
     "c++23": ["-std=c++23"],
     "O0": ["-O0"], "O1": ["-O1"], "O3": ["-O3"],
     "sse2": ["-march=x86-64"], "sse4": ["-march=x86-64-v2"], "avx2": ["-march=x86-64-v3"],
-    "avx512": ["-march=x86-64-v4"], "native": ["-march=native"], "neon": ["-static"],
+    "avx512": ["-march=x86-64-v4"], "native": ["-march=native"], "no-simd": ["-DTYPEFLOW_NO_SIMD"],
     "no-rtti": ["-fno-rtti"], "no-exceptions": ["-fno-exceptions"], "fast-math": ["-ffast-math"],
     "asan": ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"], "tsan": ["-fsanitize=thread"],
     "libc++": ["-stdlib=libc++"],
     "newest-gcc": [f"-Wl,-rpath,{NEWEST_GCC}/lib"],
 }
-# The program is tour.cpp unless the cell says `serving` or `units`. `old-cpu` runs the units on an emulated one too.
-WORDS = {*COMPILERS, *FLAGS, "newest-libraries", "standalone", "serving", "units", "old-cpu"}
+# A cell runs the PROGRAMS that it names, or `units`, or else the tour. `old-cpu` runs the units on an emulated one too.
+WORDS = {*COMPILERS, *FLAGS, *PLATFORMS, *PROGRAMS, "newest-libraries", "standalone", "units", "old-cpu"}
 CPU_FEATURES = {"sse2": "sse2", "sse4": "sse4_2", "avx2": "avx2", "avx512": "avx512bw", "units": "sse2"}
 
-# What a strict user might ask for. typeflow's headers are included as the user's own, so none of these may fire.
-WARNINGS = """-Werror -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wold-style-cast -Wcast-align
-    -Wdouble-promotion -Wnon-virtual-dtor -Woverloaded-virtual -Wundef -Wformat=2 -Wimplicit-fallthrough
-    -Wzero-as-null-pointer-constant -Wextra-semi -Wsuggest-override""".split()
+# xsimd takes its WebAssembly code only under Emscripten, so it alone is told that this is.
+XSIMD_AS_IN_EMSCRIPTEN = "#define __EMSCRIPTEN__\n#include <xsimd/config/xsimd_config.hpp>\n#undef __EMSCRIPTEN__\n"
 
 FULL = [
     *(f"{compiler},{cell}" for compiler in COMPILERS for cell in (
@@ -53,6 +53,10 @@ FULL = [
     )),
     "clang,libc++", "clang,libc++,serving,O1", "clang,libc++,c++23,fast-math,newest-libraries,standalone",
     "newest-gcc,units",  # Its runtime library needs a newer processor than the emulated one.
+    *(f"{target},O0,files,recorded,models" for target in (*PLATFORMS, "clang,libc++", "no-simd")),
+    *(f"{target},{libraries}" for target in ("armv7", "riscv", "windows", "wasm", "wasm-simd", "no-simd")
+      for libraries in ("standalone", "fast-math,newest-libraries")),
+    "windows,dll", "windows,avx2", "clang,armv7", "clang,no-simd",
 ]
 
 
@@ -60,9 +64,12 @@ FULL = [
 class Cell:
     words: list[str]
 
+    def platform(self) -> Platform | None:
+        return next((PLATFORMS[word] for word in self.words if word in PLATFORMS), None)
+
     def compiler(self) -> list[str]:
-        if "neon" in self.words:
-            return ["clang++-19", "--target=aarch64-linux-gnu"] if "clang" in self.words else ["aarch64-linux-gnu-g++"]
+        if other := self.platform():
+            return other.compiler("clang" in self.words)
         return [next((COMPILERS[word] for word in self.words if word in COMPILERS), COMPILER)]
 
     def flags(self) -> list[str]:
@@ -83,15 +90,21 @@ class Cell:
             (folder / library).symlink_to(next(path for root in roots if (path := Path(root, library)).is_dir()))
         return [f"-I{ROOT}/include", f"-isystem{folder}"]
 
-    def run_program(self) -> None:
+    def run_programs(self) -> None:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
-            command = [*self.compiler(), "-std=c++20", "-O2", *WARNINGS, *self.flags(), *self.include_flags(folder)]
+            command = [*self.compiler(), "-std=c++20", "-O2", *self.flags(), *self.include_flags(folder)]
+            if {"wasm-simd", "newest-libraries"} <= {*self.words}:
+                (folder / "emscripten.h").write_text(XSIMD_AS_IN_EMSCRIPTEN, encoding="utf-8")
+                command.append(f"-include{folder}/emscripten.h")
             if "units" in self.words:
-                units.check(command, folder, ["qemu-x86_64", "-cpu", "qemu64"] if "old-cpu" in self.words else [])
+                old_cpu = ["qemu-x86_64", "-cpu", "qemu64"] if "old-cpu" in self.words else []
+                units.check([*command, *WARNINGS], folder, old_cpu)
                 return
-            run(*command, HERE / ("serving.cpp" if "serving" in self.words else "tour.cpp"), "-o", folder / "program")
-            run(*(["qemu-aarch64"] if "neon" in self.words else []), folder / "program")
+            runner = other.runner if (other := self.platform()) else []
+            for name in [word for word in self.words if word in PROGRAMS] or ["tour"]:
+                (folder / name).mkdir()
+                PROGRAMS[name](Bench(command, runner, folder / name))
 
     def run_suite(self) -> None:
         """The suite chooses its own standard, optimization and instruction sets."""
@@ -113,7 +126,7 @@ def passes(cell: Cell, suite: bool) -> bool:
         print(f"skipped {name}: this processor cannot run {lacking}", flush=True)
         return True
     try:
-        cell.run_suite() if suite else cell.run_program()
+        cell.run_suite() if suite else cell.run_programs()
     except (SystemExit, FileNotFoundError) as failure:
         print(f"FAILED  {name}\n{failure}", flush=True)
         return False

@@ -34,11 +34,13 @@ def tests_of(kind: str, is_left_out: Callable[[Json], bool], statements: Callabl
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("units", type=Path, nargs="+")
-    units = parser.parse_args().units
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="write only each Nth case")
+    arguments = parser.parse_args()
+    units = arguments.units
     tests = [
         *tests_of("op", op_tests.is_left_out, op_tests.statements),
         *tests_of("print", print_tests.is_left_out, print_tests.statements),
-    ]
+    ][::arguments.every]
     # Neighbours stay together, since they share most of their instantiations.
     for index, unit in enumerate(units):
         share = tests[len(tests) * index // len(units):len(tests) * (index + 1) // len(units)]

@@ -9,8 +9,8 @@
 #include <typeflow/typeflow.hpp>
 #include <utility>
 
-#include "catch.hpp"
 #include "recorded_array.hpp"
+#include "support/catch.hpp"
 
 namespace recorded {
 

@@ -7,10 +7,10 @@
 #include <string_view>
 #include <typeflow/typeflow.hpp>
 
-#include "capture.hpp"
-#include "catch.hpp"
 #include "recorded_array.hpp"
-#include "temporary_file.hpp"
+#include "support/capture.hpp"
+#include "support/catch.hpp"
+#include "support/temporary_file.hpp"
 
 namespace recorded {
 

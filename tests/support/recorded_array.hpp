@@ -13,7 +13,7 @@
 #include <typeflow/typeflow.hpp>
 #include <utility>
 
-#include "catch.hpp"
+#include "support/catch.hpp"
 
 namespace recorded {
 

@@ -33,7 +33,8 @@ class SerialSource {
     if (counter_ == &last_serial) return;
     fail(
         {"a node or a Session came from a shared library that has its own copy of typeflow's globals; link the "
-         "program with -rdynamic, and the library without -Bsymbolic or a version script that hides them"});
+         "program with -rdynamic, and the library without -Bsymbolic or a version script that hides them. On Windows "
+         "each DLL has its own copy, so pass only Arrays"});
   }
 
  private:

@@ -28,11 +28,13 @@ struct BoolByte {
 };
 
 /// The value of a stored element, exactly, in the widest type of its kind.
-constexpr double widen(std::floating_point auto value) { return value; }
+constexpr double widen(std::floating_point auto value) { return static_cast<double>(value); }
 constexpr std::int64_t widen(std::signed_integral auto value) { return value; }
 constexpr std::uint64_t widen(std::unsigned_integral auto value) { return value; }
 constexpr bool widen(BoolByte value) { return value.bits != 0; }
-constexpr double widen(BFloat16 value) { return std::bit_cast<float>(std::uint32_t{value.bits} << 16U); }
+constexpr double widen(BFloat16 value) {
+  return static_cast<double>(std::bit_cast<float>(std::uint32_t{value.bits} << 16U));
+}
 constexpr double widen(Float16 value) {
   const unsigned exponent = value.bits >> 10U & 0x1fU;
   const unsigned fraction = value.bits & 0x3ffU;
