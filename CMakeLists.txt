@@ -18,6 +18,7 @@ target_link_libraries(typeflow INTERFACE $<BUILD_INTERFACE:typeflow_dependencies
 
 set(typeflow_onnx_folder ${PROJECT_SOURCE_DIR}/tools)
 include(tools/cmake/onnx.cmake)
+include(tools/cmake/variants.cmake)
 
 if(TYPEFLOW_INSTALL)
   include(tools/cmake/install.cmake)

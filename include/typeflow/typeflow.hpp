@@ -12,6 +12,7 @@
 #include <typeflow/autodiff/jvp.hpp>
 #include <typeflow/building/tensor.hpp>
 #include <typeflow/core/array.hpp>
+#include <typeflow/core/member_limit.hpp>
 #include <typeflow/core/upto_array.hpp>
 #include <typeflow/ops/control/case.hpp>
 #include <typeflow/ops/control/cond.hpp>
@@ -85,6 +86,7 @@
 #include <typeflow/session/function.hpp>
 #include <typeflow/session/questions.hpp>
 #include <typeflow/session/session.hpp>
+#include <typeflow/simd/variants.hpp>
 #include <typeflow/text/tensor_text.hpp>
 #include <typeflow/train/assign_model.hpp>
 #include <typeflow/train/clip.hpp>

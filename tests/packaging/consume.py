@@ -1,5 +1,6 @@
 """Takes the library as a new user would, outside the checkout. The argument names the way; the rest go to CMake."""
 
+import hashlib
 import os
 import re
 import shutil
@@ -91,8 +92,13 @@ def fetched_install() -> None:
     refusal = attempt(*configure_command(ROOT, "refused", *LIBRARY_ONLY, *NOTHING_INSTALLED))
     if refusal.returncode == 0 or "typeflow needs hana" not in refusal.stdout:
         sys.exit(f"TYPEFLOW_FETCH=OFF should name what is missing:\n{refusal.stdout}")
+    archives = local_archives()
+    tampered = attempt(*configure_command(ROOT, "tampered", *LIBRARY_ONLY, *archives, f"-DTYPEFLOW_HANA_SHA256={0:064}"))
+    if tampered.returncode == 0 or "does not match" not in " ".join(tampered.stdout.split()):
+        sys.exit(f"An archive with another hash should be refused:\n{tampered.stdout}")
     prefix = Path("prefix").resolve()
-    run(*configure_command(ROOT, "library", *LIBRARY_ONLY, *local_archives()))
+    digest = hashlib.sha256(Path("HANA.tar").read_bytes()).hexdigest()
+    run(*configure_command(ROOT, "library", *LIBRARY_ONLY, *archives, f"-DTYPEFLOW_HANA_SHA256={digest}"))
     run("cmake", "--install", "library", "--prefix", prefix)
     shutil.rmtree("library")
     Path("io.cpp").write_text("#include <typeflow/io.hpp>\n", encoding="utf-8")
@@ -142,8 +148,33 @@ def standalone_header() -> None:
             sys.exit(f'The stand-alone header lacks the notice with "{notice}".')
 
 
+def boost_headers() -> None:
+    """A Boost with no package file, which CMake 4 passes over. A FindBoost that fails has any version do so."""
+    hidden = [f"-DCMAKE_MODULE_PATH={Path.cwd()}", f"-DBoost_ROOT={Path('prefix').resolve()}"]
+    Path("FindBoost.cmake").write_text("set(Boost_FOUND FALSE)\n", encoding="utf-8")
+    Path("prefix/include/boost").mkdir(parents=True)
+    Path("prefix/include/boost/hana.hpp").touch()
+    for version, is_taken in ((107300, False), (109000, True)):
+        Path("prefix/include/boost/version.hpp").write_text(f"#define BOOST_VERSION {version}\n", encoding="utf-8")
+        result = attempt(*configure_command(ROOT, "library", *LIBRARY_ONLY, *hidden))
+        if (result.returncode == 0) != is_taken or ("needs Boost 1.74" in result.stdout) == is_taken:
+            sys.exit(f"With Boost {version}:\n{result.stdout}")
+
+
+def variants() -> None:
+    """With no optimization nothing is inlined, so the variants have as many functions in common as they can."""
+    run(*configure_command(ROOT / "examples/many_processors", "build"))
+    run("cmake", "--build", "build")
+    here = "avx512" if "avx512bw" in Path("/proc/cpuinfo").read_text(encoding="utf-8").split() else ""
+    for processor, variant in (("qemu64", "baseline"), ("SandyBridge", "baseline"), ("Haswell", "avx2"), ("", here)):
+        printed = run(*(["qemu-x86_64", "-cpu", processor] if processor else []), "build/many_processors")
+        if f"{variant}: from -0.9640 to 0.9640\n" not in printed:
+            sys.exit(f"On {processor or 'this processor'}, {variant} should have run, and it printed:\n{printed}")
+
+
 WAYS: list[Callable[[], None]] = [
-    add_subdirectory, fetch_content, fetched_install, packages, single_header, standalone_header
+    add_subdirectory, fetch_content, fetched_install, packages, single_header, standalone_header, boost_headers,
+    variants,
 ]
 
 if __name__ == "__main__":

@@ -3,19 +3,38 @@
 include(FetchContent)
 
 option(TYPEFLOW_FETCH "Fetch the dependencies that are not installed" ON)
-set(TYPEFLOW_HANA_URL https://github.com/boostorg/hana/archive/refs/tags/boost-1.91.0.tar.gz CACHE STRING "Boost.Hana")
-set(TYPEFLOW_XSIMD_URL https://github.com/xtensor-stack/xsimd/archive/refs/tags/14.2.0.tar.gz CACHE STRING "xsimd")
-set(TYPEFLOW_JSON_URL https://github.com/nlohmann/json/archive/refs/tags/v3.12.0.tar.gz CACHE STRING "nlohmann/json")
-set(TYPEFLOW_CATCH2_URL https://github.com/catchorg/Catch2/archive/refs/tags/v2.13.10.tar.gz CACHE STRING "Catch2")
+
+# typeflow_pin(NAME URL SHA256) makes the options TYPEFLOW_<NAME>_URL and TYPEFLOW_<NAME>_SHA256.
+function(typeflow_pin name url sha256)
+  set(TYPEFLOW_${name}_URL "" CACHE STRING "An archive to use in place of ${url}")
+  set(TYPEFLOW_${name}_SHA256 "" CACHE STRING "The SHA-256 of TYPEFLOW_${name}_URL")
+  if(NOT TYPEFLOW_${name}_URL)
+    set(TYPEFLOW_${name}_URL ${url} PARENT_SCOPE)
+    set(TYPEFLOW_${name}_SHA256 ${sha256} PARENT_SCOPE)
+  endif()
+endfunction()
+
+typeflow_pin(HANA https://github.com/boostorg/hana/archive/boost-1.88.0.tar.gz
+  b755006ba15064c5a5cb801ae830b214230597960bcbe131c372529d8fbadefb)
+typeflow_pin(XSIMD https://github.com/xtensor-stack/xsimd/archive/14.2.0.tar.gz
+  21e841ab684b05331e81e7f782431753a029ef7b7d9d6d3ddab837e7782a40ee)
+typeflow_pin(JSON https://github.com/nlohmann/json/archive/v3.12.0.tar.gz
+  4b92eb0c06d10683f7447ce9406cb97cd4b453be18d7279320f7b2f025c10187)
+typeflow_pin(CATCH2 https://github.com/catchorg/Catch2/archive/v2.13.10.tar.gz
+  d54a712b7b1d7708bc7a819a8e6e47b2fde9536f487b89ccbca295072a7d9943)
 
 # typeflow_fetch(NAME OUTPUT_VARIABLE) unpacks the archive at TYPEFLOW_<NAME>_URL, and gives its folder.
 function(typeflow_fetch name folder)
   if(NOT TYPEFLOW_FETCH)
     message(FATAL_ERROR "typeflow needs ${name}. Install it, add it to CMAKE_PREFIX_PATH, or turn TYPEFLOW_FETCH on.")
   endif()
-  string(TOUPPER TYPEFLOW_${name}_URL url)
-  message(STATUS "typeflow: ${name} is not installed, so it comes from ${url}, ${${url}}")
-  FetchContent_Declare(typeflow_${name} URL "${${url}}" SOURCE_SUBDIR no_cmake)
+  string(TOUPPER TYPEFLOW_${name} option)
+  set(archive URL "${${option}_URL}")
+  if(${option}_SHA256)
+    list(APPEND archive URL_HASH SHA256=${${option}_SHA256})
+  endif()
+  message(STATUS "typeflow: ${name} is not installed, so it comes from ${option}_URL, ${${option}_URL}")
+  FetchContent_Declare(typeflow_${name} ${archive} SOURCE_SUBDIR no_cmake)
   FetchContent_MakeAvailable(typeflow_${name})
   set(${folder} ${typeflow_${name}_SOURCE_DIR} PARENT_SCOPE)
 endfunction()
@@ -29,7 +48,7 @@ macro(typeflow_fetch_dependency name)
   list(APPEND fetched_dependencies ${name})
 endmacro()
 
-find_package(Boost 1.74 QUIET)
+include(${CMAKE_CURRENT_LIST_DIR}/boost.cmake)
 if(Boost_FOUND)
   target_link_libraries(typeflow_dependencies INTERFACE Boost::headers)
 else()

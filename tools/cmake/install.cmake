@@ -27,7 +27,9 @@ install(EXPORT typeflowTargets NAMESPACE typeflow:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/typeflowConfig.cmake ${PROJECT_BINARY_DIR}/typeflowConfigVersion.cmake
         DESTINATION ${package_dir})
 
-install(FILES ${CMAKE_CURRENT_LIST_DIR}/onnx.cmake DESTINATION ${package_dir})
+foreach(module boost onnx variants)
+  install(FILES ${CMAKE_CURRENT_LIST_DIR}/${module}.cmake DESTINATION ${package_dir})
+endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/tools/typeflow_onnx DESTINATION ${CMAKE_INSTALL_DATADIR}/typeflow
         FILES_MATCHING PATTERN *.py PATTERN __pycache__ EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/tools/typeflow_printers.py DESTINATION ${CMAKE_INSTALL_DATADIR}/typeflow)

@@ -1,0 +1,45 @@
+# One program for many processors.
+include(CheckCXXSymbolExists)
+
+# typeflow_add_variants(TARGET SOURCE...)
+# Adds the sources to TARGET, and on x86-64 adds them again for AVX2 and for AVX-512, with all of TARGET's settings.
+function(typeflow_add_variants target)
+  if(NOT ARGN)
+    message(FATAL_ERROR "Write typeflow_add_variants(TARGET SOURCE...).")
+  endif()
+  target_sources(${target} PRIVATE ${ARGN})
+  set(CMAKE_REQUIRED_QUIET ON)
+  check_cxx_symbol_exists(__x86_64__ "" TYPEFLOW_IS_X86_64)
+  if(NOT TYPEFLOW_IS_X86_64)
+    return()
+  endif()
+
+  get_property(is_scheduled TARGET ${target} PROPERTY TYPEFLOW_VARIANT_SOURCES SET)
+  if(NOT is_scheduled)
+    cmake_language(EVAL CODE "cmake_language(DEFER DIRECTORY [[${CMAKE_SOURCE_DIR}]] CALL typeflow_append_variants ${target})")
+  endif()
+  foreach(source IN LISTS ARGN)
+    cmake_path(ABSOLUTE_PATH source)
+    set_property(TARGET ${target} APPEND PROPERTY TYPEFLOW_VARIANT_SOURCES ${source})
+  endforeach()
+endfunction()
+
+# Variants share no kernel, but they do share inline functions such as std::vector's, and the linker keeps the first
+# copy that it meets. So this runs when the project has named all its other sources, and goes from narrow to wide.
+function(typeflow_append_variants target)
+  set(avx2 -mavx2 -mfma)
+  set(avx512 ${avx2} -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl)
+  get_target_property(sources ${target} TYPEFLOW_VARIANT_SOURCES)
+  get_target_property(folder ${target} BINARY_DIR)
+  foreach(variant IN ITEMS avx2 avx512)
+    foreach(source IN LISTS sources)
+      list(FIND sources ${source} number)
+      cmake_path(GET source STEM name)
+      set(unit ${folder}/${target}_variants/${name}_${number}_${variant}.cpp)
+      file(CONFIGURE OUTPUT ${unit} CONTENT "#define TYPEFLOW_VARIANT @variant@\n#include \"@source@\"\n" @ONLY)
+      set_source_files_properties(${unit} TARGET_DIRECTORY ${target} PROPERTIES
+        COMPILE_OPTIONS "${${variant}}" SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+      target_sources(${target} PRIVATE ${unit})
+    endforeach()
+  endforeach()
+endfunction()
