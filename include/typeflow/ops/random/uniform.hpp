@@ -53,7 +53,7 @@ struct UniformFloats : Distribution {
 
   void set(const UniformOptions& options, Site site) {
     const double bounds[] = {options.minval, options.maxval};
-    constexpr double largest = std::numeric_limits<T>::max();
+    constexpr auto largest = static_cast<double>(std::numeric_limits<T>::max());
     if (find_non_finite(bounds, 2).any() || std::fabs(bounds[0]) > largest || std::fabs(bounds[1]) > largest)
       fail_at({"random_uniform", {}, site}, {"minval and maxval must be finite numbers of ", name_of(dtype_code<T>)});
     first = static_cast<T>(bounds[0]);
