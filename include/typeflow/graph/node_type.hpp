@@ -5,11 +5,9 @@
 #include <typeflow/core/spec.hpp>
 #include <typeflow/graph/digest.hpp>
 #include <typeflow/graph/traits.hpp>
+#include <typeflow/system/this_binary.hpp>
 
 namespace typeflow::detail {
-
-/// Its address tells one program or shared library, built for one instruction set, from another.
-TYPEFLOW_PER_TARGET [[gnu::visibility("hidden")]] inline constexpr char this_binary = 0;
 
 /// An operation as a value. Each binary has its own, so the address identifies the operation only within one.
 struct OpInfo : Traits {
