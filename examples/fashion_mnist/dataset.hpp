@@ -3,7 +3,6 @@
 
 #include <zlib.h>
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -13,13 +12,11 @@
 #include <string>
 #include <vector>
 
+#include "pictures.hpp"
+
 namespace fashion {
 
 inline constexpr const char* default_folder = "/usr/share/datasets/fashion-mnist";
-inline constexpr std::size_t side = 28;
-inline constexpr std::size_t pixels = side * side;
-inline constexpr std::array class_names{"T-shirt", "trouser", "pullover", "dress", "coat",
-                                        "sandal",  "shirt",   "sneaker",  "bag",   "ankle boot"};
 
 /// The bytes of an IDX file, which must have exactly these extents.
 inline std::vector<std::uint8_t> read_idx(const std::string& path, std::initializer_list<std::size_t> extents) {

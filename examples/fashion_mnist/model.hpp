@@ -6,7 +6,7 @@
 #include <typeflow/layers.hpp>
 #include <vector>
 
-#include "dataset.hpp"
+#include "pictures.hpp"
 
 namespace fashion {
 
@@ -26,14 +26,13 @@ struct Model {
 // [/model]
 
 /// The class of every picture.
-template <std::size_t Count>
-std::vector<std::size_t> classify(tf::Session& sess, const Model& model, const Dataset<Count>& data) {
+std::vector<std::size_t> classify(tf::Session& sess, const Model& model, const auto& data) {
   const auto images = tf::placeholder<"images", std::uint8_t, tf::upto<batch_size>, pixels>();
   const auto choose = sess.make_callable(tf::argmax<1>(model(images)), images);
 
   std::vector<std::size_t> classes;
-  for (std::size_t first = 0; first < Count; first += batch_size) {
-    for (const std::int64_t chosen : choose(data.pictures(first, std::min(batch_size, Count - first))))
+  for (std::size_t first = 0; first < data.size; first += batch_size) {
+    for (const std::int64_t chosen : choose(data.pictures(first, std::min(batch_size, data.size - first))))
       classes.push_back(static_cast<std::size_t>(chosen));
   }
   return classes;

@@ -3,8 +3,8 @@
 // second error that says what to do. Unlike our own macros it has to stay defined.
 #pragma once
 
-#define BOOST_HANA_DEFINE_STRUCT_IMPL_(...)                                                                      \
-  static_assert(false,                                                                                           \
-                "too many members for BOOST_HANA_DEFINE_STRUCT, which may take as few as 39: gather some in a "  \
-                "struct of their own, a std::tuple or a std::array");                                            \
+#define BOOST_HANA_DEFINE_STRUCT_IMPL_(...)                                                                     \
+  static_assert(false,                                                                                          \
+                "too many members for BOOST_HANA_DEFINE_STRUCT, which may take as few as 39: gather some in a " \
+                "struct of their own, a std::tuple or a std::array");                                           \
   static constexpr const char* too_many_members = BOOST_HANA_PP_STRINGIZE
