@@ -7,7 +7,6 @@
 #include <initializer_list>
 #include <limits>
 #include <span>
-#include <stdexcept>
 #include <tuple>
 #include <type_traits>
 #include <typeflow/typeflow.hpp>
@@ -26,7 +25,7 @@ inline constexpr T infinity = std::numeric_limits<T>::infinity();
 template <class T, std::size_t... Extents>
 typeflow::Array<T, Extents...> array(std::initializer_list<T> values) {
   typeflow::Array<T, Extents...> result{};
-  if (values.size() != result.size()) throw std::length_error("a recorded tensor does not fill its shape");
+  if (values.size() != result.size()) typeflow::detail::fail({"a recorded tensor does not fill its shape"});
   std::ranges::copy(values, result.data());
   return result;
 }
