@@ -166,7 +166,8 @@ def variants() -> None:
     run(*configure_command(ROOT / "examples/many_processors", "build"))
     run("cmake", "--build", "build")
     here = "avx512" if "avx512bw" in Path("/proc/cpuinfo").read_text(encoding="utf-8").split() else ""
-    for processor, variant in (("qemu64", "baseline"), ("SandyBridge", "baseline"), ("Haswell", "avx2"), ("", here)):
+    emulated = {"qemu64": "baseline", "SandyBridge": "baseline", "Haswell,-xsave": "baseline", "Haswell": "avx2"}
+    for processor, variant in {**emulated, "": here}.items():
         printed = run(*(["qemu-x86_64", "-cpu", processor] if processor else []), "build/many_processors")
         if f"{variant}: from -0.9640 to 0.9640\n" not in printed:
             sys.exit(f"On {processor or 'this processor'}, {variant} should have run, and it printed:\n{printed}")

@@ -23,12 +23,16 @@ enum class Variant : std::uint8_t { baseline, avx2, avx512 };
 template <class Function>
 decltype(auto) with_best_variant(Function&& function) {
 #if TYPEFLOW_X86 && defined(__x86_64__)
-  const auto processor = xsimd::available_architectures();
-  if (processor.avx && processor.fma3_avx2) {
-    if (processor.avx512f && processor.avx512cd && processor.avx512dq && processor.avx512bw)
-      return function(std::integral_constant<Variant, Variant::avx512>{});
-    return function(std::integral_constant<Variant, Variant::avx2>{});
-  }
+  const auto has = xsimd::available_architectures();
+  bool has_avx2 = has.fma3_avx2;
+  bool has_avx512 = has_avx2 && has.avx512f && has.avx512cd && has.avx512dq && has.avx512bw;
+#if XSIMD_VERSION_MAJOR < 13  // It does not ask whether the operating system saves the wide registers.
+  __builtin_cpu_init();
+  has_avx2 = has_avx2 && __builtin_cpu_supports("avx2");
+  has_avx512 = has_avx512 && __builtin_cpu_supports("avx512f");
+#endif
+  if (has_avx512) return function(std::integral_constant<Variant, Variant::avx512>{});
+  if (has_avx2) return function(std::integral_constant<Variant, Variant::avx2>{});
 #endif
   return function(std::integral_constant<Variant, Variant::baseline>{});
 }
