@@ -72,12 +72,12 @@ class FloatModeSwitch {
   /// Whether the caller is in the kernels' mode already.
   [[gnu::always_inline]] bool is_needless() const { return caller_flushes_ && FloatMode::still_flushes(); }
 
+  /// Setting the register takes no time on some processors, unless the new value has to wait for a read of it. So the
+  /// read only confirms the modes that the last call found.
   void enter() {
-    callers_ = FloatMode::current();
-    const FloatMode wanted{(callers_.bits & ~FloatMode::flush_bits) | wanted_bits_};
-    differs_ = wanted.bits != callers_.bits;
-    caller_flushes_ = !differs_ && wanted_bits_ != 0;
-    if (differs_) wanted.apply();
+    if (const FloatMode now = FloatMode::current(); now.bits != callers_.bits) [[unlikely]]
+      learn(now);
+    if (differs_) kernels_.apply();
   }
 
   void leave() const {
@@ -85,8 +85,19 @@ class FloatModeSwitch {
   }
 
  private:
-  decltype(FloatMode::bits) wanted_bits_ = FloatMode::flush_bits;
-  FloatMode callers_;
+  using Bits = decltype(FloatMode::bits);
+
+  void learn(FloatMode callers) {
+    callers_ = callers;
+    kernels_ = {(callers.bits & ~FloatMode::flush_bits) | wanted_bits_};
+    differs_ = kernels_.bits != callers.bits;
+    caller_flushes_ = !differs_ && wanted_bits_ != 0;
+  }
+
+  Bits wanted_bits_ = FloatMode::flush_bits;
+  /// At first, a value that the register never has.
+  FloatMode callers_{~Bits{0}};
+  FloatMode kernels_;
   bool differs_ = false;
   /// As the register was when it was last read. An audio host sets it so for good.
   bool caller_flushes_ = false;
