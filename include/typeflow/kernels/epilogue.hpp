@@ -135,7 +135,8 @@ class EpilogueKernel {
     }
   };
 
-  TYPEFLOW_INTERLEAVED static void finish(const Arguments& arguments, T* output, auto share) {
+  /// Inlined into a small product's kernel, it would not be interleaved.
+  TYPEFLOW_INTERLEAVED [[gnu::noinline]] static void finish(const Arguments& arguments, T* output, auto share) {
     evaluate<Region>(WithStoredProduct{{.addresses = arguments.addresses}, output}, output, share);
   }
 };
