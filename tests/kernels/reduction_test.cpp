@@ -51,6 +51,9 @@ TEST_CASE("sums along rows") {
   check_sum<1>(scrambled<float, 37, 10>());
   check_sum<1>(scrambled<float, 37, 3>());
   check_sum<1>(scrambled<double, 19, 2>());
+  check_sum<1>(scrambled<float, 21, 13>());
+  // Each row starts at another lane.
+  check_sum<1>(scrambled<float, 17, 397>());
   check_max<1>(scrambled<std::int32_t, 35, 4>() - 20);
   check_sum<-1>(scrambled<double, 19, 83>());
   check_sum<0, 2>(scrambled<float, 70, 17, 5>());

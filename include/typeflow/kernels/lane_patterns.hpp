@@ -33,18 +33,4 @@ template <std::size_t Count>
   }(std::make_index_sequence<Count>{});
 }
 
-/// One column of a matrix that is `Width` wide, and whose rows fill `Width` Packs.
-template <std::size_t Column, std::size_t Width, std::size_t Last = Width - 1, class P>
-[[gnu::always_inline]] inline P column_of(const P* packs) {
-  return [packs]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
-    if constexpr (Last == 1) {
-      return simd::shuffle<((I * Width + Column) % (2 * P::lanes))...>(packs[0], packs[1]);
-    } else {
-      return simd::shuffle<((I * Width + Column) / P::lanes == Last ? P::lanes + (I * Width + Column) % P::lanes
-                                                                    : I)...>(column_of<Column, Width, Last - 1>(packs),
-                                                                             packs[Last]);
-    }
-  }(std::make_index_sequence<P::lanes>{});
-}
-
 }  // namespace typeflow::detail

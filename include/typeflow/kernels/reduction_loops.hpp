@@ -4,6 +4,7 @@
 #include <bit>
 #include <concepts>
 #include <cstddef>
+#include <utility>
 
 #include <typeflow/kernels/elementwise.hpp>
 #include <typeflow/kernels/lane_patterns.hpp>
@@ -11,8 +12,8 @@
 #include <typeflow/kernels/region.hpp>
 #include <typeflow/simd/simd.hpp>
 
-// The loops that reductions are made of. `R` is a Reducer, `P` a Pack, and `Count` the lanes that one read fills. Each
-// element is read exactly once, so a reader may also store what it computes.
+// The loops that reductions are made of. `R` is a Reducer, `P` a Pack, and `Count` the lanes that one read fills. All
+// but the skewed one read each element exactly once, so a reader may also store what it computes.
 namespace typeflow::detail {
 
 template <std::size_t Index, class Op, class S, class First, class... Rest>
@@ -111,6 +112,30 @@ template <class R, class P, std::size_t Length, std::size_t Count>
   return total;
 }
 
+/// As `fold_along_row`, for a long row of floats that starts `skew` elements into a vector of its tensor. A load that
+/// spans two lines of the cache is slow, so only the row's ends are read that way.
+template <class R, class P, std::size_t Length>
+[[gnu::always_inline]] inline P fold_along_skewed_row(const auto& read, std::size_t skew) {
+  using T = typename P::value_type;
+  constexpr Lanes<P::lanes> lanes;
+  constexpr std::size_t middle = (Length - lanes + 1) / lanes * lanes;
+  const P lane = []<std::size_t... Lane>(std::index_sequence<Lane...>) __attribute__((always_inline)) {
+    return P::from_raw(simd::Vector<T>{static_cast<T>(Lane)...});
+  }(std::make_index_sequence<lanes>{});
+
+  const std::size_t head = (lanes - skew) % lanes;
+  const P head_size = static_cast<int>(head);
+  const P first = simd::select(lane < head_size, read(0, lanes), identity_pack<R, P>());
+  // The last two vectors hold what is left, and some of the middle.
+  const auto rest = [&](std::size_t column) __attribute__((always_inline)) {
+    const int past_middle = static_cast<int>(column - middle);
+    return simd::select(lane + past_middle >= head_size, read(column, lanes), identity_pack<R, P>());
+  };
+  const P total = fold_along_row<R, P, middle, lanes>(
+      [&](std::size_t column, auto count) __attribute__((always_inline)) { return read(head + column, count); });
+  return R::combine(total, R::combine(R::combine(first, rest(Length - 2 * lanes)), rest(Length - lanes)));
+}
+
 /// Every lane holds the combination of the lanes of `pack`, in which those from `Used` on hold the identity.
 template <class R, std::size_t Used, class P>
 [[gnu::always_inline]] inline P across_lanes(P pack) {
@@ -131,20 +156,21 @@ template <class R, class P, std::size_t Size = P::lanes>
 
 /// Reduces `Rows` rows of `Width` elements to one, several vectors of columns at a time. `row(r)` gives a reader, and
 /// `write(column, lanes, total)` takes the results.
-template <class R, class P, std::size_t Rows, std::size_t Width, std::size_t Count>
-[[gnu::always_inline]] inline void fold_down_columns(auto row, auto write) {
+template <class R, class P, std::size_t Rows, std::size_t Width, std::size_t Count, class Part = Alone>
+[[gnu::always_inline]] inline void fold_down_columns(auto row, auto write, Part share = {}) {
   constexpr std::size_t band = simd::register_count / 4 * Count;
-  for_each_vector<Width, band>([&]<std::size_t Band>(std::size_t first, Lanes<Band>) __attribute__((always_inline)) {
-    constexpr std::size_t size = (Band + Count - 1) / Count;
-    const auto totals = combine_terms<R, P, size, Rows>([&](std::size_t r) __attribute__((always_inline)) {
-      return [first, read = row(r)]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
-        return read(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{});
-      };
-    });
-    for_each_register<size>([&]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
-      write(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{}, totals.packs[I]);
-    });
-  });
+  for_each_vector<Width, band>(
+      share, [&]<std::size_t Band>(std::size_t first, Lanes<Band>) __attribute__((always_inline)) {
+        constexpr std::size_t size = (Band + Count - 1) / Count;
+        const auto totals = combine_terms<R, P, size, Rows>([&](std::size_t r) __attribute__((always_inline)) {
+          return [first, read = row(r)]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
+            return read(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{});
+          };
+        });
+        for_each_register<size>([&]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
+          write(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{}, totals.packs[I]);
+        });
+      });
 }
 
 }  // namespace typeflow::detail

@@ -32,7 +32,7 @@ struct Reduce : Computed {
     return {};
   }
   template <class Region>
-  static constexpr KernelInfo kernel{&ReductionKernel<R, Axes, Region>::run};
+  static constexpr KernelInfo kernel = ReductionKernel<R, Axes, Region>::kernel;
 };
 
 /// The shape of `X` with ones along `Axes`.
