@@ -96,6 +96,13 @@ TEST_CASE("conv2d and its gradients agree with plain loops") {
   check_convolution<Floats<1, 2, 3, 1>, Floats<5, 5, 1, 1>, Floats<1, 1, 2, 1>, nn::strides{2, 2}, nn::same>({1, 2});
 }
 
+TEST_CASE("at a stride of 1, the gradient for the images is a convolution with the filter mirrored") {
+  constexpr nn::padding padding{{1, 0}, {1, 3}};
+  STATIC_REQUIRE(tf::detail::is_worth_mirroring(tf::detail::slide({2, 9, 12, 17}, {2, 3}, {1, 1}, padding, {1, 2}), 5));
+  check_convolution<Floats<2, 9, 12, 17>, Floats<2, 3, 17, 5>, Floats<2, 9, 12, 5>, nn::strides{1, 1}, padding,
+                    nn::dilations{1, 2}>({1, 1});
+}
+
 TEST_CASE("groups, and padding that is wider than the window") {
   check_convolution<Floats<2, 9, 40, 27>, Floats<2, 3, 9, 33>, Floats<2, 6, 39, 33>, nn::strides{2, 1},
                     nn::padding{{3, 1}, {0, 1}}>({3, 0});

@@ -1,11 +1,17 @@
 // A Session's threads change no result. Three of them leave uneven shares, and 37 leave some with none.
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
+#include <functional>
+#include <numeric>
 #include <span>
 #include <tuple>
+#include <vector>
 
 #include <typeflow/typeflow.hpp>
 
 #include "support/catch.hpp"
+#include "support/naive.hpp"
 
 namespace {
 
@@ -16,15 +22,22 @@ auto noise() {
   return tf::constant(tf::Session().run(tf::random_uniform<float, Extents...>()));
 }
 
+/// Returns the value of `graph`, of whose kernels at least `divisible` must be so.
 template <class Graph>
-void check_any_number_of_threads(const Graph& graph) {
-  REQUIRE(tf::detail::recipe_table<tf::detail::FetchedTypes<Graph>, tf::detail::TypeList<>>.back().is_divisible);
+auto check_any_number_of_threads(const Graph& graph, long divisible = 1) {
+  const auto& recipes = tf::detail::recipe_table<tf::detail::FetchedTypes<Graph>, tf::detail::TypeList<>>;
+  REQUIRE(std::ranges::count_if(recipes, &tf::detail::Recipe::is_divisible) >= divisible);
   const auto expected = tf::Session().run(graph);
   for (const int threads : {2, 3, 37}) {
     CAPTURE(threads);
     const bool is_same = tf::Session({.threads = threads}).run(graph) == expected;
     CHECK(is_same);
   }
+  return expected;
+}
+
+double dot(const auto& a, const auto& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus{}, std::multiplies<double>{});
 }
 
 TEST_CASE("threads share a product by rows, by columns or by batch") {
@@ -48,6 +61,42 @@ TEST_CASE("threads share an elementwise loop, along it or across its rows") {
   const auto x = noise<1001, 257>();
   check_any_number_of_threads(tf::tanh(x));
   check_any_number_of_threads(tf::tanh(x + noise<257>()));
+}
+
+TEST_CASE("threads share a reduction, by its results or by pieces of its terms") {
+  const auto values = naive::scrambled<float, 19, 1031, 29>() / 3;
+  const auto x = tf::constant(values);
+  const auto sums =
+      check_any_number_of_threads(std::tuple{tf::reduce_sum(x), tf::reduce_sum<0, 1>(x), tf::reduce_sum<1, 2>(x),
+                                             tf::reduce_sum<2>(x), tf::reduce_sum<0>(x)},
+                                  5);
+
+  const auto check_sums = [&](const auto& totals, std::size_t run) {
+    std::vector<double> exact(totals.size());
+    for (std::size_t i = 0; i != values.size(); ++i) exact[i / run % exact.size()] += values[i];
+    CHECK(std::ranges::equal(totals, exact, [](double a, double b) { return std::abs(a - b) < 0.01; }));
+  };
+  check_sums(std::get<0>(sums), 1);
+  check_sums(std::get<1>(sums), 1);
+  check_sums(std::get<2>(sums), std::size_t{1031} * 29);
+  check_sums(std::get<3>(sums), 29);
+  check_sums(std::get<4>(sums), 1);
+}
+
+TEST_CASE("threads share a convolution's gradients, a pool and its gradient") {
+  const auto images = naive::scrambled<float, 11, 35, 36, 7>() / 3;
+  const auto filter = naive::scrambled<float, 3, 3, 7, 33>() / 7;
+  const auto x = tf::constant(images);
+  const auto w = tf::constant(filter);
+  const auto y = tf::nn::max_pool<tf::nn::window{3, 3}, tf::nn::strides{1, 1}, tf::nn::same>(
+      tf::nn::conv2d<tf::nn::strides{2, 2}, tf::nn::same>(x, w));
+  const auto [output, for_images, for_filter] =
+      check_any_number_of_threads(std::tuple_cat(std::tuple{y}, tf::gradients(y, std::tuple{x, w})), 5);
+
+  // The output is proportional to the images, and to the filter.
+  const double total = std::accumulate(output.begin(), output.end(), 0.0);
+  CHECK(dot(for_images, images) == Approx(total).epsilon(1e-5));
+  CHECK(dot(for_filter, filter) == Approx(total).epsilon(1e-5));
 }
 
 TEST_CASE("threads share the chunks of live rows, and packed weights change no result") {

@@ -92,10 +92,13 @@ struct CorrelationOfGradient : Op {
   template <class Region>
   static void run(const Arguments& arguments) {
     Op::template run<Region>(arguments);
-    leave_out_zero_terms<Op, First, Second, Region>(arguments, arguments.get<typename Region::dtype>(2), Alone{});
+    leave_out_zero_terms<Op, First, Second, Region>(arguments, arguments.get<typename Region::dtype>(2),
+                                                    share_if<ordinary<Region>.is_divisible>(arguments.share));
   }
   template <class Region>
-  static constexpr KernelInfo kernel{.run = &run<Region>, .scratch_bytes = Op::template kernel<Region>.scratch_bytes};
+  static constexpr KernelInfo ordinary = Op::template kernel<Region>;
+  template <class Region>
+  static constexpr KernelInfo kernel{&run<Region>, ordinary<Region>.scratch_bytes, ordinary<Region>.is_divisible};
 };
 
 /// What a pullback means by `Op`, when the operands that are marked come from its gradient. At least one does.

@@ -12,13 +12,13 @@
 // write the matrix of windows out, for one group and one band of rows at a time.
 namespace typeflow::detail {
 
-/// Enough rows of windows for a product to run at full speed. A band that divides the rows needs only one product to
-/// be compiled.
-constexpr std::size_t band_of(const Windows& windows) {
-  if (windows.count() == 0) return 1;
-  const std::size_t least = std::min(pieces_of(128, windows.x.output), windows.rows());
-  for (std::size_t rows = least; rows <= 3 * least; ++rows) {
-    if (windows.rows() % rows == 0) return rows;
+/// How many of `parts`, each of `windows` windows, are enough for a product to run at full speed. A band that divides
+/// the parts needs only one product to be compiled.
+constexpr std::size_t band_of(std::size_t parts, std::size_t windows) {
+  if (parts * windows == 0) return 1;
+  const std::size_t least = std::min(pieces_of(128, windows), parts);
+  for (std::size_t band = least; band <= 3 * least; ++band) {
+    if (parts % band == 0) return band;
   }
   return least;
 }
@@ -31,7 +31,7 @@ struct ConvolutionGroup {
   static constexpr Windows windows{W.batch, W.y, W.x, W.channels / Groups};
   static constexpr std::size_t filters = Filters / Groups;
   static constexpr std::size_t depth = W.taps() * windows.channels;
-  static constexpr std::size_t band = band_of(W);
+  static constexpr std::size_t band = band_of(W.rows(), W.x.output);
   static constexpr std::size_t matrix_size = whole_vectors<P, band * W.x.output * depth>;
 
   static constexpr std::size_t room_for_columns(std::size_t rows) {
@@ -110,10 +110,13 @@ class ConvolutionToFilter {
   static constexpr std::size_t scratch_size =
       product_at + std::max(Band<Group::band>::scratch_size, Band<W.rows() % Group::band>::scratch_size);
 
-  static void run(const T* images, const T* grad, T* filter, T* scratch) {
+  static constexpr std::size_t bands = pieces_of(W.rows(), Group::band);
+
+  /// Sums only the bands that fall to `share`.
+  static void run(const T* images, const T* grad, T* filter, T* scratch, auto share) {
     std::fill_n(filter, Group::depth * Filters, T{0});
     for (std::size_t group = 0; group != Groups; ++group) {
-      for_each_vector<W.rows(), Group::band>([=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+      for_each_vector<W.rows(), Group::band>(share, [=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
         collect(images + group * Group::windows.channels, row, Rows, scratch);
         const T* const slopes =
             Group::template columns<Rows * W.x.output>(grad + row * W.x.output * Filters, group, scratch + grad_at);

@@ -101,8 +101,10 @@ template <class P, Windows W>
 struct DepthwiseToFilter {
   using T = typename P::value_type;
   static constexpr std::size_t scratch_size = W.taps() * W.channels;
+  static constexpr std::size_t bands = W.rows();
 
-  static void run(const T* images, const T* grad, T* filter, T* partial) {
+  /// Sums only the rows that fall to `share`.
+  static void run(const T* images, const T* grad, T* filter, T* partial, auto share) {
     const auto add_window = [=]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
       const P slope = simd::load<Count>(grad + window.index * W.channels + channel);
       window.for_each_tap([=](std::size_t tap, std::size_t offset) {
@@ -110,7 +112,7 @@ struct DepthwiseToFilter {
       });
     };
     std::fill_n(filter, scratch_size, T{0});
-    for (std::size_t row = 0; row != W.rows(); ++row) {
+    for (std::size_t row = share.first(bands); row != share.last(bands); ++row) {
       std::fill_n(partial, scratch_size, T{0});
       for_each_window<P, W>(add_window, row, 1);
       for_each_vector<scratch_size, P::lanes>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {

@@ -15,10 +15,14 @@ class Pooling {
   using T = typename P::value_type;
 
  public:
+  /// Threads take whole images. Operands of this size are in no near cache, so a tap takes several instructions' time.
+  static constexpr bool is_divisible = W.batch > 1 &&
+                                       is_worth_threads(W.count() * W.taps() * pieces_of(W.channels, P::lanes) * 8);
+
   /// Images -> output.
   [[gnu::flatten]] static void maximum(const Arguments& arguments) {
-    for_each_window<P, W>([images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
-                              Window<W> window, std::size_t channel, Lanes<Count>) {
+    visit(arguments.share, [images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
+                               Window<W> window, std::size_t channel, Lanes<Count>) {
       simd::store<Count>(output + window.index * W.channels + channel, largest<Count>(window, images + channel));
     });
   }
@@ -26,34 +30,34 @@ class Pooling {
   /// Images, values shaped as the output -> each value added where its window's maximum is.
   [[gnu::flatten]] static void spread_to_maximum(const Arguments& arguments) {
     T* const result = arguments.get<T>(2);
-    std::fill_n(result, W.batch * W.image_size(), T{0});
-    for_each_window<P, W>([images = arguments.get<const T>(0), values = arguments.get<const T>(1),
-                           result]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
-      const P value = simd::load<Count>(values + window.index * W.channels + channel);
-      find_maximum<Count>(window, images + channel, [=](std::size_t offset, simd::Mask<T> is_here) {
-        add_to<Count>(result + offset + channel, simd::select(is_here, value, 0));
-      });
-    });
+    spread(arguments.share, result,
+           [images = arguments.get<const T>(0), values = arguments.get<const T>(1), result]<std::size_t Count>(
+               Window<W> window, std::size_t channel, Lanes<Count>) {
+             const P value = simd::load<Count>(values + window.index * W.channels + channel);
+             find_maximum<Count>(window, images + channel, [=](std::size_t offset, simd::Mask<T> is_here) {
+               add_to<Count>(result + offset + channel, simd::select(is_here, value, 0));
+             });
+           });
   }
 
   /// Images, values shaped as the images -> the value from where each window's maximum is.
   [[gnu::flatten]] static void pick_at_maximum(const Arguments& arguments) {
-    for_each_window<P, W>(
-        [images = arguments.get<const T>(0), values = arguments.get<const T>(1),
-         result = arguments.get<T>(2)]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
-          P picked = 0;
-          find_maximum<Count>(window, images + channel, [&](std::size_t offset, simd::Mask<T> is_here) {
-            picked = simd::select(is_here, simd::load<Count>(values + offset + channel), picked);
+    visit(arguments.share,
+          [images = arguments.get<const T>(0), values = arguments.get<const T>(1),
+           result = arguments.get<T>(2)]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
+            P picked = 0;
+            find_maximum<Count>(window, images + channel, [&](std::size_t offset, simd::Mask<T> is_here) {
+              picked = simd::select(is_here, simd::load<Count>(values + offset + channel), picked);
+            });
+            simd::store<Count>(result + window.index * W.channels + channel, picked);
           });
-          simd::store<Count>(result + window.index * W.channels + channel, picked);
-        });
   }
 
   /// Images -> output.
   template <bool CountsPadding>
   [[gnu::flatten]] static void average(const Arguments& arguments) {
-    for_each_window<P, W>([images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
-                              Window<W> window, std::size_t channel, Lanes<Count>) {
+    visit(arguments.share, [images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
+                               Window<W> window, std::size_t channel, Lanes<Count>) {
       P sum = 0;
       window.for_each_tap(
           [&](std::size_t, std::size_t offset) { sum += simd::load<Count>(images + offset + channel); });
@@ -65,16 +69,32 @@ class Pooling {
   template <bool CountsPadding>
   [[gnu::flatten]] static void spread_evenly(const Arguments& arguments) {
     T* const result = arguments.get<T>(1);
-    std::fill_n(result, W.batch * W.image_size(), T{0});
-    for_each_window<P, W>([values = arguments.get<const T>(0), result]<std::size_t Count>(
-                              Window<W> window, std::size_t channel, Lanes<Count>) {
-      const P share =
-          simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
-      window.for_each_tap([=](std::size_t, std::size_t offset) { add_to<Count>(result + offset + channel, share); });
-    });
+    spread(arguments.share, result,
+           [values = arguments.get<const T>(0), result]<std::size_t Count>(Window<W> window, std::size_t channel,
+                                                                           Lanes<Count>) {
+             const P share =
+                 simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
+             window.for_each_tap(
+                 [=](std::size_t, std::size_t offset) { add_to<Count>(result + offset + channel, share); });
+           });
   }
 
  private:
+  /// Calls `body` for the windows of the images that fall to `share`.
+  static void visit(Share share, auto body) {
+    const auto own = share_if<is_divisible>(share);
+    const std::size_t first = own.first(W.batch);
+    for_each_window<P, W>(body, first * W.y.output, (own.last(W.batch) - first) * W.y.output);
+  }
+
+  /// The same for a `body` that adds to `images`. Each is zeroed just before its turn, and so is still in the cache.
+  static void spread(Share share, T* images, auto body) {
+    for_each_vector<W.batch, 1>(share_if<is_divisible>(share), [=](std::size_t image, auto) {
+      std::fill_n(images + image * W.image_size(), W.image_size(), T{0});
+      for_each_window<P, W>(body, image * W.y.output, W.y.output);
+    });
+  }
+
   template <bool CountsPadding>
   static P counted_taps(Window<W> window) {
     if (CountsPadding) return static_cast<T>(W.taps());

@@ -29,6 +29,9 @@ struct PoolingTo : Computed {
   }
 };
 
+template <class Region, Windows W>
+using PoolingFor = Pooling<simd::Pack<typename Region::dtype>, W>;
+
 template <Windows W>
 struct PickAtMaximum;
 
@@ -38,8 +41,8 @@ struct SpreadToMaximum : PoolingTo<W.input_dims()> {
   static constexpr Traits traits{.name = "max_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadToMaximum<W.with_batch(Rows)>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::spread_to_maximum};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::spread_to_maximum, .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
     return std::tuple{zeros_like(images), make<PickAtMaximum<W>>(Site{}, images, grad)};
   }
@@ -50,8 +53,8 @@ struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
   static constexpr Traits traits{.name = "max_pool_grad_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = PickAtMaximum<W.with_batch(Rows)>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::pick_at_maximum};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::pick_at_maximum, .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
     return std::tuple{zeros_like(images), make<SpreadToMaximum<W>>(Site{}, images, grad)};
   }
@@ -62,8 +65,8 @@ struct MaxPool : PoolingTo<W.output_dims(W.channels)> {
   static constexpr Traits traits{.name = "max_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = MaxPool<W.with_batch(Rows)>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::maximum};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::maximum, .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images) {
     return make<SpreadToMaximum<W>>(Site{}, images, grad);
   }
@@ -78,9 +81,9 @@ struct SpreadEvenly : PoolingTo<W.input_dims()> {
   static constexpr Traits traits{.name = "avg_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadEvenly<W.with_batch(Rows), CountsPadding>;
-  template <class Region>
-  static constexpr KernelInfo kernel{
-      &Pooling<simd::Pack<typename Region::dtype>, W>::template spread_evenly<CountsPadding>};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::template spread_evenly<CountsPadding>,
+                                     .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*values*/) {
     return make<AvgPool<W, CountsPadding>>(Site{}, grad);
   }
@@ -91,8 +94,9 @@ struct AvgPool : PoolingTo<W.output_dims(W.channels)> {
   static constexpr Traits traits{.name = "avg_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = AvgPool<W.with_batch(Rows), CountsPadding>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::template average<CountsPadding>};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::template average<CountsPadding>,
+                                     .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*images*/) {
     return make<SpreadEvenly<W, CountsPadding>>(Site{}, grad);
   }

@@ -12,7 +12,9 @@
 #include <typeflow/kernels/convolution_depthwise.hpp>
 #include <typeflow/kernels/convolution_winograd.hpp>
 #include <typeflow/kernels/convolution_winograd_backward.hpp>
+#include <typeflow/kernels/gradient_shares.hpp>
 #include <typeflow/lowering/recipes.hpp>
+#include <typeflow/ops/convolution/mirrored.hpp>
 
 // A convolution is linear in its images and in its filter. So it and its two gradients are three operations whose
 // derivatives are each other, to any order. A `Kind` gives the shapes and the three kernels.
@@ -80,8 +82,8 @@ struct WithinChannels : ConvolutionShapes<W, Filter, W.channels> {
   struct ToFilter : DepthwiseToFilter<P, W> {};
 };
 
-/// A gradient of a convolution, by a kernel of the form of `MatrixProduct`.
-template <template <class> class Method, class Result>
+/// A gradient of a convolution, by one of the kernels of gradient_shares.hpp.
+template <template <class, class> class Shared, class Kind, class Result>
 struct Bilinear : Computed {
   template <class A, class B>
   static constexpr Spec<typename A::dtype, Result> infer(A, B) {
@@ -89,21 +91,25 @@ struct Bilinear : Computed {
   }
 
   template <class Region, class T = typename Region::dtype>
-  static constexpr std::size_t scratch_bytes = [] {
-    if constexpr (Result::size != 0) return Method<simd::Pack<T>>::scratch_size * sizeof(T);
-    return std::size_t{0};
-  }();
-
-  template <class Region, class T = typename Region::dtype>
   static void run([[maybe_unused]] const Arguments& arguments) {
     if constexpr (Result::size != 0) {
-      Method<simd::Pack<T>>::run(arguments.get<const T>(0), arguments.get<const T>(1), arguments.get<T>(2),
-                                 scratch_bytes<Region> == 0 ? nullptr : arguments.get<T>(3));
+      using Method = Shared<Kind, simd::Pack<T>>;
+      T* const scratch = Method::scratch_size == 0 ? nullptr : arguments.get<T>(3);
+      Method::run(arguments.get<const T>(0), arguments.get<const T>(1), arguments.get<T>(2),
+                  scratch + arguments.share.index * (arguments.bytes / sizeof(T)), scratch,
+                  share_if<Method::is_divisible>(arguments.share));
     }
   }
 
-  template <class Region>
-  static constexpr KernelInfo kernel{.run = &run<Region>, .scratch_bytes = scratch_bytes<Region>};
+  template <class Region, class T = typename Region::dtype>
+  static constexpr KernelInfo kernel = [] {
+    if constexpr (Result::size == 0) {
+      return KernelInfo{&run<Region>};
+    } else {
+      using Method = Shared<Kind, simd::Pack<T>>;
+      return KernelInfo{&run<Region>, Method::scratch_size * sizeof(T), Method::is_divisible};
+    }
+  }();
 };
 
 /// An empty result needs no kernel, and has none.
@@ -154,6 +160,21 @@ template <class Kind>
 struct ImagesGradient;
 template <class Kind>
 struct FilterGradient;
+template <class Kind>
+struct Convolve;
+
+/// The output's gradient, filter -> the images' gradient.
+template <class Kind>
+auto images_gradient(Kind, const auto& grad, const auto& filter) {
+  return make<ImagesGradient<Kind>>(Site{}, grad, filter);
+}
+template <Windows W, class Filter, std::size_t Filters>
+  requires(is_worth_mirroring(W, Filters))
+auto images_gradient(AcrossChannels<W, Filter, Filters, 1>, const auto& grad, const auto& filter) {
+  const auto turned = mirrored_filter(filter);
+  using Mirrored = AcrossChannels<mirrored(W, Filters), typename decltype(turned)::shape, W.channels, 1>;
+  return make<Convolve<Mirrored>>(Site{}, grad, turned);
+}
 
 /// Images, filter -> output.
 template <class Kind>
@@ -171,14 +192,13 @@ struct Convolve : Product {
   using Method = ConvolutionMethod<Kind, Region>;
 
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& filter) {
-    return std::tuple{make<ImagesGradient<Kind>>(Site{}, grad, filter),
-                      make<FilterGradient<Kind>>(Site{}, images, grad)};
+    return std::tuple{images_gradient(Kind{}, grad, filter), make<FilterGradient<Kind>>(Site{}, images, grad)};
   }
 };
 
 /// The output's gradient, filter -> the images' gradient.
 template <class Kind>
-struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind::images>())> {
+struct ImagesGradient : Bilinear<ImagesGradientKernel, Kind, decltype(to_shape<Kind::images>())> {
   static constexpr Traits traits{.name = "convolution_backprop_input", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = ImagesGradient<typename Kind::template with_rows<Rows>>;
@@ -189,7 +209,7 @@ struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind
 
 /// Images, the output's gradient -> the filter's gradient.
 template <class Kind>
-struct FilterGradient : Bilinear<Kind::template ToFilter, decltype(to_shape<Kind::filter>())> {
+struct FilterGradient : Bilinear<FilterGradientKernel, Kind, decltype(to_shape<Kind::filter>())> {
   static constexpr Traits traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
   template <std::size_t Rows>
   using with_rows = FilterGradient<typename Kind::template with_rows<Rows>>;
