@@ -35,7 +35,8 @@ file(GLOB peer_sources CONFIGURE_DEPENDS peers/*.cpp)
 typeflow_contender(eigen eigen-${compiler} ${peer_sources})
 target_link_libraries(eigen PRIVATE Eigen3::Eigen)
 
-typeflow_contender(openblas openblas-${compiler} peers/networks.cpp peers/products.cpp peers/training.cpp)
+typeflow_contender(openblas openblas-${compiler}
+  peers/convolutions.cpp peers/networks.cpp peers/products.cpp peers/training.cpp)
 target_compile_definitions(openblas PRIVATE EIGEN_USE_BLAS)
 target_include_directories(openblas SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
 target_link_libraries(openblas PRIVATE Eigen3::Eigen ${OpenBLAS_LIBRARIES})

@@ -57,6 +57,25 @@ bool sweep_convolutions(auto row_for) {
   return true;
 }
 
+/// Single layers of real networks: the side of the image, its channels, the filters, their side, and the stride.
+bool sweep_convolution_layers(auto row_for) {
+  const char* const kind = "conv";
+  add_shape<224, 3, 32, 3, 2>(kind, row_for);
+  add_shape<56, 64, 64, 3, 1>(kind, row_for);
+  add_shape<32, 16, 32, 3, 2>(kind, row_for);
+  add_shape<30, 64, 6, 3, 1>(kind, row_for);
+  add_shape<56, 24, 144, 1, 1>(kind, row_for);
+  add_shape<7, 960, 160, 1, 1>(kind, row_for);
+  return true;
+}
+
+/// The side of the image, its channels, the side of the filter, and the stride.
+bool sweep_depthwise_layers(auto row_for) {
+  add_shape<56, 144, 3, 1>("depthwise", row_for);
+  add_shape<28, 88, 5, 2>("depthwise", row_for);
+  return true;
+}
+
 /// Inputs, hidden units, outputs.
 bool sweep_tiny_networks(auto row_for) {
   add_shape<7, 20, 3>("tiny", row_for);

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-
-Uniform = Callable[..., Any]
+from bridge import Uniform
 
 
 @dataclass
