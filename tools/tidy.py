@@ -42,12 +42,14 @@ def unit_of(batch: list[Path]) -> str:
 
 
 def batches_of(files: list[Path]) -> list[list[Path]]:
-    headers = [file for file in files if file.suffix != ".cpp"]
-    sources = [file for file in files if file.suffix == ".cpp"]
+    # These stand in for headers of tests/support, and so cannot be in a unit with them.
+    bare = [file for file in files if "bare" in file.parts[-3:]]
+    headers = [file for file in files if file.suffix != ".cpp" and file not in bare]
+    sources = [file for file in files if file.suffix == ".cpp" and file not in bare]
     alone = [source for source in sources if NEEDS_OWN_UNIT.search(source.read_text(encoding="utf-8"))]
     shared = [source for source in sources if source not in alone]
     count = math.ceil(len(shared) / SOURCES_PER_BATCH)
-    batches = [shared[start::count] for start in range(count)] + [headers] + [[source] for source in alone]
+    batches = [shared[start::count] for start in range(count)] + [headers] + [[file] for file in alone + bare]
     return [batch for batch in batches if batch]
 
 
