@@ -49,14 +49,16 @@ struct Row {
   std::string contender{};
 };
 
-extern "C" [[gnu::visibility("default"), gnu::used]] inline void* bench_rows() {
+/// If it were visible, the loader would give all of g++'s modules one list, and a contender would race against itself.
+[[gnu::visibility("hidden")]] inline std::vector<Row>& own_rows() {
   static std::vector<Row> rows;
-  return &rows;
+  return rows;
 }
 
+extern "C" [[gnu::visibility("default"), gnu::used]] inline void* bench_rows() { return &own_rows(); }
+
 inline bool add(std::initializer_list<Row> rows) {
-  auto& all = *static_cast<std::vector<Row>*>(bench_rows());
-  all.insert(all.end(), rows);
+  own_rows().insert(own_rows().end(), rows);
   return true;
 }
 

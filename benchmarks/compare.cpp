@@ -118,8 +118,9 @@ struct Comparison {
     const std::string name = row.substr(0, row.find('/'));
     for (const Module& peer : name == row ? std::span(modules).subspan(1) : std::span(modules).first(1)) {
       for (const bench::Row& theirs : peer.rows) {
-        if (theirs.name == name)
-          contenders.push_back({theirs.contender.empty() ? peer.name : theirs.contender, theirs.run});
+        if (theirs.name != name) continue;
+        if (name == row && theirs.run == ours.run) throw std::runtime_error(peer.name + " has our own code for " + row);
+        contenders.push_back({theirs.contender.empty() ? peer.name : theirs.contender, theirs.run});
       }
     }
     if (contenders.size() == 1) throw std::runtime_error("no peer has the row " + name);
