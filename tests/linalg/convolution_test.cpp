@@ -120,7 +120,13 @@ TEST_CASE("Winograd's method gives the same with its filter packed once") {
   CHECK(std::ranges::equal(output, exact, [](float a, float b) { return std::abs(a - b) < 1e-3F; }));
 
   const auto x = tf::placeholder<"x", float, 2, 16, 14, 17>();
-  CHECK(tf::Session().make_callable(nn::conv2d<nn::strides{1, 1}, padding>(x, filter), x)(images) == output);
+  const auto call = tf::Session().make_callable(nn::conv2d<nn::strides{1, 1}, padding>(x, filter), x);
+  CHECK(call(images) == output);
+
+  // The packed filter takes the place of the one in the scratch memory.
+  using Kernel = tf::detail::WinogradForward<tf::detail::simd::Pack<float>,
+                                             tf::detail::slide({2, 16, 14, 17}, {3, 3}, {1, 1}, padding), 35, 6>;
+  CHECK(call.working_bytes() < (Kernel::scratch_size + Kernel::packed_size / 2) * sizeof(float));
 }
 
 TEST_CASE("filters of one pixel, with few outputs and with many") {

@@ -65,6 +65,8 @@ struct Packing {
   Kernel run;
   std::size_t operand;
   std::size_t bytes;
+  /// The scratch memory that the kernel then does without.
+  std::size_t spared_bytes = 0;
 };
 
 /// A kernel, and what the planner must know of it.

@@ -7,8 +7,12 @@
 #include <typeflow/kernels/product_tile.hpp>
 #include <typeflow/kernels/windows.hpp>
 #include <typeflow/simd/simd.hpp>
+#include <typeflow/system/bare_metal.hpp>
 
 namespace typeflow::detail {
+
+/// A microcontroller reads its weights from flash, and has little RAM for a quicker arrangement of them.
+inline constexpr bool may_copy_filters = !TYPEFLOW_BARE_METAL;
 
 /// Cuts each image into bands of a few rows of windows, so that the loops over a band test no bounds.
 ///

@@ -13,8 +13,8 @@
 
 // A convolution is a matrix product: (windows, taps x channels) x (taps x channels, filters). Its kernels have the form
 // of `MatrixProduct`: two operands, a result that is not empty, `scratch_size` elements of scratch, and a filter that
-// may be packed beforehand. An epilogue's row is the output pixel, counted through the batch, and its column is the
-// output channel.
+// may be packed beforehand, which spares `spared_size` of them. An epilogue's row is the output pixel, counted through
+// the batch, and its column is the output channel.
 //
 // With `Groups`, the channels and the filters are each cut into that many equal parts, and each part of the filters
 // sees only its own part of the channels. That is one such product for each group.
@@ -68,7 +68,8 @@ class ConvolutionForward {
   static constexpr std::size_t runs = windows.y.taps * runs_across;
   static constexpr std::size_t length = depth / runs;
 
-  static constexpr std::size_t fold = best_fold<P>({runs, length, group_filters}, windows.count());
+  static constexpr std::size_t fold =
+      may_copy_filters ? best_fold<P>({runs, length, group_filters}, windows.count()) : 1;
   static constexpr std::size_t steps = pieces_of(length, fold);
   static constexpr TileShape tile = quickest_tile<P>(Image::size, group_filters* fold);
   static constexpr std::size_t panel_filters = tile.columns / fold;
@@ -79,13 +80,14 @@ class ConvolutionForward {
   /// Every panel passes over this many windows before the next ones are read. They share the cost of fetching it.
   static constexpr std::size_t block = (is_small ? 2 : 32) * tile.rows;
   /// A panel stays in the cache only if its rows are next to each other, and a whole vector is the quickest to load.
-  static constexpr bool packs =
-      fold != 1 || (windows.count() >= 32 && ((panels > 1 && !is_small) || group_filters % P::lanes != 0));
+  static constexpr bool packs = fold != 1 || (may_copy_filters && windows.count() >= 32 &&
+                                              ((panels > 1 && !is_small) || group_filters % P::lanes != 0));
   /// Otherwise threads take panels.
   static constexpr bool divides_bands = Image::count >= 8 || Image::count >= panels;
 
  public:
   static constexpr std::size_t packed_size = packs ? Groups * panels * panel_size : 0;
+  static constexpr std::size_t spared_size = packed_size;
   static constexpr std::size_t scratch_size = packed_size + Image::scratch_size;
   static constexpr std::size_t instructions =
       windows.count() * runs * steps * Groups * pieces_of(group_filters * fold, P::lanes);
@@ -105,10 +107,13 @@ class ConvolutionForward {
   static void run(const T* images, const T* filter, T* output, T* scratch, Epilogue epilogue = {}, Part share = {},
                   [[maybe_unused]] bool is_packed = false) {
     if constexpr (packs) {
-      if (!is_packed) pack_all(std::exchange(filter, scratch), scratch);
+      if (!is_packed) {
+        pack_all(std::exchange(filter, scratch), scratch);
+        scratch += packed_size;
+      }
     }
     for_each_vector<Image::count, 1>(share_if<divides_bands>(share), [&](std::size_t index, auto) {
-      const auto band = Image::band(index, images, scratch + packed_size);
+      const auto band = Image::band(index, images, scratch);
       for (std::size_t first = 0; first < band.windows; first += block) {
         for (std::size_t group = 0; group != Groups; ++group) {
           for_each_vector<group_filters, panel_filters>(
@@ -180,6 +185,7 @@ class ConvolutionForward {
 /// A few pixels under a filter of one pixel cannot pay for packing it. A matrix product has other ways to fill lanes.
 template <class P, Windows W, std::size_t Filters>
 struct NarrowPointwise : MatrixProduct<P, ProductShape{W.count(), W.channels, Filters, false, false}> {
+  static constexpr std::size_t spared_size = 0;
   static constexpr std::size_t instructions = pieces_of(W.count() * W.channels * Filters, P::lanes);
 };
 

@@ -23,6 +23,7 @@ class DepthwiseForward {
 
  public:
   static constexpr std::size_t packed_size = 0;
+  static constexpr std::size_t spared_size = 0;
   static constexpr std::size_t scratch_size = 0;
   static constexpr std::size_t instructions = W.count() * W.taps() * pieces_of(W.channels, P::lanes);
   static constexpr bool finishes_in_registers = true;

@@ -35,7 +35,7 @@ constexpr Windows patches_of(const Windows& w, std::size_t side) {
 template <class P>
 constexpr std::size_t winograd_side(const Windows& w, std::size_t filters) {
   using T = typename P::value_type;
-  if (!std::floating_point<T> || w.channels < 8 || filters < 16) return 0;
+  if (!may_copy_filters || !std::floating_point<T> || w.channels < 8 || filters < 16) return 0;
 
   // In multiply-adds of vectors, for one image. A filter that does not stay in the cache has to come from memory.
   const auto time = [&](const Windows& pieces, std::size_t transforming) {
@@ -86,6 +86,7 @@ class WinogradForward {
 
  public:
   static constexpr std::size_t packed_size = planes * panels * panel_size;
+  static constexpr std::size_t spared_size = packed_size;
   static constexpr std::size_t scratch_size = packed_size + planes * (input_plane + output_plane) + Image::scratch_size;
   static constexpr std::size_t instructions = patches.count() * planes * W.channels * pieces_of(Filters, P::lanes);
   static constexpr bool finishes_in_registers = true;
@@ -108,7 +109,7 @@ class WinogradForward {
                   bool is_packed = false) {
     if (!is_packed) pack_all(filter, scratch);
     const T* const packed = is_packed ? filter : scratch;
-    T* const inputs = scratch + packed_size;
+    T* const inputs = scratch + (is_packed ? 0 : packed_size);
     T* const products = inputs + planes * input_plane;
     for_each_vector<Image::count, 1>(share_if<divides_bands>(share), [&](std::size_t index, auto) {
       const auto band = Image::band(index, images, products + planes * output_plane);

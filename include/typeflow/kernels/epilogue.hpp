@@ -18,8 +18,13 @@ template <class Product>
 using MethodOf = typename Product::op::template Method<Product>;
 
 /// A Method that rearranges its weights on each run also has a kernel `pack`, `packed_operand` and `packed_bytes`.
+/// It may have `spared_bytes` too.
 template <class Method>
-inline constexpr Packing packing_by{&Method::pack, Method::packed_operand, Method::packed_bytes};
+inline constexpr Packing packing_by = [] {
+  Packing packing{&Method::pack, Method::packed_operand, Method::packed_bytes};
+  if constexpr (requires { Method::spared_bytes; }) packing.spared_bytes = Method::spared_bytes;
+  return packing;
+}();
 
 template <class Product>
 inline constexpr const Packing* packing_of = nullptr;

@@ -176,6 +176,9 @@ class Precomputation : public Prologue {
       take(draft_.make_step(packing.run, {weights, packed, draft_.temporary(0, nullptr)}));
       weights = packed;
       product.step.arguments.is_packed = true;
+      // A team's scratch memory is already cut into equal parts.
+      if (Value& scratch = product.operands.back(); scratch.bytes == task->recipe->scratch_bytes)
+        scratch = draft_.temporary(scratch.bytes - packing.spared_bytes, product.scope);
     }
 
     Draft& draft_;

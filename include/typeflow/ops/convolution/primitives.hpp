@@ -130,6 +130,7 @@ struct ConvolutionMethod<Kind, Fused<Op, S, Images, Filter>> {
   static constexpr bool finishes_in_registers = Forward::finishes_in_registers;
 
   static constexpr std::size_t packed_bytes = Forward::packed_size * sizeof(T);
+  static constexpr std::size_t spared_bytes = Forward::spared_size * sizeof(T);
   static constexpr std::size_t packed_operand = Filter::index;
   static void pack(const Arguments& arguments) { Forward::pack_all(arguments.get<const T>(0), arguments.get<T>(1)); }
 
