@@ -1,7 +1,5 @@
 """Matrix products."""
 
-import math
-
 import numpy as np
 
 from .. import cpp
@@ -51,10 +49,9 @@ def _on_bytes(x: Value, kernel: Value, bias: Value | None) -> Value | None:
 
 def _rows_apart(x: Value) -> Value | None:
     """(T*N,C) -> (T,N,C), if merging those axes for a Gemm is all that moved the batch from the first place."""
-    if x.rank != 2 or (source := unmerged(x)) is None:
+    if x.rank != 2 or (source := unmerged(x)) is None or x.shape[0] % source.shape[0]:
         return None
-    ranks = [rank for rank in range(2, source.rank) if math.prod(source.shape[:rank]) == x.shape[0]]
-    return reshape(source, (*source.shape[:ranks[0]], -1)) if ranks else None
+    return reshape(source, (source.shape[0], -1, x.shape[1]))
 
 
 def dense(x: Value, kernel: Value, bias: Value | None = None) -> Value:
