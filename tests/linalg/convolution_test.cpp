@@ -195,6 +195,17 @@ TEST_CASE("padding never wins a max pool, and the first of a tie gets the gradie
   CHECK(std::get<1>(tf::detail::OpOf<decltype(for_images)>::pullback(grad, grad, images, grad)) == Row{1, 4, 4, 4});
 }
 
+TEST_CASE("windows that lie end to end give each pixel its gradient, and those past the last none") {
+  const auto gradient = [](const auto& images, const auto& grad) {
+    const auto x = tf::constant(images);
+    const auto pooled = nn::max_pool<nn::window{1, 2}, nn::strides{1, 2}, nn::valid>(x);
+    return tf::Session().run(tf::detail::OpOf<decltype(pooled)>::pullback(grad, pooled, x));
+  };
+  const Floats<1, 1, 2, 1> grad{5, 7};
+  CHECK(gradient(Floats<1, 1, 4, 1>{1, 2, 4, 3}, grad) == Floats<1, 1, 4, 1>{0, 5, 7, 0});
+  STATIC_REQUIRE(!tf::detail::slide({1, 1, 5, 1}, {1, 2}, {1, 2}, nn::valid).x.takes_each_once());
+}
+
 TEST_CASE("the gradient of an average pool is its adjoint") {
   const auto pool = [](const auto& x) { return nn::avg_pool<nn::window{3, 2}, nn::strides{2, 1}, nn::same>(x); };
   const auto images = small_integers<Floats<2, 5, 4, 19>>(1);

@@ -30,7 +30,7 @@ class WinogradToFilter {
 
   static constexpr std::size_t sums_plane = Planes::spaced(W.channels * columns);
   /// The patches that are multiplied together. They share the cost of fetching the sums.
-  static constexpr std::size_t block = Planes::count * sums_plane * sizeof(T) <= second_cache_bytes ? 32 : 64;
+  static constexpr std::size_t block = Planes::count * sums_plane * sizeof(T) <= second_cache_bytes ? 16 : 64;
   static constexpr std::size_t pixels_plane = Planes::spaced(block * W.channels);
   static constexpr std::size_t slopes_plane = Planes::spaced(block * columns);
 
@@ -55,6 +55,7 @@ class WinogradToFilter {
     for_each_vector<Image::count, 1>(share, [&](std::size_t index, auto) {
       const auto band = Image::band(index, images, scratch + band_at);
       for (std::size_t patch = 0; patch != band.windows; ++patch) {
+        prefetch_slopes(grad, band.image * W.y.output + band.top * patches.y.stride, patch + 2 * patches.x.output);
         Planes::template store_pixels<W.channels, Image::tap_down, pixels_plane>(band.corner(patch),
                                                                                  pixels + held * W.channels);
         store_slopes(grad + band.image * W.y.output * W.x.output * Filters,
@@ -68,6 +69,19 @@ class WinogradToFilter {
   }
 
  private:
+  /// A patch's slopes lie in several rows, an order that the processor does not foresee. This fetches those that patch
+  /// number `patch` would have if all from row `top` on lay end to end.
+  [[gnu::always_inline]] static void prefetch_slopes([[maybe_unused]] const T* grad, [[maybe_unused]] std::size_t top,
+                                                     [[maybe_unused]] std::size_t patch) {
+    constexpr std::size_t total = W.count() * Filters;
+    constexpr std::size_t each = patches.y.stride * patches.x.stride * Filters;
+    if constexpr (total * sizeof(T) > second_cache_bytes && each <= total) {
+      const T* const first = grad + std::min(top * W.x.output * Filters + patch * each, total - each);
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < each; i += 64 / sizeof(T)) __builtin_prefetch(first + i, 0, 2);
+    }
+  }
+
   /// An output beyond the image's edge has no slope.
   TYPEFLOW_UNCLONED [[gnu::flatten]] static void store_slopes(const T* grad, std::size_t top, std::size_t left,
                                                               T* target) {

@@ -35,7 +35,7 @@ class Pooling {
                Window<W> window, std::size_t channel, Lanes<Count>) {
              const P value = simd::load<Count>(values + window.index * W.channels + channel);
              find_maximum<Count>(window, images + channel, [=](std::size_t offset, simd::Mask<T> is_here) {
-               add_to<Count>(result + offset + channel, simd::select(is_here, value, 0));
+               give<Count>(result + offset + channel, simd::select(is_here, value, 0));
              });
            });
   }
@@ -69,17 +69,29 @@ class Pooling {
   template <bool CountsPadding>
   [[gnu::flatten]] static void spread_evenly(const Arguments& arguments) {
     T* const result = arguments.get<T>(1);
-    spread(arguments.share, result,
-           [values = arguments.get<const T>(0), result]<std::size_t Count>(Window<W> window, std::size_t channel,
-                                                                           Lanes<Count>) {
-             const P share =
-                 simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
-             window.for_each_tap(
-                 [=](std::size_t, std::size_t offset) { add_to<Count>(result + offset + channel, share); });
-           });
+    spread(
+        arguments.share, result,
+        [values = arguments.get<const T>(0), result]<std::size_t Count>(Window<W> window, std::size_t channel,
+                                                                        Lanes<Count>) {
+          const P share =
+              simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
+          window.for_each_tap([=](std::size_t, std::size_t offset) { give<Count>(result + offset + channel, share); });
+        });
   }
 
  private:
+  static constexpr bool takes_each_pixel_once = W.y.takes_each_once() && W.x.takes_each_once();
+
+  /// Adds to a pixel that `spread` prepared.
+  template <std::size_t Count>
+  static void give(T* target, P terms) {
+    if constexpr (takes_each_pixel_once) {
+      simd::store<Count>(target, terms);
+    } else {
+      add_to<Count>(target, terms);
+    }
+  }
+
   /// Calls `body` for the windows of the images that fall to `share`.
   static void visit(Share share, auto body) {
     const auto own = share_if<is_divisible>(share);
@@ -90,7 +102,7 @@ class Pooling {
   /// The same for a `body` that adds to `images`. Each is zeroed just before its turn, and so is still in the cache.
   static void spread(Share share, T* images, auto body) {
     for_each_vector<W.batch, 1>(share_if<is_divisible>(share), [=](std::size_t image, auto) {
-      std::fill_n(images + image * W.image_size(), W.image_size(), T{0});
+      if constexpr (!takes_each_pixel_once) std::fill_n(images + image * W.image_size(), W.image_size(), T{0});
       for_each_window<P, W>(body, image * W.y.output, W.y.output);
     });
   }

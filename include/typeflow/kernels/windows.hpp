@@ -26,6 +26,8 @@ struct WindowAxis {
     return output == 0 ? input : std::max(before + input, (output - 1) * stride + span());
   }
   constexpr bool is_padded() const { return padded() != input; }
+  /// Whether the windows lie end to end, and cover all of the input.
+  constexpr bool takes_each_once() const { return stride == taps && dilation == 1 && output * taps >= before + input; }
   /// Where a tap of window number `window` lies. In the padding, on either side, that is `input` or more.
   constexpr std::size_t place(std::size_t window, std::size_t tap) const {
     return window * stride + tap * dilation - before;
