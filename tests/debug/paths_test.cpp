@@ -110,6 +110,15 @@ TEST_CASE("no source line lies in the library or in the standard one") {
   CHECK_THROWS_WITH(tf::Session().run(y), contains("uninitialized") && !contains("c++/"));
 }
 
+TEST_CASE("layers in no model are told apart, even those that a block makes as it is called") {
+  using Dense = tf::layers::Dense<4, 4>;
+  const Dense lone;
+  const auto fresh = [](const auto& x) { return Dense()(x); };
+  const auto y = tf::sequential(std::array{fresh, fresh}, lone(ones()));
+  CHECK_THAT(tf::debug::to_dot(y), contains("label=<dense >") && contains("label=<dense_2 >"));
+  CHECK_THROWS_WITH(tf::Session().run(y), contains("uninitialized value dense/kernel"));
+}
+
 TEST_CASE("a stream's state has a path") {
   struct Echo {
     using Line = tf::layers::DelayLine<float, 2, 4>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <memory>
@@ -35,6 +36,9 @@ struct TYPEFLOW_PER_TARGET Site : std::source_location {
 /// Firmware has no RAM to spare for Places. Its messages give a node's own name and line.
 inline constexpr bool keeps_places = !is_bare_metal;
 
+struct Place;
+using PlacePtr = std::shared_ptr<Place>;
+
 /// A Place in words.
 struct Address {
   /// The name scopes and layers, each followed by a slash or a dot, as in "encoder/blocks.3.up.".
@@ -49,15 +53,15 @@ struct Address {
   std::string purpose;
   /// And the identity of that node of the user's.
   std::uint64_t derived_from = 0;
+  /// For a layer that goes by its kind: what tells it from others of that kind, and where in `scope` its name ends.
+  const Place* namesake = nullptr;
+  std::size_t namesake_end = 0;
 
   [[gnu::noinline]] ~Address() = default;
 
   /// `scope` as a message gives it: "encoder/blocks.3.up", or "loss/".
   std::string_view scope_name() const { return {scope.data(), scope.size() - (scope.ends_with('.') ? 1 : 0)}; }
 };
-
-struct Place;
-using PlacePtr = std::shared_ptr<Place>;
 
 /// A name scope, a call of a layer, or the like. Its nodes share it, and it is put into words only when someone asks.
 /// So a node holds no text, and a layer may learn its path after it was called.

@@ -43,12 +43,13 @@ inline double multiply_adds(const Node& node) {
 /// Two for each multiply-add, and one for each element of an elementwise operation or of a reduction's operand.
 inline double arithmetic_of(const Node& node) {
   if (const double products = multiply_adds(node); products != 0) return 2 * products;
-  if (node.inputs.empty() || node.op->cost == 0) return 0;
-  if (node.op->fuses_as == Fusing::elementwise || node.op->role == Role::update)
-    return static_cast<double>(std::max(layout_of(node).size, layout_of(*node.inputs[0]).size));
-  const bool reduces =
-      node.op->fuses == Fusing::elementwise && node.op->fuses_as == Fusing::none && !node.op->is_effect;
-  return reduces ? static_cast<double>(layout_of(*node.inputs.back()).size) : 0;
+  const OpInfo& op = *node.op;
+  const bool is_elementwise = op.fuses_as == Fusing::elementwise || op.role == Role::update;
+  const bool reduces = op.fuses == Fusing::elementwise && op.fuses_as == Fusing::none && !op.is_effect;
+  if (op.cost == 0 || !(is_elementwise || reduces)) return 0;
+  std::size_t elements = layout_of(node).size;
+  for (const NodePtr& input : node.inputs) elements = std::max(elements, layout_of(*input).size);
+  return static_cast<double>(elements);
 }
 
 }  // namespace typeflow::detail::debugger

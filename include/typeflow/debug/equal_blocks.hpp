@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <map>
@@ -11,7 +12,8 @@
 
 namespace typeflow::detail::debugger {
 
-/// Finds the numbered scopes, such as "blocks.3.", whose contents repeat those of the sibling before them.
+/// Finds the numbered scopes, such as "blocks.3.", whose contents repeat those of the sibling before them. It takes
+/// three to make a run.
 class EqualBlocks {
  public:
   /// A scope that repeats another, and the first of their run.
@@ -38,10 +40,12 @@ class EqualBlocks {
   /// Call it after the last `add`.
   void compare() {
     for (const auto& [stem, blocks] : siblings_) {
-      std::string_view original = blocks.front();
-      for (const std::string_view block : blocks) {
-        if (contents_.find(block)->second != contents_.find(original)->second) original = block;
-        if (block != original) originals_[block] = original;
+      for (auto first = blocks.begin(); first != blocks.end();) {
+        const auto end = std::find_if(first, blocks.end(), [&](std::string_view block) {
+          return contents_.find(block)->second != contents_.find(*first)->second;
+        });
+        for (auto repeat = first + 1; end - first > 2 && repeat != end; ++repeat) originals_[*repeat] = *first;
+        first = end;
       }
     }
   }

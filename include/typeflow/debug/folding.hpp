@@ -66,7 +66,10 @@ class Folding {
     }
     for (const Node* node : locations_.nodes()) {
       const Location& location = locations_.of(*node);
-      if (location.pass != debug::Pass::forward || is_written_inline(*node) || node->op->is_scaffolding()) continue;
+      // An imported model's first block also has the transposition of its input.
+      const bool only_moves =
+          node->op->is_scaffolding() || node->op->role == Role::view || node->op->fuses_as == Fusing::indexing;
+      if (location.pass != debug::Pass::forward || is_written_inline(*node) || only_moves) continue;
       equal_.add(location.scope, join({node->origin.op, describe(layout_of(*node))}));
     }
     equal_.compare();
@@ -196,6 +199,11 @@ class Folding {
         fold.blocks.push_back(wish.blocks[0]);
     }
 
+    for (Fold& fold : folds) {
+      if (fold.blocks.size() != 1) continue;
+      fold.kind = Fold::Kind::scope;  // Others run between it and its equals.
+      fold.subject = fold.blocks[0];
+    }
     for (std::size_t to = 0; to != boxes_.size(); ++to) {
       Fold& fold = folds[fold_of[to]];
       for (const std::size_t from : boxes_[to].sources) {

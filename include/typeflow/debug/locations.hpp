@@ -112,13 +112,21 @@ class Locations {
     const Node* named = nullptr;
   };
 
-  static Location own_location(const Node& node, const Address& built) {
+  Location own_location(const Node& node, const Address& built) {
     const bool goes_by_name = is_named(node) && built.layer.empty();
     Location location{goes_by_name ? address_of(node.origin.named_in.get()).scope : built.scope};
-    if (built.derived_from == 0) return location;
+    if (built.derived_from == 0) return built.namesake == nullptr ? location : Location{numbered_scope(built)};
     while (location.scope.starts_with(gradients_scope)) location.scope.erase(0, gradients_scope.size());
     location.pass = debug::Pass::backward;
     return location;
+  }
+
+  /// Layers in no model are "dense", "dense_1" and so on, in the order of their first calls.
+  std::string numbered_scope(const Address& address) {
+    std::string scope = address.scope;
+    auto& known = namesakes_[scope.substr(0, address.namesake_end)];
+    const std::size_t number = known.try_emplace(address.namesake, known.size()).first->second;
+    return number == 0 ? scope : scope.insert(address.namesake_end, join({"_", Decimal(number)}));
   }
 
   /// What a node learns from itself and from its inputs.
@@ -226,6 +234,7 @@ class Locations {
 
   Nodes nodes_;
   std::unordered_map<const Node*, Entry> entries_;
+  std::unordered_map<std::string, std::unordered_map<const Place*, std::size_t>> namesakes_;
 };
 
 /// The node that a kernel goes by: the product in it, which is most of its work, or else its last.

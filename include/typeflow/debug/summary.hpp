@@ -58,7 +58,7 @@ struct Summary {
           row.bytes += next->bytes;
         }
         row.path = blocks_text(first.block, last);
-        row.weights = detail::join({last == first.block ? "as " : "each as ", bare(first.original)});
+        row.weights = detail::join({"each as ", bare(first.original)});
         row.output.clear();
       }
       if (!row.output.empty()) rows[0][2] = "output";

@@ -67,7 +67,7 @@ inline void check_visible(const Node& node, const Scope* from) {
   std::uint64_t newest = node->origin.has_own_site ? UINT64_MAX : 0;
   for (const NodePtr* input : inputs) {
     add_input(*node, imported(*input), node->scope.get());
-    if (node->origin.built_in && (*input)->op->role == Role::variable)
+    if (node->origin.built_in && (*input)->op->role == Role::variable && (*input)->attributes)
       node->origin.built_in->note_variable((*input)->origin.named_in);
     if ((*input)->serial < newest || (*input)->origin.site.line() == 0) continue;
     newest = (*input)->serial;

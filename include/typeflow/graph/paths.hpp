@@ -31,6 +31,7 @@ class VariablePlace : public Place {
   [[gnu::cold, gnu::noinline]] void learn(std::string_view path, PathSource source) {
     const Path* known = latest_;
     if (path.empty() || (source != PathSource::user && extends(name_, path))) return;
+    if (known != nullptr && source == PathSource::sequential) return;
     if (known != nullptr && source <= known->source &&
         (source == PathSource::user ? known->text == path : !extends(path, known->text)))
       return;
@@ -53,6 +54,8 @@ class VariablePlace : public Place {
     if (own.empty() && !address.path.empty()) return append(address.path, {"/", name().substr(name().rfind('/') + 1)});
     address.path.assign(own);
   }
+
+  void note_variable(const PlacePtr&) override {}
 
  private:
   struct Path : Allocated {

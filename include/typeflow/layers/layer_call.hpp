@@ -29,6 +29,9 @@ class LayerCall : public Call {
       std::string_view path = is_in_model ? variable.path() : variable.name();
       for (std::size_t level = 0; level != depth; ++level) path = parent_path(path, is_in_model ? '.' : '/');
       add_layer(address, path, variable);
+      if (is_in_model || path.empty() || address.namesake != nullptr) return;
+      address.namesake = &variable;
+      address.namesake_end = address.scope.size() - 1;
     }
 
     PlacePtr weight;

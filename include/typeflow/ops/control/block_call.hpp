@@ -37,7 +37,11 @@ class BlockCall : public Call {
   struct Numbered : Place {
     Numbered(const PlacePtr& around, std::size_t number) : Place(around), index(number) {}
 
+    /// One that was made during the call is no member of the block, and owns this place.
     void note_variable(const PlacePtr& variable) override {
+      for (const Place* around = variable.get(); around != nullptr; around = around->outer.get()) {
+        if (around == this) return;
+      }
       if (!first) first = variable;
       last = variable;
       Place::note_variable(variable);
