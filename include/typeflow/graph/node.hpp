@@ -102,6 +102,7 @@ struct Node : Allocated, std::enable_shared_from_this<Node> {
 
   /// In place of the base's, whose check would link `abort` into firmware, and `malloc` with it.
   NodePtr shared_from_this() { return weak_from_this().lock(); }
+  std::shared_ptr<const Node> shared_from_this() const { return weak_from_this().lock(); }
 
   template <class Attributes>
   Attributes& as() const {
