@@ -70,13 +70,14 @@ def quantized() -> onnx.ModelProto:
     graph, step = Graph(tensor("x", ["batch", 3, 5, 4])), np.float32(1 / 32)
 
     def rounded(x: str, zero: np.integer) -> str:
-        return graph.DequantizeLinear(graph.QuantizeLinear(x, step, zero), step, zero)
+        return str(graph.DequantizeLinear(graph.QuantizeLinear(x, step, zero), step, zero))
 
     def integers(name: str, *shape: int) -> str:
         return graph.weight(name, *shape, dtype=np.int8, low=-128, high=128)
 
     def kernel(name: str, *shape: int) -> str:
-        return graph.DequantizeLinear(integers(name, *shape), np.float32(2.0**-(6 + np.arange(shape[0]) % 3)), axis=0)
+        scales = np.float32(2.0**-(6 + np.arange(shape[0]) % 3))
+        return str(graph.DequantizeLinear(integers(name, *shape), scales, axis=0))
 
     bias = graph.DequantizeLinear(graph.weight("bias", 6, dtype=np.int32, low=-99, high=99), step)
     x = graph.Conv(rounded("x", np.int8(-3)), kernel("stem", 6, 3, 3, 3), bias, pads=[1, 0, 1, 2])

@@ -52,7 +52,8 @@ def argument_parser() -> argparse.ArgumentParser:
     add("model", type=Path, help="the .onnx file")
     add("--out", type=Path, default=Path(), metavar="DIR", help="the folder to write into (default: this one)")
     add("--name", type=cpp.identifier_option, help="the struct's name (default: the file's, in CamelCase)")
-    add("--namespace", type=cpp.namespace_option, default="", help="where to declare it (default: the global namespace)")
+    add("--namespace", type=cpp.namespace_option, default="",
+        help="where to declare it (default: the global namespace)")
     add("--shape", type=_shape, action="append", default=[], metavar="INPUT=1,576", help="sets an input's shape")
     add("--value", type=_numbers, action="append", default=[], metavar="INPUT=16000",
         help="makes an input a constant: numbers, or a .npy file")
