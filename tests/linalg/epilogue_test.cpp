@@ -22,7 +22,7 @@ TEST_CASE("a bias and an activation run in the product's step, whatever its meth
   CHECK(steps_of(layer, wavy<2, 4, 5, 2>(1), wavy<3, 3, 2, 5>(2), wavy<5>(3)) == 1);
 }
 
-TEST_CASE("a convolution of any depth takes a residual sum, unless a loop may repeat it") {
+TEST_CASE("a convolution of any depth takes a residual sum, unless that would repeat it") {
   const auto convolve = [](auto x, auto w) { return tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(x, w); };
   const auto block = [&](auto x, auto w, auto b) { return tf::nn::relu(convolve(x, w) + b + x); };
   CHECK(steps_of(block, wavy<1, 3, 4, 8>(1), wavy<3, 3, 8, 8>(2), wavy<8>(3)) == 1);
@@ -33,6 +33,11 @@ TEST_CASE("a convolution of any depth takes a residual sum, unless a loop may re
   tf::Tensor<float, 1, 3, 4, 8> state = x;
   for (int turn = 0; turn != 2; ++turn) state = drive + state;
   CHECK(steps_in(state) == 3);
+
+  // One that depends on no feed is stored, so that a callable computes it once. So are both constants, the feed and
+  // the sum.
+  const auto sum = tf::nn::relu(drive) + tf::placeholder<"fed", float, 1, 3, 4, 8>();
+  CHECK(tf::detail::recipes<tf::detail::FetchedTypes<decltype(sum)>>.entries.size() == 5);
 }
 
 TEST_CASE("an epilogue may mix dtypes") {

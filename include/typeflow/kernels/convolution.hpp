@@ -71,7 +71,8 @@ class ConvolutionForward {
   static constexpr std::size_t fold =
       may_copy_filters ? best_fold<P>({runs, length, group_filters}, windows.count()) : 1;
   static constexpr std::size_t steps = pieces_of(length, fold);
-  static constexpr TileShape tile = quickest_tile<P>(Image::size, group_filters* fold);
+  static constexpr std::size_t columns = group_filters * fold;
+  static constexpr TileShape tile = quickest_tile<P>(Image::size, columns);
   static constexpr std::size_t panel_filters = tile.columns / fold;
   static constexpr std::size_t panels = pieces_of(group_filters, panel_filters);
   static constexpr std::size_t panel_size = runs * steps * tile.columns;
@@ -80,7 +81,7 @@ class ConvolutionForward {
   /// Every panel passes over this many windows before the next ones are read. They share the cost of fetching it.
   static constexpr std::size_t block = (is_small ? 2 : 32) * tile.rows;
   /// A panel stays in the cache only if its rows are next to each other, and a whole vector is the quickest to load.
-  static constexpr bool packs = fold != 1 || (may_copy_filters && windows.count() >= 32 &&
+  static constexpr bool packs = fold != 1 || (may_copy_filters && depth != 0 && windows.count() >= 32 &&
                                               ((panels > 1 && !is_small) || group_filters % P::lanes != 0));
   /// Otherwise threads take panels.
   static constexpr bool divides_bands = Image::count >= 8 || Image::count >= panels;
@@ -89,8 +90,7 @@ class ConvolutionForward {
   static constexpr std::size_t packed_size = packs ? Groups * panels * panel_size : 0;
   static constexpr std::size_t spared_size = packed_size;
   static constexpr std::size_t scratch_size = packed_size + Image::scratch_size;
-  static constexpr std::size_t instructions =
-      windows.count() * runs * steps * Groups * pieces_of(group_filters * fold, P::lanes);
+  static constexpr std::size_t instructions = windows.count() * runs * steps * Groups * pieces_of(columns, P::lanes);
   static constexpr bool finishes_in_registers = true;
 
   /// (runs,length,F) -> (groups,panels,runs,steps,filters of a panel,fold)

@@ -50,7 +50,8 @@ template <std::size_t Capacity>
 class Fusion {
  public:
   constexpr Fusion(const TypeGraph<Capacity>& graph, NodeTypes fed) : may_repeat_(may_repeat(graph)) {
-    for (const NodeType* type : fed) is_stored_[graph.number_of(*type)] = true;
+    for (const NodeType* type : fed)
+      is_stored_[graph.number_of(*type)] = regions_[graph.number_of(*type)].is_fed = true;
     for (std::size_t place = 0; place < graph.size; ++place) {
       const std::uint32_t number = graph.order[place];
       regions_[number] = grow(graph, *graph[place].type);
@@ -76,6 +77,9 @@ class Fusion {
     bool permutes;
     bool has_product;
     bool has_map;
+    bool has_deep_product;
+    /// It depends on a feed, and so on more than weights.
+    bool is_fed;
   };
 
   /// An index map takes its operand in only to pass it on to its user. If it is stored itself, so is its operand.
@@ -92,6 +96,8 @@ class Fusion {
   /// The region of `type`, from those of its operands.
   constexpr Region grow(const TypeGraph<Capacity>& graph, const NodeType& type) {
     Region region = alone(type);
+    region.is_fed = regions_[graph.number_of(type)].is_fed || !type.op->feed_name.empty();
+    for (std::size_t i = 0; i < type.arity; ++i) region.is_fed |= regions_[graph.number_of(*type.operands[i])].is_fed;
     for (std::size_t i = 0; i < arity_to_run(type); ++i) {
       const NodeType& operand = *type.operands[i];
       const std::uint32_t number = graph.number_of(operand);
@@ -106,12 +112,13 @@ class Fusion {
       }
     }
     region.has_product |= type.op->fuses_as == Fusing::product;
+    region.has_deep_product |= type.op->fuses_as == Fusing::product && !is_shallow(type);
     return region;
   }
 
   /// The region of `type` before it takes any operand in.
   static constexpr Region alone(const NodeType& type) {
-    Region region{unfused, 1, type.op->cost, type.layout->size, false, false, false};
+    Region region{unfused, 1, type.op->cost, type.layout->size, false, false, false, false, false};
     if (type.op->fuses_as == Fusing::indexing) {
       const std::size_t from = type.operands[0]->layout->size;
       region.run = type.op->map.run;
@@ -131,6 +138,7 @@ class Fusion {
     region.permutes |= above.permutes;
     region.has_product |= above.has_product;
     region.has_map |= above.has_map;
+    region.has_deep_product |= above.has_deep_product;
     if (type.op->fuses_as == Fusing::indexing) {
       region.run = type.op->map.run_over(above.run, operand.layout->size);
       region.permutes |= !type.op->map.is_identity(operand.layout->size);
@@ -154,6 +162,8 @@ class Fusion {
     const bool is_map = type.op->fuses_as == Fusing::indexing;
     if ((places || is_map || above.has_map) && !beats_a_copy(type, region, operand, above)) return false;
     if (!above.has_product) return uses == 1 || above.cost <= recompute_cost;
+    // Apart, a product of weights alone is computed only once.
+    if (above.has_deep_product && !above.is_fed && region.is_fed) return false;
     // The product is summed in the output's memory, so the two have one dtype and one order.
     const bool is_reshape = is_map && type.op->map.is_identity(operand.layout->size);
     return uses == 1 && !region.has_product && (type.op->can_be_epilogue() || is_reshape) && type.layout->size != 0 &&
