@@ -33,7 +33,7 @@ constexpr std::size_t vectors_at_once([[maybe_unused]] std::size_t cost) {
 #ifdef __clang__
   return 1;
 #else
-  return cost <= light_loop_cost || cost > 64 ? 1 : cost <= 32 ? 4 : 2;
+  return !unrolls_loops || cost <= light_loop_cost || cost > 64 ? 1 : cost <= 32 ? 4 : 2;
 #endif
 }
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include <typeflow/system/bare_metal.hpp>
 #include <typeflow/kernels/arguments.hpp>
 
 // Loops over a length that is known at compile time, for one thread or for several.
@@ -14,11 +15,14 @@ using Lanes = std::integral_constant<std::size_t, Count>;
 /// How many pieces of at most `piece` make up `whole`.
 constexpr std::size_t pieces_of(std::size_t whole, std::size_t piece) { return (whole + piece - 1) / piece; }
 
+/// A microcontroller has little flash, and no instructions to overlap.
+inline constexpr bool unrolls_loops = !is_bare_metal;
+
 /// Calls `body(column, lanes)` over `Length` elements: whole vectors, then one partial vector.
 template <std::size_t Length, std::size_t Count, bool Unrolled = false>
 [[gnu::always_inline]] inline void for_each_vector(auto body) {
   constexpr std::size_t whole = Length / Count * Count;
-  if constexpr (whole != 0 && Unrolled) {
+  if constexpr (whole != 0 && Unrolled && unrolls_loops) {
 #pragma GCC unroll 8
     for (std::size_t column = 0; column != whole; column += Count) body(column, Lanes<Count>{});
   } else if constexpr (whole != 0) {
