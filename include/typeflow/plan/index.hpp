@@ -32,7 +32,7 @@ class UntypedIndex {
   [[gnu::noinline]] void* lookup(Digest key) const { return slots_.empty() ? nullptr : slot_for(key).record; }
 
   [[gnu::noinline]] void store(Digest key, void* record) {
-    if (2 * taken_ >= slots_.size()) rebuild();
+    if (4 * taken_ >= 3 * slots_.size()) rebuild();
     Slot& slot = slot_for(key);
     if (!slot.is_taken) ++taken_;
     slot = {key, record, true};
@@ -59,8 +59,8 @@ class UntypedIndex {
   }
 
   [[gnu::noinline]] void rebuild() {
-    std::size_t size = 16;
-    for (const Slot& slot : slots_) size += slot.record == nullptr ? 0 : 4;
+    std::size_t size = 4;
+    for (const Slot& slot : slots_) size += slot.record == nullptr ? 0 : 2;
     void* const memory = allocate(size * sizeof(Slot), usual_alignment, lifetime_);
     const Span<Slot> old = std::exchange(slots_, {static_cast<Slot*>(memory), size});
     for (Slot& slot : slots_) ::new (&slot) Slot{};

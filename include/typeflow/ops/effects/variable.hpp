@@ -158,6 +158,15 @@ struct Read : Operation {
 /// Added to a serial number, puts a node after all others.
 inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
 
+/// The leaf that `tensor` holds, if it is one, with the Tensor's recipes. That saves a fifth of a variable's nodes. It
+/// changes a node that was already built, which only a program with one thread may do.
+inline const NodePtr& without_tensor(const NodePtr& tensor) {
+  const NodePtr& held = checked(tensor)->inputs[0];
+  if (!held->inputs.empty() || held->recipes != nullptr) return tensor;
+  held->recipes = tensor->recipes;
+  return held;
+}
+
 [[gnu::noinline]] inline void define_variable(const NodePtr& node, const NodePtr& final_read,
                                               const NodePtr& initial_value, const VariableOptions& options) {
   node->origin.name = options.name;
@@ -168,7 +177,7 @@ inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
   if (node->scope)
     fail_at(node->origin, {"a variable cannot be made inside a branch or a loop; make it before, and use it there"});
   auto& record = attach<VariableRecord>(*node);
-  record.initial_value = initial_value;
+  record.initial_value = is_bare_metal ? without_tensor(initial_value) : initial_value;
   record.final_read = final_read;
   record.trainable = options.trainable;
   all_variables().add(node);
