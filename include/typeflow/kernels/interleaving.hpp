@@ -27,6 +27,12 @@ inline constexpr std::size_t transcendental_cost = 16;
 /// A loop whose body costs no more than this is unrolled, since counting and jumping would be much of its time.
 inline constexpr std::size_t light_loop_cost = 8;
 
+/// The kernel `Run`, compiled that way. It is for headers that come after typeflow.hpp, which undefines the macro.
+template <Kernel Run>
+TYPEFLOW_INTERLEAVED void interleaved(const Arguments& arguments) {
+  Run(arguments);
+}
+
 /// How many vectors to compute at once, where each takes `cost` instructions. A very long computation has enough
 /// independent instructions as it is.
 constexpr std::size_t vectors_at_once([[maybe_unused]] std::size_t cost) {

@@ -47,13 +47,13 @@ struct LSTMStep : CellStep<T, Units> {
 
     P next_c[pieces_of(Units, P::lanes)];
     for_each_unit<P, Units>([&](std::size_t unit, auto lanes) __attribute__((always_inline)) {
-      const P candidate = simd::prompt_tanh(sums.template of<2>(unit, lanes));
-      const P input = simd::prompt_gate(sums.template of<0>(unit, lanes));
       const P forget = simd::prompt_gate(sums.template of<1>(unit, lanes));
+      const P input = simd::prompt_gate(sums.template of<0>(unit, lanes));
+      const P candidate = simd::prompt_tanh(sums.template of<2>(unit, lanes));
       next_c[unit / P::lanes] = simd::fma(input, candidate, forget * simd::load<lanes>(c + unit));
     });
     for_each_unit<P, Units>([&](std::size_t unit, auto lanes) __attribute__((always_inline)) {
-      const P next_h = simd::prompt_gate(sums.template of<3>(unit, lanes)) * simd::prompt_tanh(next_c[unit / P::lanes]);
+      const P next_h = simd::prompt_tanh(next_c[unit / P::lanes], simd::prompt_gate(sums.template of<3>(unit, lanes)));
       simd::store<lanes>(h + unit, next_h);
       simd::store<lanes>(c + unit, next_c[unit / P::lanes]);
       simd::store<lanes>(output + unit, next_h);
@@ -76,9 +76,9 @@ struct GRUStep : CellStep<T, Units> {
     for_each_unit<P, Units>([&](std::size_t unit, auto lanes) __attribute__((always_inline)) {
       const P reset = simd::prompt_gate(of_x.template of<1>(unit, lanes) + of_h.template of<1>(unit, lanes));
       const P update = simd::prompt_gate(of_x.template of<0>(unit, lanes) + of_h.template of<0>(unit, lanes));
-      const P candidate =
-          simd::prompt_tanh(simd::fma(reset, of_h.template of<2>(unit, lanes), of_x.template of<2>(unit, lanes)));
-      const P next_h = simd::fma(1 - update, candidate, update * simd::load<lanes>(h + unit));
+      const P candidate = simd::fma(reset, of_h.template of<2>(unit, lanes), of_x.template of<2>(unit, lanes));
+      const P next_h =
+          simd::prompt_tanh(candidate, 1 - update) + simd::in_register(update * simd::load<lanes>(h + unit));
       simd::store<lanes>(h + unit, next_h);
       simd::store<lanes>(output + unit, next_h);
     });
@@ -88,7 +88,7 @@ struct GRUStep : CellStep<T, Units> {
 /// The parts of the state, of (Batch,Units), then the weights, and frames of (Batch,Inputs) in a tensor of shape `X` ->
 /// the output for each frame.
 template <class Step, std::size_t Batch, class X>
-[[gnu::flatten]] void cell_kernel(const Arguments& arguments) {
+void cell_kernel(const Arguments& arguments) {
   constexpr std::size_t inputs = X::extents.back();
   constexpr std::size_t parts = Step::state_parts;
   using T = typename Step::dtype;

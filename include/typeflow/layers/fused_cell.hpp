@@ -7,6 +7,7 @@
 #include <type_traits>
 
 #include <typeflow/building/build.hpp>
+#include <typeflow/kernels/interleaving.hpp>
 #include <typeflow/kernels/recurrent_cells.hpp>
 #include <typeflow/kernels/reduction_loops.hpp>
 #include <typeflow/layers/features.hpp>
@@ -22,6 +23,7 @@ template <class Step, std::size_t Batch>
 struct AdvanceCell : Computed {
   static constexpr Traits traits{.name = Step::name, .is_effect = true, .is_action = true, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
+  static constexpr std::size_t frames_operand = Step::state_parts + 3;
 
   template <class... Operands>
   static constexpr auto infer(Operands...) {
@@ -32,15 +34,12 @@ struct AdvanceCell : Computed {
 
   template <class Region>
   static constexpr KernelInfo kernel{
-      &cell_kernel<Step, Batch, typename RegionOperand<Region, Step::state_parts + 3>::shape>};
+      &interleaved<&cell_kernel<Step, Batch, typename RegionOperand<Region, frames_operand>::shape>>};
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
     task.value = draft.temporary(task);
     emit_partial_write(draft, task, Step::state_parts, {task.value});
   }
-
- private:
-  static constexpr std::size_t frames_operand = Step::state_parts + 3;
 };
 
 /// The kernel takes one row at a time. With many rows, or many weights for the input, products of whole matrices gain

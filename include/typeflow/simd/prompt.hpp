@@ -1,5 +1,5 @@
 // tanh and sigmoid for code that waits for their results, as a recurrent cell does. Those of saturating.hpp take fewer
-// instructions, but in one long chain. For floats, these are within 4e-7 of the exact values.
+// instructions, but in one long chain. For floats, these are within 6e-7 of the exact values.
 #pragma once
 
 #include <concepts>
@@ -15,39 +15,39 @@ struct Fraction {
   Pack<T> numerator, denominator;
 };
 
-/// tanh(x / `Divisor`), for a power of two, which the coefficients take exactly. The halves of each polynomial are
-/// evaluated side by side.
-template <int Divisor, std::same_as<float> T>
-[[gnu::always_inline]] inline Fraction<T> tanh_as_fraction(Pack<T> x) {
+/// `factor` P(s) / Q(s) of the `TanhFit`, where s is `square` / `K`. That is a power of two, which the coefficients
+/// take exactly. The halves of each polynomial are evaluated side by side.
+template <int K, std::same_as<float> T>
+[[gnu::always_inline]] inline Fraction<T> fitted_fraction(Pack<T> factor, Pack<T> square) {
   constexpr auto &p = TanhFit::p, &q = TanhFit::q;
-  constexpr double k = Divisor * Divisor;
-  const Pack<T> square = at_most(x * x, k * TanhFit::largest_square);
   const Pack<T> fourth = square * square;
-  const Pack<T> p_low = fma(square, p[1] / k, p[0]);
-  const Pack<T> q_low = fma(square, q[1] / k, q[0]);
-  const Pack<T> p_high = fma(fourth, p[4] / (k * k * k * k), fma(square, p[3] / (k * k * k), p[2] / (k * k)));
-  const Pack<T> q_high = fma(fourth, q[4] / (k * k * k * k), fma(square, q[3] / (k * k * k), q[2] / (k * k)));
-  const Pack<T> scaled = Divisor == 1 ? x : x * (1.0 / Divisor);
-  const Pack<T> denominator = fma(fourth, q_high, q_low);
-  return {held_within(fma(scaled * fourth, p_high, scaled * p_low), denominator), denominator};
+  const Pack<T> p_high = fma(fourth, p[4] / (K * K * K * K), fma(square, p[3] / (K * K * K), p[2] / (K * K)));
+  const Pack<T> q_high = fma(fourth, q[4] / (K * K * K * K), fma(square, q[3] / (K * K * K), q[2] / (K * K)));
+  return {fma(factor * fourth, p_high, factor * fma(square, p[1] / K, p[0])),
+          fma(fourth, q_high, fma(square, q[1] / K, q[0]))};
 }
 
+/// tanh(x), times a `scale` if one is given. The argument is held to where no rounding can carry the tanh past 1, so
+/// the result need not be.
 template <std::floating_point T>
-[[gnu::always_inline]] inline Pack<T> prompt_tanh(Pack<T> x) {
+[[gnu::always_inline]] inline Pack<T> prompt_tanh(Pack<T> x, auto... scale) {
   if constexpr (std::same_as<T, float>) {
-    const auto [numerator, denominator] = tanh_as_fraction<1>(x);
+    constexpr double limit = 7.75;
+    const Pack<T> held = at_most(at_least(x, -limit), limit);
+    const auto [numerator, denominator] = fitted_fraction<1>((held * ... * scale), at_most(x * x, limit * limit));
     return numerator / denominator;
   } else {
-    return tanh(x);
+    return (tanh(x) * ... * scale);
   }
 }
 
-/// The sigmoid, as (1 + tanh(x / 2)) / 2. Its negative tail loses its digits, which a gate does not need.
+/// The sigmoid, as (1 + tanh(x / 2)) / 2. Its negative tail loses its digits, which a gate does not need. It does
+/// reach 0 and 1 exactly, so a cell can hold a value for ever.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> prompt_gate(Pack<T> x) {
   if constexpr (std::same_as<T, float>) {
-    const auto [numerator, denominator] = tanh_as_fraction<2>(x);
-    return (numerator + denominator) / (denominator + denominator);
+    const auto [numerator, denominator] = fitted_fraction<4>(0.5 * x, at_most(x * x, 4 * TanhFit::largest_square));
+    return (held_within(numerator, denominator) + denominator) / (denominator + denominator);
   } else {
     return sigmoid(x);
   }
