@@ -7,6 +7,7 @@
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <filesystem>
 #include <limits>
 #include <memory>
@@ -38,9 +39,12 @@ struct Contender {
   double seconds = std::numeric_limits<double>::infinity();
 
   double time_batch() const {
+    const std::clock_t first_tick = std::clock();
     const auto start = std::chrono::steady_clock::now();
     repeat(calls);
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    const double elapsed = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    // On a busy machine a long call never runs without a break, which would count against the slower contender.
+    return std::min(elapsed, static_cast<double>(std::clock() - first_tick + 1) / CLOCKS_PER_SEC);
   }
 };
 

@@ -13,6 +13,7 @@ import re
 import shlex
 import statistics
 import sys
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,19 +46,21 @@ def build(source: Path, target: Path, flags: Sequence[str]) -> float:
     arguments = [*harness.compiler(str(source), *flags), "-MMD", "-MF", f"{target}.d", "-o", str(target)]
     record = Path(f"{target}.json")
 
+    def sources() -> list[Path]:
+        return [target.parent / each for each in shlex.split(Path(f"{target}.d").read_text().replace("\\\n", ""))[1:]]
+
     def digest() -> str:
-        sources = shlex.split(Path(f"{target}.d").read_text().replace("\\\n", ""))[1:]
-        contents = [repr(arguments).encode(), *((target.parent / each).read_bytes() for each in sources)]
-        return hashlib.sha256(b"".join(contents)).hexdigest()
+        return hashlib.sha256(b"".join([repr(arguments).encode(), *map(Path.read_bytes, sources())])).hexdigest()
 
     with contextlib.suppress(FileNotFoundError):
         if (last := json.loads(record.read_text()))["digest"] == digest() and target.exists():
             return float(last["seconds"])
     record.unlink(missing_ok=True)
-    start = os.times()
+    started, start = time.time(), os.times()
     harness.run(arguments, target.parent, f"compiling {source.name}")
     seconds = os.times().children_user + os.times().children_system - start.children_user - start.children_system
-    record.write_text(json.dumps({"digest": digest(), "seconds": seconds}))
+    if all(each.stat().st_mtime < started for each in sources()):  # Or one was edited after the compiler had read it.
+        record.write_text(json.dumps({"digest": digest(), "seconds": seconds}))
     return seconds
 
 
