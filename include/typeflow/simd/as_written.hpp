@@ -24,7 +24,11 @@ template <class Register>
     __asm__("" : "+v"(raw));
   }
 #elif TYPEFLOW_NEON
-  __asm__("" : "+w"(raw));
+  if constexpr (TYPEFLOW_NEON == 32 && sizeof(raw[0]) == 8) {  // A portable Batch.
+    __asm__("" : "+m"(raw));
+  } else {
+    __asm__("" : "+w"(raw));
+  }
 #elif TYPEFLOW_WASM
   __asm__("" : "+r"(raw));
 #else
