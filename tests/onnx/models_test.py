@@ -83,6 +83,7 @@ def quantized() -> onnx.ModelProto:
     x = graph.Conv(rounded("x", np.int8(-3)), kernel("stem", 6, 3, 3, 3), bias, pads=[1, 0, 1, 2])
     x = rounded(graph.Clip(x, np.float32(-0.5), np.float32(2)), np.uint8(100))
     x = rounded(graph.Relu(graph.Conv(x, kernel("depthwise", 6, 1, 2, 2), group=6)), np.int8(-128))
+    x = rounded(graph.MaxPool(x, kernel_shape=[2, 2], pads=[1, 0, 0, 1]), np.int8(-128))
     scores = graph.Add(graph.Gemm(graph.Flatten(x), kernel("head", 3, 72), transB=1), np.float32([1, -2, 0.5]))
     dynamic, _, zero = graph.DynamicQuantizeLinear("x", out=["dynamic", "scale", "zero"])
     return graph.model(scores, graph.MatMulInteger(dynamic, integers("mixer", 4, 2), zero))

@@ -49,7 +49,7 @@ def dequantize(x: Value, scale: Value, zero: Value | None, axis: int = 1, block:
     scale, zero = (_spread(each, x, axis, block) for each in (scale, cast(zero or constant(0), FLOAT)))
     y = elementwise("tf::onnx::dequantize($0, $1, $2)", lambda q, s, z: (q.astype(FLOAT) - z) * s, [x, scale, zero],
                     FLOAT, takes_numbers=True)
-    if y.step and x.dtype in (INT8, UINT8) and _are_numbers(scale, zero):
+    if y.step and x.dtype in (INT8, UINT8) and _are_numbers(scale, zero) and 1e-30 < scale.array < 1e30:
         y.step.meaning = Dequantized(np.float32(scale.array), int(zero.array))
     if not y.is_constant:
         return y

@@ -20,11 +20,13 @@ from .steps import apply, as_result
 from .value import Value, constant
 
 MOST_TERMS = (2**31 - 1) // (255 * 128)  # So that no sum overflows.
+# Steps that can as well pick among bytes as among the floats that those stand for.
+PICKS_ELEMENTS = ("tf::reshape<", "tf::transpose<", "tf::slice<", "nn::max_pool<")
 
 
 @dataclass(frozen=True)
 class Dequantized:
-    """Marks a step that makes floats of its first operand's bytes, with one scale and one zero point for all."""
+    """Marks a step that makes floats of its first operand's bytes, with one positive scale and one zero point."""
 
     scale: np.float32
     zero: int
@@ -36,7 +38,7 @@ def _bytes_behind(result: Result) -> tuple[Result, Dequantized] | None:
         return None
     if isinstance(step.meaning, Dequantized):
         return operand, step.meaning
-    if step.form.startswith(("tf::reshape<", "tf::transpose<")) and (found := _bytes_behind(operand)):
+    if step.form.startswith(PICKS_ELEMENTS) and len(step.operands) == 1 and (found := _bytes_behind(operand)):
         return program().step(step.form, [found[0]], [(found[0].dtype, result.shape)]).results[0], found[1]
     return None
 
@@ -136,7 +138,10 @@ def _in_place_of(x: Value, stored: Value) -> Value:
 
 
 def requantized(x: Value, dtype: Dtype, scale: np.float32, zero: int) -> Value | None:
-    """`x` quantized by the kernel of the product that gave it, if there is one, and at most clipping in between."""
+    """`x` quantized with no step of its own: as the bytes that it came from, or by the product that gave it."""
+    found = _bytes_behind(x.result) if x.result else None
+    if found and (found[0].dtype, found[1]) == (dtype, Dequantized(scale, zero)):
+        return replace(x, dtype=dtype, result=found[0])
     result, bounds = x.result, np.array([-np.inf, np.inf], FLOAT)
     while result and result.step and (inner := _bounds_set_by(result)):
         operand = result.step.operands[0]
