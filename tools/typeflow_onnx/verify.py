@@ -1,5 +1,6 @@
 """`--verify`: runs the imported struct beside ONNX Runtime."""
 
+import contextlib
 import tempfile
 import time
 from collections.abc import Mapping
@@ -45,15 +46,15 @@ def check_tools() -> None:
                       "PYTHON") from error
 
 
-def _session(model: onnx.ModelProto, is_timed: bool = False) -> Any:
+def _session(model: onnx.ModelProto, is_timed: bool = False, fuses_qdq: bool = False) -> Any:
     import onnxruntime
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.log_severity_level = 4
     # Its fastest int8 products saturate on processors without VNNI. They are fair to time, but not to compare with.
     if not is_timed:
-        options.add_session_config_entry("session.disable_quant_qdq", "1")
-        if any(node.op_type in INTEGER_PRODUCTS for node in model.graph.node):
+        options.add_session_config_entry("session.disable_quant_qdq", "0" if fuses_qdq else "1")
+        if fuses_qdq or any(node.op_type in INTEGER_PRODUCTS for node in model.graph.node):
             options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
@@ -131,19 +132,34 @@ class Verification:
 
     def _report(self, ours: list[Array], theirs: list[Array]) -> bool:
         verdicts = []
-        for info, mine, other in zip(self._model.graph.output, ours, theirs):
-            error, agrees = harness.difference(mine, other, *_allowance(self._model, info.name, mine))
+        for info, mine, other, fused in zip(self._model.graph.output, ours, theirs, self._run_fused() or theirs):
+            absolute, relative = _allowance(self._model, info.name, mine)
+            # One sum that rounds the other way changes the next layers' too, so a deep network has no one answer.
+            spread = harness.difference(fused, other, 0, 0)[0]
+            is_spread = absolute < 2 * spread < np.inf
+            verdict = (harness.difference(mine, each, 2 * spread if is_spread else absolute, relative)
+                       for each in (other, fused))
+            error, agrees = min(verdict, key=lambda each: (not each[1], each[0]))
             how = f"the greatest error is {error:.2g}" if mine.shape == other.shape else \
                 f"its shape is {list(mine.shape)}, and not {list(other.shape)}"
             print(f"{quoted(info.name)} {'agrees with' if agrees else 'DIFFERS from'} ONNX Runtime: {how}.")
+            if is_spread and error > absolute:
+                print(f"  Its own results on floats and on integers differ by {spread:.2g}, and twice that is allowed.")
             if is_float(other.dtype) and np.isnan(other).any():
                 print("  It has NaNs there, which prove little. Pass real data with --input.")
             verdicts.append(agrees)
         return all(verdicts)
 
-    def _run_theirs(self, model: onnx.ModelProto) -> list[Array]:
+    def _run_fused(self) -> list[Array]:
+        """With the operators between DequantizeLinear and QuantizeLinear on integers, if there are any and it can."""
+        if any(node.op_type == "QuantizeLinear" for node in self._model.graph.node):
+            with contextlib.suppress(Refusal):
+                return self._run_theirs(self._model, fuses_qdq=True)
+        return []
+
+    def _run_theirs(self, model: onnx.ModelProto, fuses_qdq: bool = False) -> list[Array]:
         try:
-            return list(_session(model).run(None, self.their_feeds))
+            return list(_session(model, fuses_qdq=fuses_qdq).run(None, self.their_feeds))
         except Exception as error:  # Its errors have no base class of their own.
             raise Refusal(f"ONNX Runtime cannot run it: {error}") from error
 
