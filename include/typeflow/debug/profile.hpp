@@ -42,6 +42,7 @@ class Timing : public Inspector {
     make_plan(plan, state, request);
     // Otherwise the first kernel to touch each page would be charged for it.
     plan.arena.zeroed(plan.arena_bytes);
+    timing.profile_.runs = options.runs;
     timing.origin_ = Clock::now();
     for (std::size_t i = 0; i < options.runs; ++i) run(plan);
     return std::move(timing.profile_);
@@ -115,7 +116,8 @@ class Timing : public Inspector {
             .layer = std::move(layer),
             .pass = location.pass,
             .operation = std::move(operation),
-            .shape = has_value(result) ? shape_text(result) : ""};
+            .shape = has_value(result) ? shape_text(result) : "",
+            .node = main.identity};
   }
 
   struct TimedStep {
@@ -162,13 +164,16 @@ Profile profile(typeflow::Session& session, ProfileOptions options, const Argume
   using Fed = detail::FedBy<Arguments...>;
   detail::SortedArguments<Fetched::size, Fed::size> sorted;
   (sorted.add(arguments), ...);
-  auto results = detail::blank_results<detail::RunResult<Arguments...>>();
-  return detail::debugger::Timing::of(state_of(session), sorted.request(detail::recipes<Fetched, Fed>), options,
-                                      [&](detail::Plan& plan) {
-                                        sorted.feed(plan);
-                                        detail::point_outputs_at(plan, results);
-                                        plan.run();
-                                      });
+  detail::Request request = sorted.request(detail::recipes<Fetched, Fed>);
+  if constexpr (detail::any_upto(Fed{})) request.count_rows = &detail::RowCounts::add_to;
+  return detail::debugger::Timing::of(state_of(session), request, options, [&](detail::Plan& plan) {
+    sorted.feed(plan);
+    if constexpr (detail::any_upto(Fed{})) {
+      detail::run_on_live_rows<detail::RunResult<Arguments...>>(plan, arguments...);
+    } else {
+      detail::run_into<detail::RunResult<Arguments...>>(plan);
+    }
+  });
 }
 
 template <detail::run_argument... Arguments>

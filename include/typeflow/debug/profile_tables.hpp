@@ -4,6 +4,7 @@
 #include <charconv>
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <ostream>
 #include <string>
@@ -31,6 +32,8 @@ struct Profile {
     std::string operation{};
     /// The shape of its layer's result or, where no layer of the library tells that, of its own.
     std::string shape{};
+    /// For the library: the identity of the node that `operation` speaks of.
+    std::uint64_t node = 0;
     std::size_t calls = 0;
     std::chrono::nanoseconds time{};
     /// In all its calls. A multiply-add counts as two operations.
@@ -64,6 +67,7 @@ struct Profile {
   /// In the order of the plan. One in a branch that was never taken has no calls.
   std::vector<Kernel> kernels;
   std::vector<Event> events;
+  std::size_t runs = 0;
 
   /// The slowest first.
   std::vector<Total> by_layer() const {
