@@ -2,7 +2,7 @@
 """Writes single_include/typeflow/NAME.hpp for each include/typeflow/NAME.hpp.
 
 typeflow.hpp holds the core library. Each of the others includes it, and any other that it is built on, and holds only
-what those lack.
+what those lack. A part that two of them hold has an include guard.
 With --bundle they also hold what they need of Hana and xsimd. Those are for the build tree, and are never committed.
 """
 
@@ -10,7 +10,8 @@ import argparse
 import copy
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 import bundle
@@ -22,7 +23,7 @@ LIBRARY_INCLUDE = re.compile(r"#\s*include <(typeflow/.+?)>")
 BANNER = "// Generated from include/ by tools/amalgamate.py. Do not edit.\n#pragma once\n"
 
 
-def inline(header: str, seen: set[str]) -> Iterator[str]:
+def inline(header: str, seen: set[str], guarded: Collection[str] = ()) -> Iterator[str]:
     """Yields the lines of `header`, with each library header in place of the includes that take effect."""
     if header in seen:
         return
@@ -30,30 +31,42 @@ def inline(header: str, seen: set[str]) -> Iterator[str]:
     if "#pragma once" in lines:
         seen.add(header)
     yield f"// ---- {header}"
+    if header in guarded:
+        guard = re.sub(r"\W", "_", header).upper()
+        yield from (f"#ifndef {guard}", f"#define {guard}")
     open_conditions = 0
     for line in lines:
         open_conditions += line.startswith("#if") - line.startswith("#endif")
         if included := LIBRARY_INCLUDE.match(line):
             if open_conditions:
                 sys.exit(f"{header} includes {included[1]} under an #if, which would hide it from later includes.")
-            yield from inline(included[1], seen)
+            yield from inline(included[1], seen, guarded)
         elif line != "#pragma once":
             yield line
+    if header in guarded:
+        yield "#endif"
+
+
+def parts_of(*headers: str) -> set[str]:
+    seen: set[str] = set()
+    for header in headers:
+        list(inline(header, seen))
+    return seen
+
+
+def bases_of(header: str) -> list[str]:
+    """The other single headers that `header` is built on."""
+    included = LIBRARY_INCLUDE.findall((INCLUDE_DIR / header).read_text(encoding="utf-8"))
+    return [] if header == CORE else [CORE, *(each for each in included if each.count("/") == 1 and each != CORE)]
 
 
 def amalgamate(bundled_from: Sequence[Path]) -> dict[str, str]:
     """Returns the text of each single header, by its include path."""
-    in_core: set[str] = set()
-    lines = {CORE: list(inline(CORE, in_core))}
-    for path in sorted(INCLUDE_DIR.glob("typeflow/*.hpp")):
-        header = f"typeflow/{path.name}"
-        if header != CORE:
-            text = path.read_text(encoding="utf-8")
-            others = [each for each in LIBRARY_INCLUDE.findall(text) if each.count("/") == 1 and each != CORE]
-            seen = set(in_core)
-            for other in others:
-                list(inline(other, seen))
-            lines[header] = [*(f"#include <{each}>" for each in [CORE, *others]), *inline(header, seen)]
+    headers = [CORE, *sorted({f"typeflow/{path.name}" for path in INCLUDE_DIR.glob("typeflow/*.hpp")} - {CORE})]
+    holders = Counter(part for header in headers for part in parts_of(header) - parts_of(*bases_of(header)))
+    shared = {part for part, count in holders.items() if count > 1}
+    lines = {header: [*(f"#include <{base}>" for base in bases_of(header)),
+                      *inline(header, parts_of(*bases_of(header)), shared)] for header in headers}
     if bundled_from:
         core = bundle.Bundler(bundled_from)
         for header, body in lines.items():

@@ -1,6 +1,6 @@
 # These need zlib and the data set, so the tutorial examples do not wait for them: tools/fashion-mnist builds them.
 find_package(ZLIB)
-if(NOT ZLIB_FOUND)
+if(NOT ZLIB_FOUND OR NOT TYPEFLOW_HAS_SUMMARY)
   return()
 endif()
 

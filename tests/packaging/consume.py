@@ -138,8 +138,8 @@ def standalone_header() -> None:
     for header in Path("library/standalone/typeflow").iterdir():
         Path("user.cpp").write_text(f"#include <typeflow/{header.name}>\n", encoding="utf-8")
         read = run(COMPILER, "-std=c++20", "-Ilibrary/standalone", *DEPENDENCY_FLAGS, "-M", "user.cpp")
-        # The debugger uses Boost.Lockfree where there is one.
-        bundled = "boost/hana" if header.name == "debug.hpp" else "boost"
+        # The debugger uses Boost.Lockfree where there is one, and summaries need Boost.CRC.
+        bundled = "boost/hana" if header.name in ("debug.hpp", "summary.hpp") else "boost"
         if outside := re.findall(rf"\S*/(?:{bundled}|xsimd)/\S+", read):
             sys.exit(f"The stand-alone {header.name} includes {outside}.")
     text = Path("library/standalone/typeflow/typeflow.hpp").read_text(encoding="utf-8")

@@ -74,3 +74,13 @@ if(nlohmann_json_FOUND)
 elseif(fetched_dependencies OR TYPEFLOW_FETCH_JSON OR TYPEFLOW_BUILD_EXAMPLES OR TYPEFLOW_BUILD_TESTS)
   typeflow_fetch_dependency(json)
 endif()
+
+# Only <typeflow/summary.hpp> needs protozero and Boost.CRC, and they are never fetched.
+find_path(protozero_INCLUDE_DIR protozero/pbf_builder.hpp)
+set(TYPEFLOW_HAS_SUMMARY OFF)
+if(protozero_INCLUDE_DIR AND Boost_FOUND)
+  target_include_directories(typeflow_dependencies SYSTEM INTERFACE ${protozero_INCLUDE_DIR})
+  set(TYPEFLOW_HAS_SUMMARY ON)
+elseif(TYPEFLOW_BUILD_EXAMPLES OR TYPEFLOW_BUILD_TESTS)
+  message(NOTICE "typeflow: protozero or Boost is not installed, so the programs that log to TensorBoard are left out.")
+endif()

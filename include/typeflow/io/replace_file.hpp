@@ -40,12 +40,8 @@ inline int create_unique(std::filesystem::path& path, bool is_private) {
 }
 
 inline bool write_durably(int descriptor, Span<const std::string_view> parts) {
-  for (std::string_view part : parts) {
-    while (!part.empty()) {
-      const std::ptrdiff_t written = files::write_some(descriptor, part.substr(0, largest_transfer));
-      if (written < 0 && errno != EINTR) return false;
-      if (written > 0) part.remove_prefix(static_cast<std::size_t>(written));
-    }
+  for (const std::string_view part : parts) {
+    if (!write_all(descriptor, part)) return false;
   }
   return files::flush(descriptor);
 }

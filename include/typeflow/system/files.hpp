@@ -2,7 +2,9 @@
 // leaves the cause in `errno`.
 #pragma once
 
+#include <cerrno>
 #include <cstddef>
+#include <string_view>
 
 #include <typeflow/system/posix_files.hpp>
 #include <typeflow/system/windows_files.hpp>
@@ -11,6 +13,16 @@ namespace typeflow::detail {
 
 /// The most that one call of `read_at` or `write_some` is asked for. Some systems refuse more than 2 GiB.
 inline constexpr std::size_t largest_transfer = std::size_t{1} << 30U;
+
+/// False on failure, whose cause is in `errno`.
+inline bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::ptrdiff_t written = files::write_some(descriptor, bytes.substr(0, largest_transfer));
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
 
 /// Closes a file descriptor, unless it is negative.
 class Descriptor {
