@@ -7,4 +7,5 @@ foreach(source IN LISTS sources)
   target_compile_options(example_${name} PRIVATE -O2 ${TYPEFLOW_NATIVE})
 endforeach()
 
+add_subdirectory(cart_pole)
 add_subdirectory(fashion_mnist)

@@ -13,8 +13,11 @@ foreach(source IN LISTS example_sources)
   typeflow_output_test(example.${name} example_${name} ${source})
 endforeach()
 
-add_custom_target(fashion_mnist_for_tests ALL DEPENDS fashion_mnist)
-typeflow_python_test(example.fashion_mnist ${PROJECT_SOURCE_DIR}/tests/support/check_fashion_mnist.py
-  $<TARGET_FILE:fashion_train> $<TARGET_FILE:fashion_classify>)
+if(TYPEFLOW_HAS_SUMMARY)
+  add_custom_target(fashion_mnist_for_tests ALL DEPENDS fashion_mnist)
+  typeflow_python_test(example.fashion_mnist ${PROJECT_SOURCE_DIR}/tests/support/check_fashion_mnist.py
+    $<TARGET_FILE:fashion_train> $<TARGET_FILE:fashion_classify>)
+  add_test(NAME example.dqn COMMAND dqn)  # It fails unless it solves the task.
+endif()
 
 typeflow_python_test(docs.snippets ${PROJECT_SOURCE_DIR}/tools/snippets.py)

@@ -1,0 +1,5 @@
+if(TYPEFLOW_HAS_SUMMARY)
+  add_executable(dqn dqn.cpp)
+  target_link_libraries(dqn PRIVATE typeflow::typeflow)
+  target_compile_options(dqn PRIVATE -O2 ${TYPEFLOW_NATIVE})
+endif()
