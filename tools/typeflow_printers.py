@@ -17,9 +17,10 @@ ARRAY = r"^typeflow::Array<.+>$"
 NODE = r"^typeflow::(Expression|Tensor|Variable)<.+>$"
 
 # In the order of detail::Dtype: each one's name, its C++ spellings, and its code for `struct`.
-DTYPES = [("", [], ""), ("float32", ["float"], "f"), ("float64", ["double"], "d"), ("int32", ["int"], "i"),
-          ("int64", ["long", "long long", "long int", "long long int"], "q"), ("int8", ["signed char"], "b"),
-          ("uint8", ["unsigned char"], "B"), ("bool", ["bool"], "?")]
+DTYPES: list[tuple[str, list[str], str]] = [
+    ("", [], ""), ("float32", ["float"], "f"), ("float64", ["double"], "d"), ("int32", ["int"], "i"),
+    ("int64", ["long", "long long", "long int", "long long int"], "q"), ("int8", ["signed char"], "b"),
+    ("uint8", ["unsigned char"], "B"), ("bool", ["bool"], "?")]
 
 MOST_ELEMENTS = 200  # Of a larger Array, only the first and the last few entries of each axis are shown.
 EDGE = 3
@@ -29,9 +30,7 @@ class Value(Protocol):
     """What the printers need of a debugger's values."""
 
     def member(self, name: str) -> "Value | None": ...
-    def pointee(self) -> "Value":
-        """With its dynamic type."""
-
+    def pointee(self) -> "Value": ...  # With its dynamic type.
     def integer(self) -> int: ...
     def address(self) -> int: ...
     def type_name(self) -> str: ...
@@ -283,7 +282,7 @@ def lldb_summary(value: Any, _session: object) -> str:
 
 def __lldb_init_module(debugger: Any, _session: object) -> None:
     for pattern in ARRAY, NODE:
-        debugger.HandleCommand(f"type summary add -w typeflow --skip-pointers -F {__name__}.lldb_summary -x '{pattern}'")
+        debugger.HandleCommand(f"type summary add -w typeflow -p -F {__name__}.lldb_summary -x '{pattern}'")
     debugger.HandleCommand("type category enable typeflow")
 
 

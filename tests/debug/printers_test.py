@@ -63,7 +63,7 @@ EXPECTED = {
 }
 
 
-def check(debugger, output):
+def check(debugger: str, output: str) -> None:
     output = re.sub(r"\([^\s()]*/", "(", output)
     for name, text in EXPECTED.items():
         line = re.search(rf"^(\(.*\) )?{name} = (.*)", output, re.MULTILINE)
@@ -77,7 +77,7 @@ def check(debugger, output):
     print(f"{debugger} shows all {len(EXPECTED)} values")
 
 
-def main():
+def main() -> None:
     if shutil.which("gdb") is None:
         sys.exit("gdb is not installed")
     with tempfile.TemporaryDirectory() as folder:

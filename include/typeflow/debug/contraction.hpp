@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include <typeflow/system/target.hpp>
+
 namespace typeflow::detail::debugger {
 
 /// Merges the vertices of a graph that has no cycle, and refuses any merger that would give it one.

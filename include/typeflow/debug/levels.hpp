@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include <typeflow/system/target.hpp>
+
 // A scope is text in which each level ends with its separator. A number stays with the name before it, so
 // "encoder/blocks.3.up." has the levels "encoder/", "blocks.3." and "up.".
 namespace typeflow::detail::debugger {
