@@ -149,7 +149,7 @@ class Folding {
     const Location& location = placed_[index];
     Fold fold{.frame = location.frame(), .control = boxes_[index].unit.node->scope.get()};
     if (stands_alone(boxes_[index])) return fold;
-    if (updates_[index]) return {.kind = Fold::Kind::update, .control = std::get<0>(*updates_[index])};
+    if (const auto& update = updates_[index]) return {.kind = Fold::Kind::update, .control = std::get<0>(*update)};
 
     const bool is_backward = location.pass == debug::Pass::backward;
     const std::size_t depth = is_backward ? depths.backward : depths.forward;

@@ -85,7 +85,7 @@ class VariablePlace : public Place {
 /// "blocks.3" for "blocks.3.up", and nothing for "up".
 constexpr std::string_view parent_path(std::string_view path, char separator = '.') {
   const std::size_t end = path.rfind(separator);
-  return {path.data(), end == std::string_view::npos ? 0 : end};
+  return path.substr(0, end == std::string_view::npos ? 0 : end);
 }
 
 /// Adds a layer or a block to `address`, less the start of its path if the block around it has said that. The
