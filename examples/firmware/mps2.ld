@@ -10,6 +10,7 @@ SECTIONS {
   .text : {
     KEEP(*(.vectors))
     *(.text* .rodata*)
+    *(.data..Lsrc_loc*)  /* GCC would put each std::source_location in RAM, though nothing writes it. */
     . = ALIGN(4);
     constructors_start = .;
     KEEP(*(SORT(.init_array.*) .init_array))

@@ -97,8 +97,14 @@ struct Origin {
   Site site;
   /// False for an operator, whose site is that of an operand.
   bool has_own_site = true;
+#if TYPEFLOW_BARE_METAL
+  /// They are always null, so all nodes share them.
+  static inline PlacePtr built_in{};
+  static inline PlacePtr named_in{};
+#else
   PlacePtr built_in{};
   PlacePtr named_in{};
+#endif
 };
 
 /// The name of a node that has one, with its scopes: "encoder/hidden", or "blocks.3.up.kernel".

@@ -42,8 +42,8 @@ struct Buffer {
   /// For a variable: the serial number of the last node so far that writes it.
   std::uint64_t last_written = 0;
   /// For plan/precomputation.hpp: it is the same from run to run, unless one of these variables changes.
-  bool is_steady = false;
   std::uint64_t sources = 0;
+  bool is_steady = false;
   DraftStep* first_use = nullptr;
   DraftStep* last_use = nullptr;
   /// Its neighbour in whichever list a pass has put it in.

@@ -38,20 +38,23 @@ class UntypedIndex {
     slot = {key, record, true};
   }
 
-  /// The entries in the order of their keys, copied into `pool`.
-  [[gnu::noinline]] Span<Slot> sorted(Pool& pool) const {
-    Slot* const entries = pool.zeroed<Slot>(taken_).data();
+  /// The records in the order of their keys, listed in `pool`.
+  [[gnu::noinline]] Span<void*> sorted(Pool& pool) const {
+    void** const entries = pool.zeroed<void*>(taken_).data();
     std::size_t count = 0;
-    for (const Slot& slot : slots_) {
-      if (slot.record != nullptr) entries[count++] = slot;
+    for (Slot& slot : slots_) {
+      if (slot.record != nullptr) entries[count++] = &slot;
     }
-    std::qsort(entries, count, sizeof(Slot), [](const void* a, const void* b) {
-      return static_cast<const Slot*>(a)->key < static_cast<const Slot*>(b)->key ? -1 : 1;
+    std::qsort(static_cast<void*>(entries), count, sizeof(void*), [](const void* a, const void* b) {
+      return slot_at(*static_cast<const void* const*>(a)).key < slot_at(*static_cast<const void* const*>(b)).key ? -1 : 1;
     });
+    for (std::size_t i = 0; i != count; ++i) entries[i] = slot_at(entries[i]).record;
     return {entries, count};
   }
 
  private:
+  static const Slot& slot_at(const void* address) { return *static_cast<const Slot*>(address); }
+
   [[gnu::noinline]] Slot& slot_for(Digest key) const {
     std::size_t place = static_cast<std::size_t>(key.then(key.low).high) % slots_.size();
     while (slots_[place].is_taken && slots_[place].key != key) place = (place + 1) % slots_.size();
@@ -92,13 +95,13 @@ class Index : UntypedIndex {
   /// Visits the records that are there now, in the order of their keys.
   void for_each(auto visit) const {
     Pool pool(Lifetime::brief);
-    for (const Slot& entry : sorted(pool)) visit(*static_cast<T*>(entry.record));
+    for (void* const record : sorted(pool)) visit(*static_cast<T*>(record));
   }
 
   void for_each_backwards(auto visit) const {
     Pool pool(Lifetime::brief);
-    const Span<Slot> entries = sorted(pool);
-    for (std::size_t i = entries.size(); i-- != 0;) visit(*static_cast<T*>(entries[i].record));
+    const Span<void*> entries = sorted(pool);
+    for (std::size_t i = entries.size(); i-- != 0;) visit(*static_cast<T*>(entries[i]));
   }
 };
 

@@ -63,12 +63,12 @@ class Pool {
     void (*destroy)(void*);
   };
 
-  /// Records share a chunk of this many bytes, unless one would take over a quarter of it.
-  static constexpr std::size_t shared_bytes = 128 * sizeof(void*);
+  /// Records share a chunk of this many bytes, unless one would take over an eighth of it.
+  static constexpr std::size_t shared_bytes = 256 * sizeof(void*);
 
   [[gnu::noinline]] void* allocate(std::size_t wanted) {
     const std::size_t bytes = round_up(wanted, usual_alignment);
-    if (bytes > shared_bytes / 4) return add_chunk(bytes);
+    if (bytes > shared_bytes / 8) return add_chunk(bytes);
     if (next_ == nullptr || bytes > left_) {
       next_ = add_chunk(shared_bytes);
       left_ = shared_bytes;

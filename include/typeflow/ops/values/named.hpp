@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <concepts>
 #include <string_view>
 
@@ -14,8 +15,11 @@ namespace detail {
 [[gnu::noinline]] inline void name_node(const NodePtr& node, std::string_view name, Site site) {
   Origin& origin = checked(node)->origin;
   if (name.empty()) fail_at(origin, {"tf::named needs a name that is not empty"});
+  // Only messages use a name in firmware, where converters' names of hundreds of characters would take kilobytes of RAM.
+  constexpr std::size_t kept_in_firmware = 31;
+  if (is_bare_metal && name.size() > kept_in_firmware) name.remove_prefix(name.size() - kept_in_firmware);
   if (origin.name.empty()) {
-    if (!node->op->is_action) notable_nodes().add(node);
+    if (!is_bare_metal && !node->op->is_action) notable_nodes().add(node);
     const Site caller = if_users(blamed_site(site));
     if (!origin.has_own_site && caller.line() != 0) origin.site = caller;
   }
