@@ -17,11 +17,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLE = ROOT / "examples/firmware"
 
-# [flags]
 COMPILE = ("-std=c++20 -Os -mcpu=cortex-m4 -mthumb -mfloat-abi=hard -mfpu=fpv4-sp-d16 -fno-exceptions -fno-rtti "
            "-ffunction-sections -fdata-sections -Wno-psabi").split()
 LINK = "--specs=nano.specs --specs=nosys.specs -nostartfiles -Wl,--gc-sections".split()
-# [/flags]
 QEMU = "qemu-system-arm -M mps2-an386 -display none -monitor none -serial stdio -semihosting -kernel".split()
 
 FORBIDDEN = re.compile(r"\w*(malloc|sbrk)\w*|_fopen_r|__cxa_throw|operator new.*|std::ios_base.*")
@@ -32,6 +30,8 @@ NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:e[-+]\d+)?)")
 def run(*command: str | Path, may_fail: bool = False) -> str:
     result = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
                             encoding="utf-8", errors="replace", timeout=1800)
+    if "fatal: Lockup" in result.stdout:  # The fault handler had no stack either.
+        sys.exit("The program has overflowed its stack. Give it more with --stack.")
     if result.returncode != 0 and not may_fail:
         sys.exit(f"{shlex.join(map(str, command))} exited with {result.returncode}:\n{result.stdout}")
     return result.stdout
@@ -109,7 +109,8 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
     add("--ram", type=int, default=64, metavar="KIB", help="its RAM, up to 4096 (default: 64)")
     add("--stack", type=int, default=5, metavar="KIB", help="the part of that which is stack (default: 5)")
     add("--flags", type=shlex.split, default=[], help="more flags for the cross compiler, as in --flags=-O2")
-    add("--libraries", nargs="+", default=[], metavar="DIR", help="where Hana and xsimd are, if not in /usr/include")
+    add("--libraries", type=lambda text: list(filter(None, text.split(":"))), default=[], metavar="DIR:DIR",
+        help="where Hana and xsimd are, if not in /usr/include")
     add("--expect", type=Path, metavar="FILE", help="what it must print, which saves building it for this machine")
     add("--out", type=Path, required=True, metavar="DIR", help="where to build (default: build/firmware)")
     options, others = parser.parse_known_args()

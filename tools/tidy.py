@@ -16,6 +16,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SOURCES_PER_BATCH = 20
+# One is Arm code, and the other includes headers that are generated.
+LEFT_OUT = ("examples/firmware/mps2.cpp", "examples/firmware/main.cpp")
 INCLUDE = re.compile(r'^#include ([<"])(.+?)[>"]', re.MULTILINE)
 # What changes its meaning when it is moved into a namespace, or below the includes.
 NEEDS_OWN_UNIT = re.compile(
@@ -44,6 +46,7 @@ def unit_of(batch: list[Path]) -> str:
 def batches_of(files: list[Path]) -> list[list[Path]]:
     # These stand in for headers of tests/support, and so cannot be in a unit with them.
     bare = [file for file in files if "bare" in file.parts[-3:]]
+    files = [file for file in files if not file.as_posix().endswith(LEFT_OUT)]
     headers = [file for file in files if file.suffix != ".cpp" and file not in bare]
     sources = [file for file in files if file.suffix == ".cpp" and file not in bare]
     alone = [source for source in sources if NEEDS_OWN_UNIT.search(source.read_text(encoding="utf-8"))]

@@ -1,7 +1,9 @@
 // Firmware that takes the noise out of a signal and tells its shape, with no heap. Run it with tools/firmware.
 //
 // The denoiser is a handwritten LSTM, whose checkpoint tools/embed-weights made into a header. The classifier comes
-// from tools/import-onnx --weights-header. [includes]
+// from tools/import-onnx --weights-header.
+
+// [includes]
 #include <typeflow/firmware.hpp>
 #include <typeflow/layers.hpp>
 

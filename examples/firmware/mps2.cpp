@@ -8,7 +8,6 @@
 
 #include "board.hpp"
 
-// NOLINTBEGIN(performance-no-int-to-ptr): devices have fixed addresses.
 extern "C" {
 
 // From mps2.ld.
@@ -85,7 +84,6 @@ struct Vectors {
 [[gnu::used, gnu::section(".vectors")]] constexpr Vectors vectors{stack_end, {start, fault, fault}};
 
 }  // namespace
-// NOLINTEND(performance-no-int-to-ptr)
 
 std::span<std::byte> board::buffer() { return {buffer_start, buffer_end}; }
 

@@ -35,9 +35,9 @@ void run_streams() {
   sess.run(layers::reset_streams(model));
   const auto x = tf::placeholder<"x", float, tf::upto<3>, 4>();
   const auto y = model.state.process(model.cell, model.line(model.past.process(model.conv, x)));
-  const auto step = sess.make_callable(y, x);
-  tf::print(step(table));
-  tf::print(step(std::array{1.f, 2.f, 3.f, 4.f}));
+  const auto step = sess.make_callable(tf::print(y), x);
+  step(table);
+  step(std::array{1.f, 2.f, 3.f, 4.f});
   tf::print(sess.run(tf::sequential(model.blocks, tf::constant_view<3, 4>(table))));
 }
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,8 @@ import numpy as np
 import onnx
 from building import INT64, Graph, tensor
 from typeflow_onnx.command import main
+from typeflow_onnx.errors import Refusal
+from typeflow_onnx.weights_header import read_safetensors
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -54,6 +57,24 @@ class Command(unittest.TestCase):
             main([str(data / "waves.onnx"), "--out", str(self.out)])
         for name in "Waves.hpp", "Waves.safetensors":
             self.assertEqual((self.out / name).read_bytes(), (data / name).read_bytes())
+
+    def test_weights_as_a_header(self) -> None:
+        struct = self.run_on((ROOT / "examples/data/waves.onnx").read_bytes(), "--weights-header", "--namespace=a::b")
+        self.assertNotIn("typeflow/io.hpp", struct)
+        header = (self.out / "NetWeights.hpp").read_text()
+        self.assertIn("namespace a::b {", header)
+        stored = read_safetensors((self.out / "Net.safetensors").read_bytes())
+        views = re.findall(r'weight_view<(.*)>\("(.*)", (\w+)\)', header)
+        self.assertEqual({key for _, key, _ in views}, set(stored))
+        for shape, key, array in views:
+            numbers = header.split(f" {array}[")[1].split("{")[1].split("}")[0].replace("f", "").split(",")
+            written = np.array(numbers, np.float32).reshape([int(extent) for extent in shape.split(",")])
+            np.testing.assert_array_equal(written, stored[key])
+
+    def test_a_checkpoint_to_embed_must_be_whole(self) -> None:
+        whole = (ROOT / "examples/data/lstm.safetensors").read_bytes()
+        for content in b"", whole[:100], whole[:-4], whole.replace(b"F32", b"C64"):
+            self.assertRaises(Refusal, read_safetensors, content)
 
     def test_files_that_are_no_model(self) -> None:
         whole = (ROOT / "examples/data/waves.onnx").read_bytes()
