@@ -107,7 +107,7 @@ def parse_options() -> tuple[argparse.Namespace, list[str]]:
     add("program", type=Path, nargs="?", default=EXAMPLE / "main.cpp", help="a .cpp or an .onnx file")
     add("--flash", type=int, default=160, metavar="KIB", help="the board's flash, up to 4096 (default: 160)")
     add("--ram", type=int, default=64, metavar="KIB", help="its RAM, up to 4096 (default: 64)")
-    add("--stack", type=int, default=5, metavar="KIB", help="the part of that which is stack (default: 5)")
+    add("--stack", type=int, default=6, metavar="KIB", help="the part of that which is stack (default: 6)")
     add("--flags", type=shlex.split, default=[], help="more flags for the cross compiler, as in --flags=-O2")
     add("--libraries", type=lambda text: list(filter(None, text.split(":"))), default=[], metavar="DIR:DIR",
         help="where Hana and xsimd are, if not in /usr/include")

@@ -3,7 +3,9 @@
 
 MEMORY {
   flash (rx) : ORIGIN = 0x00000000, LENGTH = flash_bytes
-  ram (rw)   : ORIGIN = 0x20000000, LENGTH = ram_bytes
+  /* The stack comes first, so that it faults when it overflows, and overwrites nothing. */
+  stack (rw) : ORIGIN = 0x20000000, LENGTH = stack_bytes
+  ram (rw)   : ORIGIN = 0x20000000 + stack_bytes, LENGTH = ram_bytes - stack_bytes
 }
 
 SECTIONS {
@@ -18,11 +20,10 @@ SECTIONS {
   } > flash
   .ARM.exidx : { *(.ARM.exidx*) } > flash
 
-  /* The stack comes first, so that it faults when it overflows, and overwrites nothing. */
-  stack_start = ORIGIN(ram);
-  stack_end = stack_start + stack_bytes;
+  stack_start = ORIGIN(stack);
+  stack_end = ORIGIN(stack) + LENGTH(stack);
 
-  .data stack_end : { data_start = .; *(.data*) . = ALIGN(4); data_end = .; } > ram AT > flash
+  .data : { data_start = .; *(.data*) . = ALIGN(4); data_end = .; } > ram AT > flash
   data_in_flash = LOADADDR(.data);
   .bss (NOLOAD) : { bss_start = .; *(.bss* COMMON) . = ALIGN(4); bss_end = .; } > ram
 
