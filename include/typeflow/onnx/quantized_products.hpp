@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #include <typeflow/building/make.hpp>
 #include <typeflow/kernels/quantized_convolution.hpp>
@@ -126,20 +127,20 @@ struct QuantizedProduct : Computed {
         operands.requantization = {BiasAndScale::data(arguments)..., least() - Zeros.output, most() - Zeros.output,
                                    Zeros.output};
       }
-      std::int8_t* const scratch = arguments.get<std::int8_t>(output + 1) + arguments.share.index * arguments.bytes;
+      std::int8_t* scratch = arguments.get<std::int8_t>(output + 1) + arguments.share.index * arguments.bytes;
       if constexpr (Method::packed_bytes != 0) {
         if (!arguments.is_packed) {
           Method::pack(operands.filter, scratch);
-          operands.filter = scratch;
+          operands.filter = std::exchange(scratch, scratch + Method::packed_bytes);
         }
       }
-      Method::run(operands, scratch + Method::packed_bytes, share_if<is_divisible>(arguments.share));
+      Method::run(operands, scratch, share_if<is_divisible>(arguments.share));
     }
 
     static void pack(const Arguments& arguments) {
       Method::pack(arguments.get<const std::int8_t>(0), arguments.get<std::int8_t>(1));
     }
-    static constexpr Packing packing{&pack, Kernel::index, Method::packed_bytes};
+    static constexpr Packing packing{&pack, Kernel::index, Method::packed_bytes, Method::packed_bytes};
 
     static constexpr KernelInfo info{.run = &run,
                                      .scratch_bytes = Method::packed_bytes + Method::scratch_bytes,
