@@ -15,6 +15,8 @@ TEST_CASE("a bias and an activation run in the product's step, whatever its meth
   CHECK(steps_of(dense, wavy<13, 7>(1), wavy<7, 31>(2), wavy<31>(3)) == 1);
   CHECK(steps_of(dense, wavy<2, 5, 7>(1), wavy<2, 7, 19>(2), wavy<2, 5, 1>(3)) == 1);
   CHECK(steps_of(dense, wavy<35, 64>(1), wavy<64, 1>(2), wavy<35, 1>(3)) == 1);
+  const auto against_rows = [](auto x, auto w, auto b) { return tf::tanh(tf::matmul<tf::transpose_b>(x, w) + b); };
+  CHECK(steps_of(against_rows, wavy<1, 61>(1), wavy<19, 61>(2), wavy<19>(3)) == 1);
   CHECK(steps_of(dense, wavy<3, 0>(1), wavy<0, 2>(2), wavy<2>(3)) == 1);
   const auto layer = [](auto x, auto w, auto b) {
     return tf::tanh(b - tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(x, w));

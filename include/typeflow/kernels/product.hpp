@@ -86,8 +86,9 @@ class MatrixProduct {
         b, packed);
   }
 
-  static constexpr bool finishes_in_registers =
-      method == ProductMethod::along_columns || method == ProductMethod::across_rows;
+  static constexpr bool finishes_in_registers = method == ProductMethod::along_columns ||
+                                                method == ProductMethod::across_rows ||
+                                                (method == ProductMethod::along_depth && S.rows == 1);
 
   template <class Epilogue = NoEpilogue, class Part = Alone>
     requires finishes_in_registers || std::is_same_v<Epilogue, NoEpilogue>
@@ -96,7 +97,7 @@ class MatrixProduct {
     if constexpr (method == ProductMethod::along_columns) {
       ProductByTiles<P, S>::run(a, b, result, scratch, epilogue, share, b_is_packed);
     } else if constexpr (method == ProductMethod::along_depth) {
-      ProductByDots<P, S>::run(a, b, result, scratch, share, b_is_packed);
+      ProductByDots<P, S>::run(a, b, result, scratch, epilogue, share, b_is_packed);
     } else if constexpr (method == ProductMethod::across_rows) {
       ProductByRuns<P, S>::run(a, b, result, epilogue, share);
     } else if constexpr (method == ProductMethod::nothing_to_sum) {

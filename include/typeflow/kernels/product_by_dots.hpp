@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 #include <typeflow/kernels/elementwise.hpp>
@@ -48,7 +49,8 @@ class ProductByDots {
     transpose_matrix<P, S.depth, S.columns>(b, S.columns, packed, S.depth);
   }
 
-  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch, auto share,
+  /// Only a result of one row takes an `epilogue`, since a tile's vector would otherwise span several rows.
+  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch, auto epilogue, auto share,
                   [[maybe_unused]] bool b_is_packed = false) {
     if constexpr (scratch_size != 0) {
       if (!b_is_packed) pack_all(std::exchange(b, scratch), scratch);
@@ -56,16 +58,23 @@ class ProductByDots {
     constexpr bool divides_rows = S.rows >= S.columns;
     for_each_vector<S.columns, tile_columns>(
         share_if<!divides_rows>(share), [=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
-          for_each_vector<S.rows, tile_rows>(
-              share_if<divides_rows>(share), [=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
-                dots<Rows, Columns>(a + row * S.depth, b + column * S.depth, result + row * S.columns + column);
-              });
+          for_each_vector<S.rows, tile_rows>(share_if<divides_rows>(share),
+                                             [=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+                                               P values = dots<Rows, Columns>(a + row * S.depth, b + column * S.depth);
+                                               if constexpr (!std::is_same_v<decltype(epilogue), NoEpilogue>) {
+                                                 // A lone sum is in every lane already.
+                                                 if constexpr (Columns != 1)
+                                                   values = simd::repeat_first<Columns>(values);
+                                                 values = epilogue(0, column, Lanes<Columns>{}, values);
+                                               }
+                                               store<Rows, Columns>(result + row * S.columns + column, values);
+                                             });
         });
   }
 
  private:
   template <std::size_t Rows, std::size_t Columns>
-  static void dots(const T* a, const T* b, T* result) {
+  static P dots(const T* a, const T* b) {
     constexpr std::size_t count = Rows * Columns;
     // With few sums, each multiply-add would wait for the one before it. So several copies of them take the terms in
     // turn.
@@ -94,7 +103,7 @@ class ProductByDots {
                                                     __attribute__((always_inline)) { add_terms(shared + k, lanes); });
 #pragma GCC unroll 8
     for (std::size_t i = count; i < copies * count; ++i) sums[i % count] += sums[i];
-    store<Rows, Columns>(result, sum_each<count>(sums));
+    return sum_each<count>(sums);
   }
 
   template <std::size_t Rows, std::size_t Columns>
