@@ -108,6 +108,10 @@ TEST_CASE("no source line lies in the library or in the standard one") {
   const std::string report = tf::debug::explain(train) + tf::debug::explain(tf::variables_initializer(grown));
   CHECK_THAT(report, contains("tests/debug/") && !contains("c++/") && !contains("include/typeflow"));
   CHECK_THROWS_WITH(tf::Session().run(y), contains("uninitialized") && !contains("c++/"));
+
+  const Network model;
+  const auto head = tf::sequential(std::tie(model.head), tf::constant(tf::Array<float, 2, 4>{}));
+  CHECK_THAT(tf::debug::explain(head), contains("paths_test.cpp:" + std::to_string(__LINE__ - 1)));
 }
 
 TEST_CASE("layers in no model are told apart, even those that a block makes as it is called") {

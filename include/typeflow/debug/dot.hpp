@@ -43,7 +43,7 @@ class Dot {
     const Node& node = *box.unit.node;
     if (box.is_pruned) return pruned_style;
     if (fold.kind == Fold::Kind::repeats) return R"(fillcolor="#ebe6fa", color="#7a6bb5", shape=box3d, style=filled)";
-    if (fold.kind == Fold::Kind::scope) return R"(fillcolor="#ebe6fa", color="#7a6bb5")";
+    if (fold.kind == Fold::Kind::scope && !is_assignment(node)) return R"(fillcolor="#ebe6fa", color="#7a6bb5")";
     if (box.unit.is_fed) return R"(fillcolor="#dcf1d8", color="#4f9545")";
     if (node.op->is_action || fold.kind == Fold::Kind::update) return R"(fillcolor="#ffe8c7", color="#d0861c")";
     if (!box.unit.fused.empty()) return R"(fillcolor="#d9e8fb", color="#4678b8")";
@@ -125,6 +125,7 @@ class Dot {
       }
     }
     const Node& last = *fold.boxes.back()->unit.node;
+    if (is_assignment(last)) return "updated by " + counted(kernels, "kernel");
     if (is_gradient(last) || !has_value(last)) return counted(kernels, "kernel");
     return join({counted(kernels, "kernel"), parameters == 0 ? "" : ", " + grouped(parameters) + " parameters",
                  small_line(describe(layout_of(last)))});

@@ -69,6 +69,8 @@ inline void check_visible(const Node& node, const Scope* from) {
     add_input(*node, imported(*input), node->scope.get());
     if (node->origin.built_in && (*input)->op->role == Role::variable && (*input)->attributes)
       node->origin.built_in->note_variable((*input)->origin.named_in);
+    // Where the library calls a layer, as `scan` does, its input's line says more than the one that made its weights.
+    if ((*input)->op->role == Role::variable && !node->origin.has_own_site && blamed_site(site).line() != 0) continue;
     if ((*input)->serial < newest || (*input)->origin.site.line() == 0) continue;
     newest = (*input)->serial;
     node->origin.site = (*input)->origin.site;
