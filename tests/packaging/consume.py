@@ -93,7 +93,8 @@ def fetched_install() -> None:
     if refusal.returncode == 0 or "typeflow needs hana" not in refusal.stdout:
         sys.exit(f"TYPEFLOW_FETCH=OFF should name what is missing:\n{refusal.stdout}")
     archives = local_archives()
-    tampered = attempt(*configure_command(ROOT, "tampered", *LIBRARY_ONLY, *archives, f"-DTYPEFLOW_HANA_SHA256={0:064}"))
+    wrong_hash = "-DTYPEFLOW_HANA_SHA256=" + "0" * 64
+    tampered = attempt(*configure_command(ROOT, "tampered", *LIBRARY_ONLY, *archives, wrong_hash))
     if tampered.returncode == 0 or "does not match" not in " ".join(tampered.stdout.split()):
         sys.exit(f"An archive with another hash should be refused:\n{tampered.stdout}")
     prefix = Path("prefix").resolve()

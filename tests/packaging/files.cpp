@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <limits>
 #include <span>
 #include <string>
 #include <string_view>
@@ -53,9 +54,12 @@ void arrays() {
 void rows_and_prints(tf::Session& sess) {
   const auto x = tf::placeholder<"x", double, tf::upto<1000>, 2>();
   const auto print = tf::print({.output_stream = "file://журнал.txt"}, tf::reduce_sum<0>(x));
-  const std::array rows{1.0, 2.0, 3.0, 4.0, 5.0, 6.5};
+  // libc++ has a word of its own for this NaN, which is the one that x86 makes.
+  const std::array rows{1.0, 2.0, 3.0, -std::numeric_limits<double>::quiet_NaN(), 5.5, 6.0};
   sess.make_callable(print, x)(std::span<const double>(rows));
 }
+
+void folders() { check(!tf::detail::make_folders("logs/first") && !tf::detail::make_folders("logs/first"), "folders"); }
 
 void unseeded_draws() {
   const auto draw = tf::random_uniform<float, 4>();
@@ -69,6 +73,7 @@ int main() {
   checkpoints(sess);
   arrays();
   rows_and_prints(sess);
+  folders();
   unseeded_draws();
   return failures;
 }

@@ -86,8 +86,9 @@ class Cell:
         if "standalone" in self.words:
             run(sys.executable, "-B", ROOT / "tools/amalgamate.py", "--output", folder, "--bundle", *roots)
             return [f"-I{folder}"]
-        for library in ("boost", "xsimd", "nlohmann"):
-            (folder / library).symlink_to(next(path for root in roots if (path := Path(root, library)).is_dir()))
+        for library in ("boost", "xsimd", "nlohmann", "protozero"):
+            if found := [path for root in roots if (path := Path(root, library)).is_dir()]:
+                (folder / library).symlink_to(found[0])
         return [f"-I{ROOT}/include", f"-isystem{folder}"]
 
     def run_programs(self) -> None:

@@ -50,10 +50,10 @@ def serving(bench: Bench) -> None:
 def files(bench: Bench) -> None:
     headers = [f"-includetypeflow/{header.name}" for header in sorted(ROOT.glob("include/typeflow/*.hpp"))]
     bench.run(bench.build(*WARNINGS, *headers, HERE / "files.cpp"))
-    wanted = {"program.exe", "größe 重み 🙂.safetensors", "données.npy", "журнал.txt"}
+    wanted = {"program.exe", "größe 重み 🙂.safetensors", "données.npy", "журнал.txt", "logs"}
     if (found := {path.name for path in bench.folder.iterdir()}) != wanted:
         sys.exit(f"The program left {found}, and not {wanted}.")
-    if (printed := (bench.folder / "журнал.txt").read_bytes()) != b"[9 12.5]\n":
+    if (printed := (bench.folder / "журнал.txt").read_bytes()) != b"[9.5 nan]\n":
         sys.exit(f"The program printed {printed!r} to its file.")
 
 

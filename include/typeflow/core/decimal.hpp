@@ -50,6 +50,8 @@ class Decimal {
     length_ = static_cast<std::size_t>(FloatDigits::write(first, arguments...) - first);
 #else
     length_ = static_cast<std::size_t>(std::to_chars(first, first + digits_.size(), arguments...).ptr - first);
+    // libc++ tells kinds of NaN apart, as in `nan(ind)`.
+    if (first[length_ - 1] == ')') length_ = std::string_view(*this).find('(');
 #endif
   }
 

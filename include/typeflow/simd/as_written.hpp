@@ -61,7 +61,8 @@ template <std::floating_point T>
   }
   return dividend / divisor;
 #else
-  return dividend.data / divisor.data;
+  using Lanes = portable::Register<T>;  // WebAssembly's own register type is one of integers.
+  return reinterpret<decltype(dividend.data)>(reinterpret<Lanes>(dividend.data) / reinterpret<Lanes>(divisor.data));
 #endif
 }
 

@@ -48,9 +48,8 @@ inline std::string as_record(std::string_view data) {
 class EventFile {
  public:
   EventFile(const std::filesystem::path& folder, const Origin& caller) {
-    std::error_code error;
-    std::filesystem::create_directories(folder, error);
-    if (error) fail_at(caller, {"cannot make the folder \"", files::text_of(folder), "\": ", error.message()});
+    if (const std::error_code error = make_folders(folder))
+      fail_at(caller, {"cannot make the folder \"", files::text_of(folder), "\": ", error.message()});
     do {  // TensorBoard reads a folder's files in the order of their names.
       const timespec now = wall_time();
       const Decimal padded_fraction(1'000'000'000 + now.tv_nsec);

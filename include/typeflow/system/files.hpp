@@ -4,7 +4,9 @@
 
 #include <cerrno>
 #include <cstddef>
+#include <filesystem>
 #include <string_view>
+#include <system_error>
 
 #include <typeflow/system/posix_files.hpp>
 #include <typeflow/system/windows_files.hpp>
@@ -22,6 +24,21 @@ inline bool write_all(int descriptor, std::string_view bytes) {
     if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
   }
   return true;
+}
+
+/// Makes a folder and those above it, unless they exist.
+inline std::error_code make_folders(const files::Path& folder) {
+  std::error_code error;
+#if defined(__wasi__)  // Its libc++ has paths, but no operations on them.
+  files::Path made;
+  for (const files::Path& part : folder) {
+    const bool exists = ::mkdir((made /= part).c_str(), 0777) == 0 || errno == EEXIST;
+    error = std::error_code(exists ? 0 : errno, std::generic_category());
+  }
+#else
+  std::filesystem::create_directories(folder, error);
+#endif
+  return error;
 }
 
 /// Closes a file descriptor, unless it is negative.
