@@ -6,11 +6,15 @@
 
 #include "board.hpp"
 
-std::span<std::byte> board::buffer() {
+namespace board {
+
+std::span<std::byte> buffer() {
   static std::byte memory[std::size_t{16} << 20U];
   return memory;
 }
 
-void board::write(std::string_view text) { std::cout << text; }
+void write(std::string_view text) { std::cout << text; }
 
-void board::report(std::string_view what, std::size_t bytes) { std::cout << what << ": " << bytes << " bytes\n"; }
+void report(std::string_view what, std::size_t bytes) { std::cout << what << ": " << bytes << " bytes\n"; }
+
+}  // namespace board

@@ -46,10 +46,9 @@ void run_control_flow() {
   const auto rows = tf::constant_view<3, 4>(table);
   const auto index = tf::placeholder<"index", std::int32_t>();
   const auto row = tf::check_numerics(tf::gather(rows, index), "row");
-  const auto [count, power] =
-      tf::while_loop([](auto, auto value) { return value < 1000.f; },
-                     [](auto turns, auto value) { return std::tuple{turns + 1, value * 3.f}; },
-                     std::tuple{tf::constant(0), tf::reduce_max(row)});
+  const auto [count, power] = tf::while_loop([](auto, auto value) { return value < 1000.f; },
+                                             [](auto turns, auto value) { return std::tuple{turns + 1, value * 3.f}; },
+                                             std::tuple{tf::constant(0), tf::reduce_max(row)});
   const auto sums = tf::scan([](auto sum, auto next) { return sum + next; }, rows, row);
   const auto checked = tf::Assert(count > 0, std::tuple{count});
   const auto [turns, last, best, slope, none] =

@@ -88,7 +88,9 @@ struct Allocator {
   Allocator(const Allocator<Other>&) {}
 
   static T* allocate(std::size_t count) { return static_cast<T*>(detail::allocate(count * sizeof(T), alignof(T))); }
-  static void deallocate(T* memory, std::size_t count) { detail::deallocate(memory, count * sizeof(T), alignof(T)); }
+  static void deallocate(T* memory, std::size_t count) {
+    detail::deallocate(static_cast<void*>(memory), count * sizeof(T), alignof(T));
+  }
 
   friend bool operator==(Allocator, Allocator) { return true; }
 };

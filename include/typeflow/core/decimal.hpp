@@ -17,7 +17,7 @@ class Decimal {
  public:
   explicit Decimal(std::integral auto number) {
     // Negating the unsigned number is right for the least one too.
-    const auto bits = static_cast<unsigned long long>(number);
+    const auto bits = static_cast<unsigned long long>(+number);
     std::cmp_less(+number, 0) ? write_integer(-bits, true) : write_integer(bits, false);
   }
 

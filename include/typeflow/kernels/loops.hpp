@@ -3,8 +3,8 @@
 #include <cstddef>
 #include <type_traits>
 
-#include <typeflow/system/bare_metal.hpp>
 #include <typeflow/kernels/arguments.hpp>
+#include <typeflow/system/bare_metal.hpp>
 
 // Loops over a length that is known at compile time, for one thread or for several.
 namespace typeflow::detail {

@@ -46,7 +46,8 @@ class UntypedIndex {
       if (slot.record != nullptr) entries[count++] = &slot;
     }
     std::qsort(static_cast<void*>(entries), count, sizeof(void*), [](const void* a, const void* b) {
-      return slot_at(*static_cast<const void* const*>(a)).key < slot_at(*static_cast<const void* const*>(b)).key ? -1 : 1;
+      const auto key_at = [](const void* entry) { return slot_at(*static_cast<const void* const*>(entry)).key; };
+      return key_at(a) < key_at(b) ? -1 : 1;
     });
     for (std::size_t i = 0; i != count; ++i) entries[i] = slot_at(entries[i]).record;
     return {entries, count};

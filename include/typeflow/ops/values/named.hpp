@@ -1,7 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <concepts>
+#include <cstddef>
 #include <string_view>
 
 #include <typeflow/building/literal.hpp>
@@ -15,7 +15,8 @@ namespace detail {
 [[gnu::noinline]] inline void name_node(const NodePtr& node, std::string_view name, Site site) {
   Origin& origin = checked(node)->origin;
   if (name.empty()) fail_at(origin, {"tf::named needs a name that is not empty"});
-  // Only messages use a name in firmware, where converters' names of hundreds of characters would take kilobytes of RAM.
+  // Only messages use a name in firmware, where converters' names of hundreds of characters would take kilobytes of
+  // RAM.
   constexpr std::size_t kept_in_firmware = 31;
   if (is_bare_metal && name.size() > kept_in_firmware) name.remove_prefix(name.size() - kept_in_firmware);
   if (origin.name.empty()) {
