@@ -21,6 +21,7 @@ def with_foreign_macros(*arguments: str | Path) -> str:
 if __name__ == "__main__":
     ours = {name for path in LIBRARY.rglob("*.hpp") for name in DEFINITION.findall(path.read_text(encoding="utf-8"))}
     ours.remove("BOOST_HANA_DEFINE_STRUCT_IMPL_")  # See core/member_limit.hpp.
+    ours.remove("TYPEFLOW_BARE_METAL")  # Users may test it, and set it.
     headers = sorted(LIBRARY.glob("*.hpp"))
     for header in headers:
         defined = with_foreign_macros("-E", "-dM", "-include", header)
