@@ -126,7 +126,7 @@ TEST_CASE_METHOD(Log, "each image is a PNG, scaled as TensorFlow scales it") {
   CHECK(rows_of(values[0][4][4].bytes) == "\0\xff\0\x7f"s);
   CHECK(rows_of(values[1][4][4].bytes) == "\0\x01\0\xbf"s);
   CHECK(rows_of(values[2][4][4].bytes) == "\0\xff\0\0\0\x7f\xff"s);
-  CHECK(std::ranges::count(rows_of(values[3][4][4].bytes), '\xc8') == 130 * 130 * 4);
+  CHECK(std::ranges::count(rows_of(values[3][4][4].bytes), '\xc8') == std::ssize(large));
 }
 
 TEST_CASE_METHOD(Log, "each clip is a WAV of 16 bits") {

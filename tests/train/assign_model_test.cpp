@@ -21,6 +21,7 @@ struct Stack {
 
 std::vector<float> values_of(tf::Session& sess, const Stack& stack) {
   std::vector<float> values;
+  values.reserve(stack.weights.size() + 1);
   for (const auto& weight : stack.weights) values.push_back(sess.run(weight));
   values.push_back(static_cast<float>(sess.run(stack.count)));
   return values;

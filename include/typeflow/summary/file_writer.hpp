@@ -89,7 +89,8 @@ class FileWriter {
     requires detail::board::can_summarize<Audio, X, Step>
   auto audio(std::string_view tag, const X& data, double sample_rate, const Step& step,
              const MediaOptions& options = {}, Site site = Site::current()) const {
-    if (!(sample_rate >= 1 && sample_rate <= 1e7))
+    const bool is_a_rate = sample_rate >= 1 && sample_rate <= 1e7;
+    if (!is_a_rate)
       detail::fail_at({Audio::name, std::string(tag), site},
                       {"its sample_rate, before the step, must be 1 Hz to 10 MHz"});
     const Audio kind{options.max_outputs, static_cast<std::uint32_t>(sample_rate)};

@@ -111,7 +111,8 @@ auto update_from(const Origin& call, const Model& target, const Model& source, c
 template <hyperparameter Decay>
 auto moving_average(const Origin& call, const Decay& decay) {
   if constexpr (number<Decay>) {
-    if (!(decay >= 0 && decay <= 1)) fail_at(call, {"its decay must lie in [0, 1]"});
+    const bool is_a_share = decay >= 0 && decay <= 1;
+    if (!is_a_share) fail_at(call, {"its decay must lie in [0, 1]"});
   }
   return [share = in_dtype_of_each(1 - decay)]<class V>(const V& average, const auto& value) {
     if constexpr (std::floating_point<typename V::dtype>) {
