@@ -123,8 +123,11 @@ consteval TileShape quickest_tile(std::size_t rows, std::size_t columns) {
          ++height) {
       const std::size_t row_of_tiles = vectors / width * time(height, width) + time(height, vectors % width);
       // Ties go to the tile with fewer loads. A narrower last panel is more code, so it has to earn its place.
+      // So has a panel that shares a line of the cache with the next.
+      const bool splits_lines = width != vectors && width * simd::register_bytes % 64 != 0;
+      const std::size_t weight = 32U + (vectors % width == 0 ? 0U : 2U) + (splits_lines ? 2U : 0U);
       const std::size_t loads = vectors + pieces_of(vectors, width) * height;
-      const std::size_t total = pieces_of(rows, height) * ((vectors % width == 0 ? 32 : 34) * row_of_tiles + 4 * loads);
+      const std::size_t total = pieces_of(rows, height) * (weight * row_of_tiles + 4 * loads);
       if (total < least) {
         least = total;
         best = {height, width * P::lanes};
