@@ -60,7 +60,7 @@ def check_graph(log):
     assert b"write_log.cpp:" in nodes["dense/matmul"].attr["source"].s
     (device,) = log.RunMetadata("first").step_stats.dev_stats
     times = {each.node_name: each.all_end_rel_micros for each in device.node_stats}
-    assert times.keys() == nodes.keys() and times["dense/matmul"] > 0
+    assert times.keys() <= nodes.keys() and times["dense/matmul"] > 0
 
 
 def wait_for_more_than(count, log):

@@ -220,7 +220,7 @@ TEST_CASE_METHOD(Log, "the graph has scopes, shapes, lines and times") {
   std::map<std::string, std::int64_t> times;
   for (const auto& stats : written[1][8][2][1][1].all(2)) times[stats[1].bytes] = stats.integer(5);
   CHECK(times.at("head/matmul") > 0);
-  CHECK(times.at("head/kernel") == 0);
+  CHECK_FALSE(times.contains("head/kernel"));
   CHECK(times.at("update/head/assign_sub") > 0);
 }
 

@@ -112,16 +112,12 @@ class FileWriter {
                         Site site = Site::current()) const {
     const detail::Origin call{"add_run_metadata", std::string(tag), site};
     if (tag.empty()) detail::fail_at(call, {"its tag is empty"});
-    // TensorBoard fades a node with no entry as unused, so those with no kernel get one too.
     detail::board::Times times;
-    for (const auto& [node, name] : *names_) times[name] = {};
-    bool is_of_this_graph = false;
     for (const debug::Profile::Kernel& kernel : profile.kernels) {
       if (kernel.calls == 0 || !names_->contains(kernel.node)) continue;
       times[names_->at(kernel.node)] += std::chrono::ceil<std::chrono::microseconds>(kernel.time / profile.runs);
-      is_of_this_graph = true;
     }
-    if (!is_of_this_graph)
+    if (times.empty())
       detail::fail_at(call, {"none of its kernels is in the graph; call add_graph on its fetches first"});
     file_->write(detail::board::Event::tagged_run_metadata, detail::board::tagged_run_metadata(tag, times), step, call);
   }
