@@ -32,7 +32,7 @@ void run(bench::Bench& bench) {
   static const Ort::Env environment(ORT_LOGGING_LEVEL_ERROR);
   Ort::SessionOptions options;
   options.SetIntraOpNumThreads(1).SetInterOpNumThreads(1);
-  Ort::Session session(environment, std::filesystem::read_symlink("model.onnx").c_str(), options);
+  Ort::Session session(environment, "model.onnx", options);
   const Ort::RunOptions run_options;
   Ort::IoBinding binding(session);
   bind_inputs(binding);

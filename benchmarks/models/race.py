@@ -14,10 +14,11 @@ import shlex
 import statistics
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import onnx
 from networks import NETWORKS
 from onnx import numpy_helper
 from typeflow_onnx import command, cpp, files, harness, verify
@@ -72,6 +73,16 @@ def contender(caller: harness.Caller) -> str:
                       'static const bool added = bench::add({{"model", run}});\n'])
 
 
+def with_constant_weights(model: onnx.ModelProto, fed: Container[str]) -> onnx.ModelProto:
+    """Some files list their weights as inputs too. ONNX Runtime then folds nothing, and takes twice as long."""
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
+    if model.ir_version >= 4:  # Earlier files must list them, and there they are constants anyway.
+        del copy.graph.input[:]
+        copy.graph.input.extend(each for each in model.graph.input if each.name in fed)
+    return copy
+
+
 def measure(path: Path, import_options: Sequence[str], folder: Path, flags: Sequence[str]) -> Timing:
     options = command.argument_parser().parse_args([str(path), *import_options])
     model, _ = load(path)
@@ -80,15 +91,14 @@ def measure(path: Path, import_options: Sequence[str], folder: Path, flags: Sequ
 
     contents = {"Model.hpp": header(translation.struct, path.name, "").encode(),
                 "Model.safetensors": files.safetensors(translation.struct.weights),
-                "contender.cpp": contender(harness.Caller(translation)).encode(), "feeds.txt": b""}
+                "contender.cpp": contender(harness.Caller(translation)).encode(), "feeds.txt": b"",
+                "model.onnx": with_constant_weights(model, check.their_feeds).SerializeToString()}
     for index, (name, data) in enumerate(check.their_feeds.items()):
         contents[f"feed{index}"] = data.tobytes()
         line = [f"feed{index}", numpy_helper.from_array(data).data_type, data.ndim, *data.shape, name]
         contents["feeds.txt"] += " ".join(map(str, line)).encode() + b"\n"
     files.write_together(folder, contents)
     harness.write_inputs(translation, check.their_feeds, folder)
-    (folder / "model.onnx").unlink(missing_ok=True)
-    (folder / "model.onnx").symlink_to(path.resolve())
 
     seconds = build(folder / "contender.cpp", folder / "typeflow.so", [*MODULE, "-DNDEBUG", *flags])
     table = harness.run(["../compare", "model", "./typeflow.so", "../onnxruntime.so"], folder, "running it")
