@@ -23,7 +23,7 @@ from networks import NETWORKS
 from onnx import numpy_helper
 from typeflow_onnx import command, cpp, files, harness, verify
 from typeflow_onnx.errors import Refusal, require
-from typeflow_onnx.loading import load
+from typeflow_onnx.loading import choose_outputs, load
 from typeflow_onnx.model_struct import header
 from typeflow_onnx.translation import translate
 
@@ -86,6 +86,8 @@ def with_constant_weights(model: onnx.ModelProto, fed: Container[str]) -> onnx.M
 def measure(path: Path, import_options: Sequence[str], folder: Path, flags: Sequence[str]) -> Timing:
     options = command.argument_parser().parse_args([str(path), *import_options])
     model, _ = load(path)
+    if options.output:
+        choose_outputs(model, options.output)
     translation = translate(model, "Model", dict(options.shape), dict(options.value))
     check = verify.Verification(model, translation, folder, "", verify.feeds_for(translation, dict(options.input)))
 
