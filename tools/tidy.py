@@ -21,7 +21,8 @@ LEFT_OUT = ("examples/firmware/mps2.cpp", "examples/firmware/main.cpp")
 INCLUDE = re.compile(r'^#include ([<"])(.+?)[>"]', re.MULTILINE)
 # What changes its meaning when it is moved into a namespace, or below the includes.
 NEEDS_OWN_UNIT = re.compile(
-    r"^namespace [\w:]+ \{|^template <>|^extern \"C\"|operator new|^#define.*^#include", re.MULTILINE | re.DOTALL
+    r"^namespace [\w:]+ \{|^template <>|^extern \"C\"|operator new|^#define.*^#include|<windows\.h>",
+    re.MULTILINE | re.DOTALL,
 )
 
 

@@ -11,9 +11,9 @@ int main() {
   const Shaper shape = tf::with_best_variant([&](auto variant) { return make_shaper<variant.value>(sess); });
   // [/choice]
 
-  Block ramp;
+  AudioBlock ramp;
   for (std::size_t i = 0; i != ramp.size(); ++i) ramp[i] = static_cast<float>(i) / 63;
-  const Block shaped = shape(ramp);
+  const AudioBlock shaped = shape(ramp);
 
   constexpr std::array names{"baseline", "avx2", "avx512"};
   const auto chosen = tf::with_best_variant([](tf::Variant variant) { return static_cast<std::size_t>(variant); });

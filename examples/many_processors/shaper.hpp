@@ -6,8 +6,8 @@
 namespace tf = typeflow;
 
 // [declaration]
-using Block = tf::Array<float, 64>;
-using Shaper = std::function<Block(const Block&)>;
+using AudioBlock = tf::Array<float, 64>;
+using Shaper = std::function<AudioBlock(const AudioBlock&)>;
 
 template <tf::Variant>
 Shaper make_shaper(tf::Session& sess);

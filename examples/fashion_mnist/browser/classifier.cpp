@@ -10,7 +10,7 @@
 
 namespace tf = typeflow;
 
-extern "C" [[clang::import_module("page"), clang::import_name("print")]] void page_print(const char*, std::size_t);
+[[clang::import_module("page"), clang::import_name("print")]] void page_print(const char*, std::size_t);
 
 namespace {
 

@@ -67,7 +67,7 @@ struct Batch {
 
   static Batch load_unaligned(const T* source) {
     using Whole [[gnu::aligned(alignof(T)), gnu::may_alias]] = register_type;
-    return *static_cast<const Whole*>(static_cast<const void*>(source));
+    return *reinterpret_cast<const Whole*>(source);
   }
 
   friend Batch operator+(Batch a, Batch b) { return reinterpret<register_type>(a.wrapping() + b.wrapping()); }

@@ -4,10 +4,6 @@
 
 namespace tf = typeflow;
 
-#if defined(_WIN32)
-extern "C" __declspec(dllexport) Plugin* make_plugin();
-#endif
-
 Plugin* make_plugin() {
   const auto x = tf::placeholder<"x", float, 20>();
   const auto gain = tf::Variable(3.f);

@@ -11,3 +11,7 @@ struct Plugin {
   typeflow::Tensor<float> node;
   void (*divide_by_zero)();
 };
+
+#if defined(_WIN32)
+extern "C" __declspec(dllexport) Plugin* make_plugin();
+#endif
