@@ -120,7 +120,7 @@ TEST_CASE("a convolution is right at odd sizes, and tells its epilogue the pixel
 }
 
 TEST_CASE("few filters share the lanes with their terms") {
-  STATIC_REQUIRE(best_fold<P>({3, 3 * 37, 1}, 400) >= 4);
+  STATIC_REQUIRE(best_fold<P>({3, 111, 1}, 400) >= 4);
   check_direct<Layer{{1, axis(19, 3, 1, 1), axis(21, 3, 0, 2), 37}, 1}>();
   STATIC_REQUIRE(best_fold<P>({1, 131, P::lanes * 3 / 2}, 1000) == 2);
   check_direct<Layer{{1, axis(27, 1), axis(37, 1), 131}, P::lanes * 3 / 2}>();

@@ -7,6 +7,13 @@
 #include <typeflow/kernels/loops.hpp>
 #include <typeflow/simd/simd.hpp>
 
+// AddressSanitizer guards each temporary, and g++ takes minutes over a function that holds those of a whole patch.
+#if defined(__SANITIZE_ADDRESS__)
+#define TYPEFLOW_TRANSFORM [[gnu::noinline]]
+#else
+#define TYPEFLOW_TRANSFORM [[gnu::always_inline]]
+#endif
+
 // Winograd's method along one axis. It takes the filter for a polynomial, and evaluates that at as many points as a
 // patch has pixels. One product at each point then gives all the outputs whose windows lie in the patch.
 //
@@ -44,7 +51,7 @@ class WinogradTransforms {
 
   /// `tap(i)` is one of the filter's weights.
   template <std::size_t Taps>
-  [[gnu::always_inline]] static Values of_filter(const auto& tap) {
+  TYPEFLOW_TRANSFORM static Values of_filter(const auto& tap) {
     Values values;
     values.front() = tap(0);
     values.back() = tap(Taps - 1);
@@ -59,7 +66,7 @@ class WinogradTransforms {
     return values;
   }
 
-  [[gnu::always_inline]] static Values of_pixels(const auto& pixel) {
+  TYPEFLOW_TRANSFORM static Values of_pixels(const auto& pixel) {
     const P p = pixel(0), q = pixel(1), r = pixel(2), s = pixel(3);
     if constexpr (Points == 4) {
       return {p - r, r + q, r - q, s - q};
@@ -74,7 +81,7 @@ class WinogradTransforms {
 
   /// The outputs, from the `product(i)` at each point.
   template <std::size_t Outputs>
-  [[gnu::always_inline]] static std::array<P, Outputs> of_products(const auto& product) {
+  TYPEFLOW_TRANSFORM static std::array<P, Outputs> of_products(const auto& product) {
     std::array<P, Outputs> outputs;
 #pragma GCC unroll 2
     for (std::size_t pair = 0; pair < pairs; ++pair) {
@@ -162,3 +169,5 @@ class WinogradPlanes {
 };
 
 }  // namespace typeflow::detail
+
+#undef TYPEFLOW_TRANSFORM
