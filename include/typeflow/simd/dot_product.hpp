@@ -24,7 +24,7 @@ namespace typeflow::detail::simd {
 
 using Words = Pack<std::int32_t>;
 
-inline constexpr bool has_vectors = TYPEFLOW_X86 || TYPEFLOW_NEON || TYPEFLOW_WASM;
+inline constexpr bool has_vectors = TYPEFLOW_X86 + TYPEFLOW_NEON + TYPEFLOW_WASM != 0;
 
 /// Sums stay in this one type all through a loop. As Packs, which hold another, g++ 12 would keep two copies of each.
 using DotSums = Vector<std::int32_t>;
