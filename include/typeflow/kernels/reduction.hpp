@@ -123,7 +123,7 @@ class PartialReduction {
   /// work, so as many rows as there are lanes share one fold.
   [[gnu::always_inline]] static void reduce_rows(const auto& read, const auto& write, auto share) {
     constexpr std::size_t together = sizeof(T) == 1 ? 0 : results / P::lanes * P::lanes;
-    for_each_vector<together, P::lanes>(
+    for_each_vector<together, P::lanes, (Terms <= 4 && X::cost == 0)>(
         share, [&](std::size_t first, auto lanes) { write(first, lanes, reduce_rows_from(read, first)); });
     for_each_vector<results - together, 1>(share, [&](std::size_t i, auto lanes) {
       write(together + i, lanes, across_lanes<R, reduced_run>(lanes_of_result(read, together + i)));

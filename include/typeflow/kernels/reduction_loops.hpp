@@ -142,6 +142,25 @@ template <class R, std::size_t Used, class P>
   return P(simd::fold_lanes<Used>(pack, [](P a, P b) __attribute__((always_inline)) { return R::combine(a, b); }));
 }
 
+/// Lane `i` holds the combination of lanes `2 * i` and `2 * i + 1` of `low` followed by `high`.
+template <class R, class P>
+[[gnu::always_inline]] inline P combine_neighbours(P low, P high) {
+  if constexpr (simd::register_bytes != 32) {
+    return R::combine(strided_lanes<0, 2>(low, high), strided_lanes<1, 2>(low, high));
+  } else {
+    // AVX shuffles two registers only within each half. That leaves the middle quarters exchanged.
+    return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) __attribute__((always_inline)) {
+      constexpr auto exchanged = [](std::size_t lane) {
+        constexpr std::size_t quarter = P::lanes / 4;
+        return lane / quarter == 1 ? lane + quarter : lane / quarter == 2 ? lane - quarter : lane;
+      };
+      const P pairs = R::combine(simd::shuffle<(2 * exchanged(Lane))...>(low, high),
+                                 simd::shuffle<(2 * exchanged(Lane) + 1)...>(low, high));
+      return simd::shuffle<exchanged(Lane)...>(pairs, pairs);
+    }(std::make_index_sequence<P::lanes>{});
+  }
+}
+
 /// Lane `i` holds the combination of all the lanes of `packs[i]`, at three instructions a Pack.
 template <class R, class P, std::size_t Size = P::lanes>
 [[gnu::always_inline]] inline P across_lanes_of_each(const P* packs) {
@@ -150,7 +169,7 @@ template <class R, class P, std::size_t Size = P::lanes>
   } else {
     const P low = across_lanes_of_each<R, P, Size / 2>(packs);
     const P high = across_lanes_of_each<R, P, Size / 2>(packs + Size / 2);
-    return R::combine(strided_lanes<0, 2>(low, high), strided_lanes<1, 2>(low, high));
+    return combine_neighbours<R>(low, high);
   }
 }
 

@@ -14,7 +14,7 @@ namespace typeflow::detail {
 /// Whether that takes fewer instructions than a vector for each row would.
 constexpr bool are_short_rows(std::size_t width, std::size_t lanes) {
   const std::size_t odd_part = width >> std::countr_zero(width);
-  return width <= lanes && width <= 16 && odd_part * (odd_part + 1) <= 4 * lanes;
+  return width <= 2 * lanes && width <= 16 && odd_part * (odd_part + 1) <= 4 * lanes;
 }
 
 /// Each lane from the Pack in which it holds column `Column`. An odd `Width` leaves exactly one such Pack.
@@ -44,8 +44,9 @@ template <class R, std::size_t Width, class P>
 [[gnu::always_inline]] inline P reduce_short_rows(const P* packs) {
   if constexpr (Width % 2 == 0) {
     P halved[Width / 2];
-    for_each_register<Width / 2>(
-        [&](auto i) __attribute__((always_inline)) { halved[i] = across_lanes_of_each<R, P, 2>(packs + 2 * i); });
+    for_each_register<Width / 2>([&](auto i) __attribute__((always_inline)) {
+      halved[i] = combine_neighbours<R>(packs[2 * i], packs[2 * i + 1]);
+    });
     return reduce_short_rows<R, Width / 2>(halved);
   } else {
     P total = identity_pack<R, P>();
