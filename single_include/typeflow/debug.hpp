@@ -64,31 +64,42 @@
 #pragma push_macro("verify")
 #undef verify
 
+// ---- typeflow/debug/block_names.hpp
 
-// ---- typeflow/debug/dot.hpp
-
-#include <cstddef>
-#include <string>
 #include <string_view>
-#include <utility>
-#include <vector>
 
-// ---- typeflow/debug/clusters.hpp
 
-#include <algorithm>
-#include <cstddef>
-#include <map>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
+// With this file, `tf::sequential` walks its blocks. So a model that the library has never seen whole still has a
+// "sequential.3.up.kernel", and not just a "dense/kernel".
+namespace typeflow::detail {
+namespace debugger {
 
-// ---- typeflow/debug/picture.hpp
+/// A block may hide variables, for all that `tf::sequential` cares.
+template <class Block>
+void walk_block(const Block& block, std::string_view path) {
+  constexpr auto ignore = [](const String&, const auto&) {};
+  ModelWalk<decltype(ignore)>{ignore, ModelPath(path), WalkRecord(PathSource::sequential)}.walk(block);
+}
 
-#include <algorithm>
+template <class Block>
+inline const bool walks_block = (name_block<Block> = &walk_block<Block>, true);
+
+}  // namespace debugger
+
+/// Deducing its return type is what instantiates `walks_block`.
+template <class Block>
+  requires(form_of<Block> == Form::reflected && !reaches<Block, Form::node> && !refusal<ModelVerdict<Block>>)
+auto note_block(BlockTag<Block>*) {
+  [[maybe_unused]] const bool& walks = debugger::walks_block<Block>;
+}
+
+}  // namespace typeflow::detail
+// ---- typeflow/debug/summary.hpp
+
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <ostream>
 #include <string>
 #include <string_view>
 #include <tuple>
@@ -96,14 +107,161 @@
 #include <utility>
 #include <vector>
 
-// ---- typeflow/debug/outline.hpp
+// ---- typeflow/debug/equal_blocks.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// ---- typeflow/debug/levels.hpp
+#ifndef TYPEFLOW_DEBUG_LEVELS_HPP
+#define TYPEFLOW_DEBUG_LEVELS_HPP
 
 #include <cstddef>
-#include <memory>
+#include <string_view>
+#include <vector>
+
+
+// A scope is text in which each level ends with its separator. A number stays with the name before it, so
+// "encoder/blocks.3.up." has the levels "encoder/", "blocks.3." and "up.".
+namespace typeflow::detail::debugger {
+
+inline constexpr std::string_view numerals = "0123456789";
+
+/// The first level of `scope`. One also ends after "_3_", since an imported model spells its members "blocks_3_up".
+constexpr std::string_view first_level(std::string_view scope) {
+  for (std::size_t at = 0; at != scope.size(); ++at) {
+    if (scope[at] == '/') return scope.substr(0, at + 1);
+    if (scope[at] != '.' && scope[at] != '_') continue;
+    const std::size_t end = scope.find_first_not_of(numerals, at + 1);
+    const bool number_follows = end != std::string_view::npos && end != at + 1 &&
+                                (scope[end] == '.' || scope[end] == '/' || scope[end] == scope[at]);
+    if (number_follows) return scope.substr(0, end + 1);
+    if (scope[at] == '.') return scope.substr(0, at + 1);
+  }
+  return scope;
+}
+
+inline std::vector<std::string_view> levels_of(std::string_view scope) {
+  std::vector<std::string_view> levels;
+  for (; !scope.empty(); scope.remove_prefix(levels.back().size())) levels.push_back(first_level(scope));
+  return levels;
+}
+
+/// The first `count` levels of `scope`, or all if it has fewer.
+constexpr std::string_view first_levels(std::string_view scope, std::size_t count) {
+  std::size_t length = 0;
+  for (; count != 0 && length != scope.size(); --count) length += first_level(scope.substr(length)).size();
+  return scope.substr(0, length);
+}
+
+/// All levels but the last.
+inline std::string_view outer_levels(std::string_view scope) {
+  return scope.empty() ? scope : first_levels(scope, levels_of(scope).size() - 1);
+}
+
+inline std::string_view shared_levels(std::string_view one, std::string_view other) {
+  while (!other.starts_with(one)) one = outer_levels(one);
+  return one;
+}
+
+/// A scope or a level, less the separator at its end.
+constexpr std::string_view bare(std::string_view scope) { return scope.substr(0, scope.size() - !scope.empty()); }
+
+/// What the numbered siblings of a level share: "blocks." for "blocks.3.". It is all of a level that has no number.
+constexpr std::string_view stem_of(std::string_view level) {
+  const std::size_t length = bare(level).find_last_not_of(numerals) + 1;
+  return length == bare(level).size() ? level : level.substr(0, length);
+}
+
+constexpr bool is_numbered(std::string_view level) { return stem_of(level) != level; }
+
+}  // namespace typeflow::detail::debugger
+#endif
+
+namespace typeflow::detail::debugger {
+
+/// Finds the numbered scopes, such as "blocks.3.", whose contents repeat those of the sibling before them. It takes
+/// three to make a run.
+class EqualBlocks {
+ public:
+  /// A scope that repeats another, and the first of their run.
+  struct Repeat {
+    std::string_view block;
+    std::string_view original;
+
+    explicit operator bool() const { return !block.empty(); }
+  };
+
+  /// Adds `content` to what `scope`, and each scope around it, holds.
+  void add(std::string_view scope, std::string_view content) {
+    std::size_t length = 0;
+    for (const std::string_view level : levels_of(scope)) {
+      const std::string_view outer = scope.substr(0, length);
+      length += level.size();
+      if (!is_numbered(level)) continue;
+      const auto [block, is_new] = contents_.try_emplace(std::string(scope.substr(0, length)));
+      block->second.append(content) += '\n';
+      if (is_new) siblings_[std::string(outer).append(stem_of(level))].emplace_back(block->first);
+    }
+  }
+
+  /// Call it after the last `add`.
+  void compare() {
+    for (const auto& [stem, blocks] : siblings_) {
+      for (auto first = blocks.begin(); first != blocks.end();) {
+        const auto end = std::find_if(first, blocks.end(), [&](std::string_view block) {
+          return contents_.find(block)->second != contents_.find(*first)->second;
+        });
+        for (auto repeat = first + 1; end - first > 2 && repeat != end; ++repeat) originals_[*repeat] = *first;
+        first = end;
+      }
+    }
+  }
+
+  /// The outermost repeated block that `scope` lies in, if any.
+  Repeat around(std::string_view scope) const {
+    std::size_t length = 0;
+    for (const std::string_view level : levels_of(scope)) {
+      const auto found = originals_.find(scope.substr(0, length += level.size()));
+      if (found != originals_.end()) return {found->first, found->second};
+    }
+    return {};
+  }
+
+ private:
+  std::map<std::string, std::string, std::less<>> contents_;
+  std::map<std::string, std::vector<std::string_view>> siblings_;
+  std::map<std::string_view, std::string_view> originals_;
+};
+
+/// "blocks.1 to blocks.11"
+inline std::string blocks_text(std::string_view first, std::string_view last) {
+  return first == last ? std::string(bare(first)) : std::string(bare(first)).append(" to ").append(bare(last));
+}
+
+}  // namespace typeflow::detail::debugger
+// ---- typeflow/debug/locations.hpp
+#ifndef TYPEFLOW_DEBUG_LOCATIONS_HPP
+#define TYPEFLOW_DEBUG_LOCATIONS_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
 // ---- typeflow/debug/nodes.hpp
+#ifndef TYPEFLOW_DEBUG_NODES_HPP
+#define TYPEFLOW_DEBUG_NODES_HPP
 
 #include <algorithm>
 #include <cstddef>
@@ -131,22 +289,52 @@ inline bool is_assignment(const Node& node) { return node.op->writes_variable();
 /// The variable that `node` reads, and otherwise `node`.
 inline const Node& subject_of(const Node& node) { return is_read(node) ? *node.inputs[0] : node; }
 
+inline Address address_of(const Place* place) {
+  Address address;
+  add_place(address, place);
+  return address;
+}
+
+inline Address address_of(const Node& node) { return address_of(node.origin.built_in.get()); }
+
+/// It was built by `tf::gradients`, or for an optimizer's.
+inline bool is_gradient(const Node& node) { return address_of(node).derived_from != 0; }
+
 /// As `describe`, with the variable that a read or an assignment concerns.
 inline std::string mention(const Node& node) {
   if (is_read(node) && !is_named(node)) return describe(subject_of(node).origin);
   return describe(node.origin) + (is_assignment(node) ? " to " + title_of(node.inputs[0]->origin) : "");
 }
 
-inline std::string scoped_name(const Node& node) { return node.origin.name_scope + node.origin.name; }
+/// The name that a node was given, inside its name scopes: "dense/kernel", whatever its path is.
+inline std::string given_name(const Node& node) {
+  return address_of(node.origin.named_in.get()).name_scope + node.origin.name;
+}
 
 /// Each with its scopes. The first is the one that messages use.
 inline std::vector<std::string> names_of(const Node& node) {
   if (!is_named(node)) return {};
-  std::vector<std::string> names{scoped_name(node)};
+  std::vector<std::string> names{full_name(node.origin)};
   for (const Label* label = Label::first_of(node); label != nullptr; label = label->following()) {
-    if (!label->name.empty()) names.insert(names.begin() + 1, label->name);
+    if (label->name.empty()) continue;
+    const std::string name = address_of(label->named_in.get()).scope + label->name;
+    if (name == names[0]) continue;
+    std::erase(names, name);
+    names.insert(names.begin() + 1, name);
   }
   return names;
+}
+
+/// The layers and blocks whose result `node` is, the innermost first.
+inline std::vector<std::string> layers_giving(const Node& node) {
+  std::vector<std::string> layers;
+  for (const Place* place = node.origin.built_in.get(); place != nullptr; place = place->outer.get()) {
+    if (place->result != node.identity) continue;
+    const Address address = address_of(place);
+    if (address.scope == address_of(place->outer.get()).scope) continue;
+    layers.emplace_back(address.scope_name());
+  }
+  return layers;
 }
 
 /// In a pattern, `*` stands for any run of characters, slashes too, and `?` for any one byte.
@@ -208,6 +396,524 @@ inline Nodes fused_into(const Task& task) {
 }
 
 }  // namespace typeflow::detail::debugger
+#endif
+
+namespace typeflow {
+namespace debug {
+
+/// The parts of a training step. The update is what makes new weights of the gradients.
+enum class Pass : std::uint8_t { forward, backward, update };
+
+}  // namespace debug
+
+namespace detail::debugger {
+
+/// Where a report puts a node.
+struct Location {
+  /// In the form of levels.hpp. A gradient has the scope of its forward node, and an update that of its variable.
+  std::string scope;
+  debug::Pass pass = debug::Pass::forward;
+
+  /// With "gradients/" before the scope of a gradient.
+  std::string frame() const { return join({pass == debug::Pass::backward ? gradients_scope : "", scope}); }
+};
+
+/// The variable that `node` reads or reshapes, if that is all it does.
+inline const Node* variable_behind(const Node& node) {
+  const Node* source = &node;
+  while (is_read(*source) || source->op->role == Role::view) source = source->inputs[0].get();
+  return is_variable(*source) ? source : nullptr;
+}
+
+/// The scope that holds a variable: "blocks.3.up." for "blocks.3.up.kernel". Nothing if it has no path.
+inline std::optional<std::string> scope_of_variable(const Node& variable) {
+  const Address address = address_of(variable);
+  const std::string_view holder = parent_path(address.path);
+  if (holder.empty()) return std::nullopt;
+  return join({address.scope, holder, "."});
+}
+
+/// The scope that a name spells out, as those of an imported model do: "model/dense/" for "model/dense/Relu". PyTorch's
+/// "/blocks/blocks.0/conv/Conv_output_0" gives the path of its module, "blocks.0.conv.".
+inline std::optional<std::string> scope_in_name(std::string_view name) {
+  name = name.substr(0, name.find(';'));  // TensorFlow Lite lists all the operations that it made one.
+  if (name.find('/') == std::string_view::npos) return std::nullopt;
+  name = name.substr(0, name.rfind('/') + 1);
+  if (!name.starts_with('/')) return std::string(name);
+  std::string scope;
+  for (name.remove_prefix(1); !name.empty();) {
+    const std::string step = join({name.substr(0, name.find('/')), "."});
+    name.remove_prefix(step.size());
+    if (!name.starts_with(step)) scope += step;
+  }
+  return scope;
+}
+
+/// Locates the nodes of a graph. A node knows the library's layers and blocks that it was built in, but nothing tells
+/// it of a struct of the user's. So the rest is worked out here: an operation on a variable lies beside that variable,
+/// and one between two such operations lies in whatever holds both.
+class Locations {
+ public:
+  /// For `ends` and all above them.
+  explicit Locations(Nodes ends) : nodes_(with_ancestors(std::move(ends), [](const Node&) { return false; })) {
+    for (const Node* node : nodes_) go_down(*node);
+    std::for_each(nodes_.rbegin(), nodes_.rend(), [this](const Node* node) { go_up(*node); });
+
+    // A gradient goes where its forward node went, and an update where its variable did.
+    std::unordered_map<std::uint64_t, const Location*> by_identity;
+    std::unordered_map<std::string, std::string> renamed;
+    for (const Node* node : nodes_) {
+      Entry& entry = entries_[node];
+      by_identity[node->identity] = &entry.location;
+      if (const auto forward = by_identity.find(entry.derived_from); forward != by_identity.end())
+        entry.location.scope = forward->second->scope;
+      if (const auto holder = is_variable(*node) && entry.named != nullptr ? scope_of_variable(*node) : std::nullopt)
+        renamed.emplace(*holder, entry.location.scope);
+      if (entry.location.pass == debug::Pass::update && renamed.contains(entry.location.scope))
+        entry.location.scope = renamed[entry.location.scope];
+    }
+  }
+
+  const Location& of(const Node& node) const { return entries_.at(&node).location; }
+
+  /// In the order they were built.
+  const Nodes& nodes() const { return nodes_; }
+
+ private:
+  struct Entry {
+    Location location;
+    std::uint64_t derived_from = 0;
+    /// It uses a variable, or its name says where it is, so its neighbours do not.
+    bool is_certain = false;
+    bool follows_gradient = false;
+    /// The scopes of the nearest certain nodes before and after it.
+    std::optional<std::string> before{};
+    std::optional<std::string> after{};
+    /// The first node that uses it, and whether all that do belong to an update.
+    const Node* user = nullptr;
+    bool only_updates = true;
+    /// The node whose name has located it.
+    const Node* named = nullptr;
+  };
+
+  Location own_location(const Node& node, const Address& built) {
+    const bool goes_by_name = is_named(node) && built.layer.empty();
+    Location location{goes_by_name ? address_of(node.origin.named_in.get()).scope : built.scope};
+    if (built.derived_from == 0) return built.namesake == nullptr ? location : Location{numbered_scope(built)};
+    while (location.scope.starts_with(gradients_scope)) location.scope.erase(0, gradients_scope.size());
+    location.pass = debug::Pass::backward;
+    return location;
+  }
+
+  /// Layers in no model are "dense", "dense_1" and so on, in the order of their first calls.
+  std::string numbered_scope(const Address& address) {
+    std::string scope = address.scope;
+    auto& known = namesakes_[scope.substr(0, address.namesake_end)];
+    const std::size_t number = known.try_emplace(address.namesake, known.size()).first->second;
+    return number == 0 ? scope : scope.insert(address.namesake_end, join({"_", Decimal(number)}));
+  }
+
+  /// What a node learns from itself and from its inputs.
+  void go_down(const Node& node) {
+    const Address address = address_of(node);
+    Entry entry{own_location(node, address), address.derived_from};
+    entry.follows_gradient = address.derived_from != 0;
+    std::uint64_t newest = 0;
+    for (const Node* input : inputs_of(node)) {
+      const auto known = entries_.find(input);
+      if (known == entries_.end()) continue;
+      entry.follows_gradient = entry.follows_gradient || known->second.follows_gradient;
+      if (!known->second.before || input->serial < newest) continue;
+      newest = input->serial;
+      entry.before = known->second.before;
+    }
+    if (const Node* const variable = variable_behind(node); variable != nullptr && address.derived_from == 0) {
+      const auto holder = scope_of_variable(*variable);
+      if (holder && holder->starts_with(entry.location.scope)) entry.location.scope = *holder;
+    } else if (node.op->role == Role::link && address.derived_from == 0) {
+      // It lies between two blocks, and the sum of its gradient must not keep them apart.
+      const std::string& before = of(*node.inputs[0]).scope;
+      const std::size_t depth = levels_of(entry.location.scope).size() + 1;
+      if (before.starts_with(entry.location.scope)) entry.location.scope = first_levels(before, depth);
+    } else if (address.derived_from == 0) {
+      locate_by_variable(node, address, entry);
+      locate_by_name(node, entry);
+    }
+    if (entry.is_certain) entry.before = entry.location.scope;
+    // Whatever comes after the result of a layer is no part of that layer.
+    for (const Place* place = node.origin.built_in.get(); place != nullptr; place = place->outer.get()) {
+      if (place->result == node.identity && entry.named == nullptr)
+        entry.before = outer_levels(address_of(place).scope);
+    }
+    entries_.emplace(&node, std::move(entry));
+  }
+
+  static void locate_by_variable(const Node& node, const Address& address, Entry& entry) {
+    for (const NodePtr& input : node.inputs) {
+      const Node* const variable = variable_behind(*input);
+      const auto holder = variable == nullptr ? std::nullopt : scope_of_variable(*variable);
+      if (!holder) continue;
+      std::string& scope = entry.location.scope;
+      if (holder->starts_with(scope)) {
+        scope = *holder;
+      } else if (address.layer.empty()) {
+        scope += *holder;
+      }
+      entry.is_certain = true;
+      return;
+    }
+  }
+
+  static void locate_by_name(const Node& node, Entry& entry) {
+    const auto spelt = scope_in_name(node.origin.name);
+    if (!spelt) return;
+    entry.location.scope = address_of(node.origin.named_in.get()).scope + *spelt;
+    entry.is_certain = true;
+    entry.named = &node;
+  }
+
+  /// What a node learns from those that use it.
+  void go_up(const Node& node) {
+    Entry& entry = entries_[&node];
+    if (entry.derived_from == 0) {
+      const bool is_update = is_assignment(node) ? entry.follows_gradient : entry.user != nullptr && entry.only_updates;
+      if (is_update) {
+        entry.location.pass = debug::Pass::update;
+        if (!is_assignment(node)) entry.location.scope = of(*entry.user).scope;
+      } else if (!joins_named_user(node, entry) && !entry.is_certain) {
+        locate_by_neighbours(entry);
+      }
+    }
+    if (node.op->role == Role::group) return;
+    for (const Node* input : inputs_of(node)) {
+      Entry& used = entries_[input];
+      used.only_updates = used.only_updates && entry.location.pass == debug::Pass::update;
+      if (entry.derived_from != 0) continue;
+      used.user = &node;
+      if (entry.location.pass != debug::Pass::forward) continue;
+      if (entry.is_certain || entry.after) used.after = entry.is_certain ? entry.location.scope : entry.after;
+    }
+  }
+
+  /// One step of an imported model may be several nodes, of which the last has the name.
+  bool joins_named_user(const Node& node, Entry& entry) const {
+    const Node* const named = entry.user == nullptr || is_named(node) ? nullptr : entries_.at(entry.user).named;
+    if (named == nullptr) return false;
+    if (!std::string_view(named->origin.name).starts_with('/') && named->origin.site.line() != node.origin.site.line())
+      return false;
+    entry.location.scope = of(*named).scope;
+    entry.is_certain = true;
+    entry.named = named;
+    return true;
+  }
+
+  /// Between two numbered blocks, as the sum that ends a residual block is, a node goes with the first.
+  static void locate_by_neighbours(Entry& entry) {
+    if (!entry.before || !entry.after) return;
+    const std::string_view before = *entry.before;
+    std::size_t length = shared_levels(before, *entry.after).size();
+    for (std::string_view level; is_numbered(level = first_level(before.substr(length)));) length += level.size();
+    if (before.substr(0, length).starts_with(entry.location.scope)) entry.location.scope = before.substr(0, length);
+  }
+
+  Nodes nodes_;
+  std::unordered_map<const Node*, Entry> entries_;
+  std::unordered_map<std::string, std::unordered_map<const Place*, std::size_t>> namesakes_;
+};
+
+/// The node that a kernel goes by: the product in it, which is most of its work, or else its last.
+inline const Node& main_node(const Node& last, const Nodes& fused) {
+  const auto product =
+      std::find_if(fused.begin(), fused.end(), [](const Node* node) { return node->op->fuses_as == Fusing::product; });
+  return product == fused.end() ? last : **product;
+}
+
+}  // namespace detail::debugger
+}  // namespace typeflow
+#endif
+// ---- typeflow/debug/table.hpp
+#ifndef TYPEFLOW_DEBUG_TABLE_HPP
+#define TYPEFLOW_DEBUG_TABLE_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+
+namespace typeflow::detail::debugger {
+
+using Row = std::vector<std::string>;
+
+/// Rows in columns. `alignments` has a '<' or a '>' for each column.
+inline std::string table_text(std::string_view alignments, const std::vector<Row>& rows) {
+  std::vector<std::size_t> widths(alignments.size());
+  for (const Row& row : rows) {
+    for (std::size_t i = 0; i != row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text;
+  for (const Row& row : rows) {
+    std::string line;
+    for (std::size_t i = 0; i != row.size(); ++i) {
+      const std::string room(widths[i] - row[i].size(), ' ');
+      const bool is_left = alignments[i] == '<';
+      if (widths[i] != 0) append(line, {is_left ? row[i] : room, is_left ? room : row[i], "  "});
+    }
+    append(text, {line.substr(0, line.find_last_not_of(' ') + 1), "\n"});
+  }
+  return text;
+}
+
+/// "1,234,567"
+inline std::string grouped(std::size_t number) {
+  std::string text = std::to_string(number);
+  for (std::size_t end = text.size(); end > 3; end -= 3) text.insert(end - 3, 1, ',');
+  return text;
+}
+
+/// `[2,3]`, and the dtype before it unless that is float32.
+inline std::string shape_text(const Node& node) {
+  const std::string whole = describe(layout_of(node));
+  return layout_of(node).dtype == Dtype::float32 ? whole.substr(whole.find('[')) : whole;
+}
+
+}  // namespace typeflow::detail::debugger
+#endif
+
+namespace typeflow {
+namespace debug {
+
+/// The layers of a model, and their sizes.
+struct Summary {
+  struct Layer {
+    /// That of the struct that holds its variables.
+    std::string path;
+    /// Such as "kernel [4,8], bias [8]".
+    std::string weights{};
+    /// The shape of its result, if the summary was given a graph that calls it.
+    std::string output{};
+    std::size_t parameters = 0;
+    std::size_t bytes = 0;
+  };
+
+  /// In the model's order. A variable that several share counts for the first.
+  std::vector<Layer> layers;
+  std::size_t parameters = 0;
+  std::size_t trainable_parameters = 0;
+  std::size_t bytes = 0;
+
+  /// A row for each layer, but one for all the blocks that repeat the block before them.
+  std::string table() const {
+    using namespace detail::debugger;
+    EqualBlocks equal;
+    for (const Layer& layer : layers) equal.add(layer.path + '.', layer.weights + layer.output);
+    equal.compare();
+
+    std::vector<Row> rows{{"layer", "weights", "", "parameters", "bytes"}};
+    for (auto next = layers.begin(); next != layers.end();) {
+      Layer row = *next++;
+      // Two layers of one shape say more as themselves than as "each as dense_1".
+      if (const auto first = equal.around(row.path + '.'); first && first.block != row.path + '.') {
+        std::string_view last = first.block;
+        for (; next != layers.end() && equal.around(next->path + '.').original == first.original; ++next) {
+          last = equal.around(next->path + '.').block;
+          row.parameters += next->parameters;
+          row.bytes += next->bytes;
+        }
+        row.path = blocks_text(first.block, last);
+        row.weights = detail::join({"each as ", bare(first.original)});
+        row.output.clear();
+      }
+      if (!row.output.empty()) rows[0][2] = "output";
+      rows.push_back({row.path, row.weights, row.output, grouped(row.parameters), grouped(row.bytes)});
+    }
+    const std::string fixed = grouped(parameters - trainable_parameters) + " not trainable";
+    rows.push_back(
+        {"in all", parameters == trainable_parameters ? "" : fixed, "", grouped(parameters), grouped(bytes)});
+    return table_text("<<<>>", rows);
+  }
+
+  friend std::ostream& operator<<(std::ostream& stream, const Summary& summary) { return stream << summary.table(); }
+};
+
+}  // namespace debug
+
+namespace detail::debugger {
+
+/// For each variable that `ends` depend on: the result of the first call of its layer. In a struct of the user's, which
+/// does not tell where a call ends, that is the first operation on the variable.
+inline std::unordered_map<const Node*, const Node*> results_by_variable(Nodes ends) {
+  const Nodes nodes = with_ancestors(std::move(ends), [](const Node&) { return false; });
+  std::unordered_map<std::uint64_t, const Node*> by_identity;
+  for (const Node* node : nodes) by_identity[node->identity] = node;
+
+  std::unordered_map<const Node*, const Node*> results;
+  for (const Node* node : nodes) {
+    if (variable_behind(*node) != nullptr || !has_value(*node)) continue;
+    for (const NodePtr& input : node->inputs) {
+      const Node* const variable = variable_behind(*input);
+      if (variable == nullptr || results.contains(variable)) continue;
+      const Place* const place = node->origin.built_in.get();
+      const bool is_layers = place != nullptr && by_identity.contains(place->result) &&
+                             address_of(place).layer == parent_path(VariablePlace::of(*variable).path());
+      results[variable] = is_layers ? by_identity[place->result] : node;
+    }
+  }
+  return results;
+}
+
+inline debug::Summary summarize(const KeyedVariables& variables, Nodes outputs) {
+  const auto results = results_by_variable(std::move(outputs));
+  debug::Summary summary;
+  std::map<std::string_view, std::size_t> rows;
+  NodeSet counted;
+  for (const KeyedVariable& listed : variables) {
+    const Node& variable = *listed.memory;
+    const std::string_view key = listed.key;
+    const std::string_view holder = parent_path(key, parent_path(key).empty() ? '/' : '.');
+    const auto [row, is_new] = rows.try_emplace(holder.empty() ? key : holder, summary.layers.size());
+    if (is_new) summary.layers.push_back({std::string(row->first)});
+
+    debug::Summary::Layer& layer = summary.layers[row->second];
+    const bool is_shared = !counted.insert(&variable).second;
+    append(layer.weights, {is_new ? "" : ", ", holder.empty() ? "" : join({key.substr(holder.size() + 1), " "}),
+                           shape_text(variable), is_shared ? " (shared)" : ""});
+    if (is_shared) continue;
+    if (results.contains(&variable)) layer.output = shape_text(*results.at(&variable));
+    const Layout& layout = layout_of(variable);
+    layer.parameters += layout.size;
+    layer.bytes += layout.bytes;
+    summary.parameters += layout.size;
+    summary.bytes += layout.bytes;
+    if (variable.as<VariableRecord>().trainable) summary.trainable_parameters += layout.size;
+  }
+  return summary;
+}
+
+}  // namespace detail::debugger
+
+namespace debug {
+
+/// The layers of `model`, with their weights' shapes, parameters and bytes. Given `outputs`, such as `model(x)`, it
+/// also has the shape of each layer's result. It runs nothing, and compiles no kernel.
+template <detail::holds_variables Model, detail::operands... Outputs>
+Summary summary(const Model& model, const Outputs&... outputs) {
+  const auto nodes = detail::fetched_nodes(std::tuple<Outputs...>(outputs...));
+  detail::debugger::Nodes ends;
+  for (const detail::NodePtr& node : nodes) ends.push_back(node.get());
+  return detail::debugger::summarize(detail::keyed_variables(model), std::move(ends));
+}
+
+}  // namespace debug
+}  // namespace typeflow
+
+// ---- typeflow/debug/dot.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// ---- typeflow/debug/clusters.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+// ---- typeflow/debug/folding.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+// ---- typeflow/debug/contraction.hpp
+
+#include <cstddef>
+#include <numeric>
+#include <set>
+#include <utility>
+#include <vector>
+
+
+namespace typeflow::detail::debugger {
+
+/// Merges the vertices of a graph that has no cycle, and refuses any merger that would give it one.
+class Contraction {
+ public:
+  /// `sources[v]` are the vertices that point to `v`.
+  explicit Contraction(std::vector<std::set<std::size_t>> sources)
+      : sources_(std::move(sources)), leaders_(sources_.size()) {
+    std::iota(leaders_.begin(), leaders_.end(), std::size_t{0});
+  }
+
+  /// The vertex that `vertex` was merged into, or itself.
+  std::size_t leader_of(std::size_t vertex) const { return leaders_[vertex]; }
+
+  /// `newcomer` has not been part of any merger. False if a path between the two leads through a third.
+  bool merge(std::size_t leader, std::size_t newcomer) {
+    if (has_detour(leader, newcomer) || has_detour(newcomer, leader)) return false;
+    leaders_[newcomer] = leader;
+    for (const std::size_t source : sources_[newcomer]) sources_[leader].insert(leaders_[source]);
+    return true;
+  }
+
+ private:
+  bool has_detour(std::size_t from, std::size_t to) const {
+    std::vector<bool> seen(sources_.size());
+    seen[to] = true;
+    for (std::vector<std::size_t> waiting{to}; !waiting.empty();) {
+      const std::size_t vertex = waiting.back();
+      waiting.pop_back();
+      for (const std::size_t source : sources_[vertex]) {
+        const std::size_t leader = leaders_[source];
+        if (leader == from && vertex != to) return true;
+        if (leader == from || seen[leader]) continue;
+        seen[leader] = true;
+        waiting.push_back(leader);
+      }
+    }
+    return false;
+  }
+
+  std::vector<std::set<std::size_t>> sources_;
+  std::vector<std::size_t> leaders_;
+};
+
+}  // namespace typeflow::detail::debugger
+// ---- typeflow/debug/picture.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <map>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+// ---- typeflow/debug/outline.hpp
+#ifndef TYPEFLOW_DEBUG_OUTLINE_HPP
+#define TYPEFLOW_DEBUG_OUTLINE_HPP
+
+#include <cstddef>
+#include <memory>
+#include <utility>
+#include <vector>
+
 
 namespace typeflow::detail::debugger {
 
@@ -231,7 +937,7 @@ struct Unit {
 
 /// What a `tf::Session` would do for some fetches, read from its own plan. Nothing is run.
 struct Outline {
-  std::vector<NodePtr> fetches;
+  Vector<NodePtr> fetches;
   /// In the order they run.
   std::vector<Unit> units;
   /// The nodes of all units, fused or not.
@@ -310,6 +1016,7 @@ inline std::vector<const Scope*> control_path(const Scope* scope) {
 }
 
 }  // namespace typeflow::detail::debugger
+#endif
 
 namespace typeflow::detail::debugger {
 
@@ -318,8 +1025,6 @@ struct Box {
   Unit unit;
   bool is_pruned = false;
   bool is_fetched = false;
-  /// How many assignments it stands for, if there were too many to draw.
-  std::size_t assignments = 0;
   /// The boxes that point to it.
   std::vector<std::size_t> sources{};
 };
@@ -346,15 +1051,9 @@ class Picture {
   explicit Picture(const Outline& outline) : notable_(notable_nodes().alive()) {
     NodeSet fetched;
     for (const NodePtr& fetch : outline.fetches) fetched.insert(fetch.get());
-    for (const Unit& unit : outline.units) {
-      if (is_assignment(*unit.node)) ++updates_[line_of(*unit.node)].assignments;
-    }
     for (const Unit& unit : outline.units) add({unit}, fetched.contains(unit.node));
     add_pruned(outline);
-    for (std::size_t i = 0; i < boxes.size(); ++i) {
-      boxes[i].sources = boxes_behind(boxes[i].unit.inputs);
-      if (boxes[i].assignments != 0) std::erase(boxes[i].sources, i);
-    }
+    for (Box& box : boxes) box.sources = boxes_behind(box.unit.inputs);
     for (const std::size_t box : boxes_behind({fetched.begin(), fetched.end()})) boxes[box].is_fetched = true;
   }
 
@@ -364,46 +1063,16 @@ class Picture {
 
  private:
   static constexpr std::size_t most_pruned_boxes = 24;
-  static constexpr std::size_t most_assignment_boxes = 8;
-
-  /// The assignments that one call built in one scope, as an optimizer does.
-  struct Update {
-    std::size_t assignments = 0;
-    std::size_t drawn = 0;
-    std::size_t box = 0;
-  };
-  using Line = std::tuple<const Scope*, std::string_view, std::uint32_t>;
-
-  static Line line_of(const Node& node) {
-    return {node.scope.get(), node.origin.site.file_name(), node.origin.site.line()};
-  }
-
-  /// True if `box` has joined the box of an earlier assignment. So does what their call computes between them.
-  bool joins_update(Box& box) {
-    Update& update = updates_[line_of(*box.unit.node)];
-    if (box.is_pruned || update.assignments <= most_assignment_boxes || update.drawn == update.assignments)
-      return false;
-    const bool is_first = update.drawn == 0;
-    if (is_assignment(*box.unit.node)) ++update.drawn;
-    if (is_first) {
-      if (update.drawn != 0) box.assignments = update.assignments;
-      update.box = boxes.size();
-      return false;
-    }
-    box_of_[box.unit.node] = update.box;
-    Nodes& inputs = boxes[update.box].unit.inputs;
-    inputs.insert(inputs.end(), box.unit.inputs.begin(), box.unit.inputs.end());
-    return true;
-  }
 
   /// What the library builds for its own ends, and what only gathers others for a fetch.
   static bool is_left_out(const Unit& unit, bool is_fetched) {
     const Node& node = *unit.node;
     if (is_written_inline(node)) return !is_fetched && !(is_variable(node) && unit.has_steps);
     if (is_loop_mark(node) || (node.op->role == Role::scaffolding && node.inputs.empty())) return true;
-    if (is_named(node) && node.origin.purpose.empty()) return false;
+    if (is_named(node) && !is_gradient(node)) return false;
     if (node.op->role == Role::group) return !node.inputs.empty() || !is_fetched;
-    return !unit.has_steps && (node.op->is_scaffolding() || (is_reshape(node) && !is_fetched));
+    const bool only_passes_on = is_reshape(node) || (node.op->role == Role::sum && node.inputs.size() == 1);
+    return !unit.has_steps && (node.op->is_scaffolding() || (only_passes_on && !is_fetched));
   }
 
   void add(Box box, bool is_fetched = false) {
@@ -413,7 +1082,6 @@ class Picture {
       if (!is_loop_mark(node)) passes_on_[&node] = box.unit.inputs;
       return;
     }
-    if (joins_update(box)) return;
     // All placeholders of one name are one input.
     box_of_[&node] =
         node.op->needs_feed ? placeholders_.try_emplace(node.op->feed_name, boxes.size()).first->second : boxes.size();
@@ -482,57 +1150,259 @@ class Picture {
   }
 
   /// Held, so that another thread cannot destroy one while it is drawn.
-  std::vector<NodePtr> notable_;
+  Vector<NodePtr> notable_;
   std::unordered_map<const Node*, std::size_t> box_of_;
   std::unordered_map<const Node*, Nodes> passes_on_;
   std::map<std::string_view, std::size_t> placeholders_;
-  std::map<Line, Update> updates_;
 };
 
 }  // namespace typeflow::detail::debugger
 
+namespace typeflow {
+namespace debug {
+
+struct DotOptions {
+  /// A scope this many levels deep is one box: "blocks.3" at 1, and "blocks.3.attention" at 2. By default, the depth is
+  /// the greatest at which the picture has no more than `most_boxes`.
+  std::optional<std::size_t> depth{};
+  /// Of a run of equal blocks the first is drawn, and the rest are one box. A picture that is small enough without this
+  /// shows them all, unless a depth is given.
+  bool fold_equal_blocks = true;
+  std::size_t most_boxes = 48;
+};
+
+}  // namespace debug
+
+namespace detail::debugger {
+
+/// What is drawn as one box: a Box of the picture, or several.
+struct Fold {
+  enum class Kind { single, scope, repeats, update };
+
+  Kind kind = Kind::single;
+  /// The scope that it stands for or, for repeated blocks, the one that they repeat.
+  std::string subject{};
+  /// The scope that it is drawn in, and the branch or loop.
+  std::string frame{};
+  const Scope* control = nullptr;
+  std::vector<const Box*> boxes{};
+  /// The repeated blocks.
+  std::vector<std::string_view> blocks{};
+  /// The folds that point to it. True for an arrow that goes back to the start of a loop.
+  std::map<std::size_t, bool> sources{};
+};
+
+/// Makes few boxes of a large picture. Boxes that belong together stay apart if something else runs between them, or
+/// the picture would show a cycle.
+class Folding {
+ public:
+  explicit Folding(const Picture& picture) : boxes_(picture.boxes), locations_(nodes_in(picture)) {
+    for (const Box& box : boxes_) {
+      const Location& location = placed_.emplace_back(locations_.of(main_node(*box.unit.node, box.unit.fused)));
+      most_levels_ = std::max(most_levels_, levels_of(location.scope).size());
+      for (const Scope* control : control_path(box.unit.node->scope.get())) {
+        std::string& shared = scope_of_control_.try_emplace(control, location.scope).first->second;
+        shared.resize(shared_levels(shared, location.scope).size());
+      }
+    }
+    for (const Node* node : locations_.nodes()) {
+      const Location& location = locations_.of(*node);
+      // An imported model's first block also has the transposition of its input.
+      const bool only_moves =
+          node->op->is_scaffolding() || node->op->role == Role::view || node->op->fuses_as == Fusing::indexing;
+      if (location.pass != debug::Pass::forward || is_written_inline(*node) || only_moves) continue;
+      equal_.add(location.scope, join({node->origin.op, describe(layout_of(*node))}));
+    }
+    equal_.compare();
+    find_updates();
+  }
+
+  std::vector<Fold> folds(const debug::DotOptions& options) const {
+    const bool repeats = options.fold_equal_blocks;
+    if (options.depth) return fold({*options.depth, *options.depth, repeats});
+
+    // The backward pass mirrors the forward one, so it gives way first.
+    std::vector<Fold> best = fold({SIZE_MAX, SIZE_MAX, false});
+    for (std::size_t depth = most_levels_ + 1; depth != 0; --depth) {
+      for (const std::size_t backward : {depth, depth - 1}) {
+        if (best.size() <= options.most_boxes) return best;
+        std::vector<Fold> fewer = fold({depth, backward, repeats});
+        const bool shows_too_little = fewer.size() < options.most_boxes / 8 && best.size() < 3 * options.most_boxes;
+        if (shows_too_little && depth <= most_levels_) return best;
+        if (fewer.size() < best.size()) best = std::move(fewer);
+      }
+    }
+    return best;
+  }
+
+ private:
+  static constexpr std::size_t most_assignment_boxes = 8;
+
+  struct Depths {
+    std::size_t forward;
+    std::size_t backward;
+    bool folds_repeats;
+  };
+
+  using Line = std::tuple<const Scope*, std::string_view, std::uint32_t>;
+
+  static Line line_of(const Node& node) {
+    return {node.scope.get(), node.origin.site.file_name(), node.origin.site.line()};
+  }
+
+  static Nodes nodes_in(const Picture& picture) {
+    Nodes nodes;
+    for (const Box& box : picture.boxes) nodes.push_back(box.unit.node);
+    return nodes;
+  }
+
+  bool goes_back(std::size_t from, std::size_t to) const {
+    const Node& node = *boxes_[to].unit.node;
+    return node.op->role == Role::loop_variable && boxes_[from].unit.node->serial >= node.serial;
+  }
+
+  /// An update is the many assignments that one call built, as an optimizer does, with what is computed only for them.
+  void find_updates() {
+    const auto assigns = [](const Box& box) {
+      return is_assignment(*box.unit.node) && !box.is_pruned && address_of(*box.unit.node).layer.empty();
+    };
+    std::map<Line, std::size_t> assignments;
+    for (const Box& box : boxes_) assignments[line_of(*box.unit.node)] += assigns(box) ? 1U : 0U;
+
+    updates_.resize(boxes_.size());
+    std::vector<std::set<std::optional<Line>>> users(boxes_.size());
+    for (std::size_t i = boxes_.size(); i-- != 0;) {
+      const Node& node = *boxes_[i].unit.node;
+      if (assigns(boxes_[i]) && assignments[line_of(node)] > most_assignment_boxes) {
+        updates_[i] = line_of(node);
+      } else if (users[i].size() == 1 && !stands_alone(boxes_[i]) && placed_[i].pass != debug::Pass::backward) {
+        const std::optional<Line>& update = *users[i].begin();
+        if (update == line_of(node) || placed_[i].pass == debug::Pass::update) updates_[i] = update;
+      }
+      for (const std::size_t source : boxes_[i].sources) users[source].insert(updates_[i]);
+    }
+  }
+
+  static bool stands_alone(const Box& box) { return box.unit.is_fed || box.unit.node->op->needs_feed; }
+
+  /// The fold that a box belongs in, with nothing in it yet.
+  Fold wish_of(std::size_t index, Depths depths) const {
+    const Location& location = placed_[index];
+    Fold fold{.frame = location.frame(), .control = boxes_[index].unit.node->scope.get()};
+    if (stands_alone(boxes_[index])) return fold;
+    if (const auto& update = updates_[index]) return {.kind = Fold::Kind::update, .control = std::get<0>(*update)};
+
+    const bool is_backward = location.pass == debug::Pass::backward;
+    const std::size_t depth = is_backward ? depths.backward : depths.forward;
+    std::string_view folded = first_levels(location.scope, depth);
+    const auto repeat = depths.folds_repeats ? equal_.around(folded) : EqualBlocks::Repeat{};
+    if (!repeat && levels_of(location.scope).size() < depth) return fold;
+
+    if (repeat) folded = repeat.block;
+    if (repeat) fold.blocks.push_back(repeat.block);
+    fold.kind = repeat ? Fold::Kind::repeats : Fold::Kind::scope;
+    fold.subject = repeat ? repeat.original : folded;
+    fold.frame = folded.empty() ? "" : Location{std::string(outer_levels(folded)), location.pass}.frame();
+    const std::vector<const Scope*> controls = control_path(fold.control);
+    const auto inside = std::find_if(controls.begin(), controls.end(), [&](const Scope* control) {
+      return scope_of_control_.at(control).starts_with(folded);
+    });
+    fold.control = inside == controls.begin() ? nullptr : *(inside - 1);
+    return fold;
+  }
+
+  std::vector<Fold> fold(Depths depths) const {
+    std::vector<std::set<std::size_t>> arrows(boxes_.size());
+    for (std::size_t to = 0; to != boxes_.size(); ++to) {
+      for (const std::size_t from : boxes_[to].sources) {
+        if (!goes_back(from, to)) arrows[to].insert(from);
+      }
+    }
+    Contraction graph(std::move(arrows));
+
+    using Key =
+        std::tuple<Fold::Kind, std::string, const Scope*, bool, std::optional<debug::Pass>, std::optional<Line>>;
+    std::map<Key, std::vector<std::size_t>> leaders;
+    std::vector<Fold> folds;
+    std::vector<std::size_t> fold_of(boxes_.size());
+    for (std::size_t i = 0; i != boxes_.size(); ++i) {
+      Fold wish = wish_of(i, depths);
+      if (wish.kind != Fold::Kind::single) {
+        const auto pass = updates_[i] ? std::nullopt : std::optional(placed_[i].pass);
+        auto& alike = leaders[{wish.kind, wish.subject, wish.control, boxes_[i].is_pruned, pass, updates_[i]}];
+        if (std::none_of(alike.rbegin(), alike.rend(), [&](std::size_t leader) { return graph.merge(leader, i); }))
+          alike.push_back(i);
+      }
+      fold_of[i] = graph.leader_of(i) == i ? folds.size() : fold_of[graph.leader_of(i)];
+      Fold& fold = graph.leader_of(i) == i ? folds.emplace_back(wish) : folds[fold_of[i]];
+      fold.boxes.push_back(&boxes_[i]);
+      if (!wish.blocks.empty() && std::count(fold.blocks.begin(), fold.blocks.end(), wish.blocks[0]) == 0)
+        fold.blocks.push_back(wish.blocks[0]);
+    }
+
+    for (Fold& fold : folds) {
+      if (fold.blocks.size() != 1) continue;
+      fold.kind = Fold::Kind::scope;  // Others run between it and its equals.
+      fold.subject = fold.blocks[0];
+    }
+    for (std::size_t to = 0; to != boxes_.size(); ++to) {
+      Fold& fold = folds[fold_of[to]];
+      for (const std::size_t from : boxes_[to].sources) {
+        if (fold_of[from] == fold_of[to] && fold.kind != Fold::Kind::single) continue;
+        fold.sources.try_emplace(fold_of[from], true).first->second &= goes_back(from, to);
+      }
+    }
+    return folds;
+  }
+
+  const std::vector<Box>& boxes_;
+  Locations locations_;
+  /// For each box: where it lies, and the update that it is part of.
+  std::vector<Location> placed_;
+  std::vector<std::optional<Line>> updates_;
+  /// For each branch or loop: the scope that all its boxes share.
+  std::map<const Scope*, std::string> scope_of_control_;
+  EqualBlocks equal_;
+  std::size_t most_levels_ = 0;
+};
+
+}  // namespace detail::debugger
+}  // namespace typeflow
+
 namespace typeflow::detail::debugger {
 
-/// A frame around boxes: a name scope, a branch or a loop.
+/// A frame around boxes: a name scope, a layer, a branch or a loop.
 struct Cluster {
-  /// Null for a name scope.
+  /// Null for a name scope or a layer.
   const Scope* control = nullptr;
   std::string title{};
-  std::vector<std::size_t> boxes{};
+  std::vector<std::size_t> folds{};
   std::vector<Cluster> clusters{};
 
   /// Name scopes and control scopes nest in each other. A branch or a loop goes in the name scope of all its nodes.
-  static Cluster around(const std::vector<Box>& boxes) {
+  static Cluster around(const std::vector<Fold>& folds) {
     std::map<const Scope*, std::string_view> shared;
-    for (const Box& box : boxes) {
-      const std::string_view names = box.unit.node->origin.name_scope;
-      for (const Scope* scope : control_path(box.unit.node->scope.get())) {
-        std::string_view& common = shared.try_emplace(scope, names).first->second;
-        while (!names.starts_with(common)) common = outer_scope(common);
+    for (const Fold& fold : folds) {
+      for (const Scope* scope : control_path(fold.control)) {
+        std::string_view& common = shared.try_emplace(scope, fold.frame).first->second;
+        common = shared_levels(common, fold.frame);
       }
     }
 
     Cluster root;
-    for (std::size_t i = 0; i < boxes.size(); ++i) {
-      const Node& node = *boxes[i].unit.node;
+    for (std::size_t i = 0; i < folds.size(); ++i) {
       Cluster* cluster = &root;
       std::size_t entered = 0;
-      for (const Scope* scope : control_path(node.scope.get())) {
+      for (const Scope* scope : control_path(folds[i].control)) {
         cluster = &cluster->inside_names(shared[scope].substr(entered)).inside(scope, title_of(*scope));
         entered = shared[scope].size();
       }
-      cluster->inside_names(std::string_view(node.origin.name_scope).substr(entered)).boxes.push_back(i);
+      cluster->inside_names(std::string_view(folds[i].frame).substr(entered)).folds.push_back(i);
     }
     return root;
   }
 
  private:
-  /// `a/` for `a/b/`, and nothing for `a/`.
-  static std::string_view outer_scope(std::string_view names) {
-    names.remove_suffix(1);
-    return names.substr(0, names.rfind('/') + 1);
-  }
-
   static std::string title_of(const Scope& scope) {
     if (scope.repeats) return scope.mirrors ? "loop, backwards" : "loop";
     return scope.when ? "if true" : "if false";
@@ -547,12 +1417,15 @@ struct Cluster {
 
   Cluster& inside_names(std::string_view names) {
     if (names.empty()) return *this;
-    return inside(nullptr, names.substr(0, names.find('/'))).inside_names(names.substr(names.find('/') + 1));
+    const std::string_view level = first_level(names);
+    return inside(nullptr, bare(level)).inside_names(names.substr(level.size()));
   }
 };
 
 }  // namespace typeflow::detail::debugger
 // ---- typeflow/debug/quoting.hpp
+#ifndef TYPEFLOW_DEBUG_QUOTING_HPP
+#define TYPEFLOW_DEBUG_QUOTING_HPP
 
 #include <cstddef>
 #include <string>
@@ -622,7 +1495,10 @@ inline std::string label_text(std::string_view text) {
 }
 
 }  // namespace typeflow::detail::debugger
+#endif
 // ---- typeflow/debug/statistics.hpp
+#ifndef TYPEFLOW_DEBUG_STATISTICS_HPP
+#define TYPEFLOW_DEBUG_STATISTICS_HPP
 
 #include <algorithm>
 #include <charconv>
@@ -711,6 +1587,7 @@ struct Statistics {
 };
 
 }  // namespace typeflow::detail::debugger
+#endif
 
 namespace typeflow {
 namespace detail::debugger {
@@ -718,9 +1595,10 @@ namespace detail::debugger {
 /// Writes a Picture in Graphviz's language. Users' text appears only in labels.
 class Dot {
  public:
-  static std::string of(const Picture& picture) {
-    Dot dot(picture);
-    dot.write_cluster(Cluster::around(picture.boxes), "  ");
+  static std::string of(const Picture& picture, const debug::DotOptions& options) {
+    const Folding folding(picture);
+    Dot dot(folding.folds(options));
+    dot.write_cluster(Cluster::around(dot.folds_), "  ");
     dot.write_edges();
     if (picture.undrawn != 0) {
       append(dot.text_,
@@ -733,70 +1611,135 @@ class Dot {
   static constexpr std::size_t line_length = 36;
   static constexpr std::string_view pruned_style = R"(fillcolor=grey95, color=grey70, fontcolor=grey55)";
 
-  explicit Dot(const Picture& picture) : picture_(picture) {}
+  explicit Dot(std::vector<Fold> folds) : folds_(std::move(folds)) {}
 
-  static std::string_view style_of(const Box& box) {
+  static std::string_view style_of(const Fold& fold) {
+    const Box& box = *fold.boxes.back();
     const Node& node = *box.unit.node;
     if (box.is_pruned) return pruned_style;
+    if (fold.kind == Fold::Kind::repeats) return R"(fillcolor="#ebe6fa", color="#7a6bb5", shape=box3d, style=filled)";
+    if (fold.kind == Fold::Kind::scope && !is_assignment(node)) return R"(fillcolor="#ebe6fa", color="#7a6bb5")";
     if (box.unit.is_fed) return R"(fillcolor="#dcf1d8", color="#4f9545")";
-    if (node.op->is_action) return R"(fillcolor="#ffe8c7", color="#d0861c")";
+    if (node.op->is_action || fold.kind == Fold::Kind::update) return R"(fillcolor="#ffe8c7", color="#d0861c")";
     if (!box.unit.fused.empty()) return R"(fillcolor="#d9e8fb", color="#4678b8")";
     return R"(fillcolor=white, color="#555555")";
   }
 
-  /// `[2,3]`, and the dtype before it unless that is float32.
-  static std::string shape_text(const Node& node) {
-    const std::string whole = describe(layout_of(node));
-    return layout_of(node).dtype == Dtype::float32 ? whole.substr(whole.find('[')) : whole;
+  /// `name`, less the scope that its frame already shows.
+  static std::string_view within(std::string_view frame, std::string_view name) {
+    return name.substr(name.starts_with(frame) && name != frame ? frame.size() : 0);
   }
 
-  static std::string inline_text(const Node& operand) {
+  static std::string inline_text(const Node& operand, std::string_view frame) {
     const Node& node = subject_of(operand);
-    if (is_variable(node)) return join({node.origin.name, " ", shape_text(node)});
+    if (frame.starts_with(gradients_scope)) frame.remove_prefix(gradients_scope.size());
+    if (is_variable(node)) return join({within(frame, full_name(node.origin)), " ", shape_text(node)});
     return brief(Elements{&layout_of(node), node.as<ConstantValue>().bytes.data()}[0]);
   }
 
   /// `matmul(kernel [4,8])`
-  static std::string operation_text(const Node& node) {
-    if (is_written_inline(node)) return inline_text(node);
+  static std::string operation_text(const Node& node, std::string_view frame) {
+    if (is_written_inline(node)) return inline_text(node, frame);
     std::string operands;
     for (const NodePtr& input : node.inputs) {
       const Node& operand = before_reshaping(*input);
-      if (is_written_inline(operand)) append(operands, {operands.empty() ? "(" : ", ", inline_text(operand)});
+      if (is_written_inline(operand)) append(operands, {operands.empty() ? "(" : ", ", inline_text(operand, frame)});
     }
     return join({node.origin.op, operands, operands.empty() ? "" : ")"});
   }
 
-  /// The names in bold, the operations in the order they were built, and the shape.
-  static std::string label_of(const Box& box) {
-    const Node& root = *box.unit.node;
-    if (box.assignments != 0) return counted(box.assignments, "assignment");
+  static Nodes nodes_of(const Box& box) {
     Nodes nodes = box.unit.fused;
-    nodes.push_back(&root);
+    nodes.push_back(box.unit.node);
+    return nodes;
+  }
 
-    std::string names;
-    std::string operations;
+  static std::string bold_line(std::string_view text) { return join({"<b>", label_text(text), "</b><br/>"}); }
+
+  static std::string small_line(std::string_view text) {
+    return join({"<br/><font point-size=\"9\">", label_text(text), "</font>"});
+  }
+
+  /// The operations in the order they were built, and the shape.
+  static std::string kernel_text(const Box& box, std::string_view frame) {
+    std::string text;
     std::size_t column = 0;
-    for (const Node* node : nodes) {
-      for (const std::string& name : is_variable(*node) ? std::vector<std::string>() : names_of(*node)) {
-        const std::string& frame = root.origin.name_scope;
-        append(names, {"<b>", label_text(name.substr(name.starts_with(frame) && name != frame ? frame.size() : 0)),
-                       "</b><br/>"});
-      }
-      const std::string operation = operation_text(*node);
+    for (const Node* node : nodes_of(box)) {
+      const std::string operation = operation_text(*node, frame);
       const bool wraps = column != 0 && column + operation.size() > line_length;
-      append(operations, {operations.empty() ? "" : wraps ? ",<br/>" : ", ", label_text(operation)});
+      append(text, {text.empty() ? "" : wraps ? ",<br/>" : ", ", label_text(operation)});
       column = (wraps ? 0 : column) + operation.size() + 2;
     }
-    const std::string shape = join({"<br/><font point-size=\"9\">", label_text(describe(layout_of(root))), "</font>"});
-    return join({names, operations, has_value(root) ? shape : ""});
+    return has_value(*box.unit.node) ? text + small_line(describe(layout_of(*box.unit.node))) : text;
+  }
+
+  /// A name that spells out its scope, as an imported model's do, is given by its last part.
+  static std::string names_text(const Box& box, std::string_view frame) {
+    std::string text;
+    for (const Node* node : nodes_of(box)) {
+      for (const std::string& name : is_variable(*node) ? std::vector<std::string>() : names_of(*node)) {
+        const std::string_view inner = within(frame, name);
+        const bool is_spelt = inner.starts_with('/') && !inner.ends_with('/');
+        text += bold_line(is_spelt ? inner.substr(inner.rfind('/') + 1) : inner);
+      }
+    }
+    return text;
+  }
+
+  /// What a fold holds: its one kernel, or else how many. A forward pass also has its parameters and its last shape.
+  static std::string contents_text(const Fold& fold) {
+    if (fold.boxes.size() == 1) return kernel_text(*fold.boxes[0], fold.subject);
+    std::size_t kernels = 0;
+    std::size_t parameters = 0;
+    NodeSet variables;
+    for (const Box* box : fold.boxes) {
+      kernels += box->unit.has_steps ? 1 : 0;
+      for (const Node* input : box->unit.inputs) {
+        const Node* const variable = variable_behind(*input);
+        if (variable != nullptr && variables.insert(variable).second) parameters += layout_of(*variable).size;
+      }
+    }
+    const Node& last = *fold.boxes.back()->unit.node;
+    if (is_assignment(last)) return "updated by " + counted(kernels, "kernel");
+    if (is_gradient(last) || !has_value(last)) return counted(kernels, "kernel");
+    return join({counted(kernels, "kernel"), parameters == 0 ? "" : ", " + grouped(parameters) + " parameters",
+                 small_line(describe(layout_of(last)))});
+  }
+
+  static std::string label_of(const Fold& fold) {
+    const Box& first = *fold.boxes.front();
+    const std::size_t outer = outer_levels(fold.subject).size();
+    const std::string_view own = std::string_view(fold.subject).substr(outer);
+    switch (fold.kind) {
+      case Fold::Kind::single:
+        return names_text(first, fold.frame) + kernel_text(first, fold.frame);
+      case Fold::Kind::scope:
+        return bold_line(!own.empty()                    ? bare(own)
+                         : is_gradient(*first.unit.node) ? "gradients"
+                                                         : "graph") +
+               contents_text(fold);
+      case Fold::Kind::repeats: {
+        const auto [low, high] = std::minmax_element(fold.blocks.begin(), fold.blocks.end(), [](auto a, auto b) {
+          return std::pair(a.size(), a) < std::pair(b.size(), b);
+        });
+        return join({bold_line(blocks_text(low->substr(outer), high->substr(outer))), Decimal(fold.blocks.size()),
+                     " more like ", label_text(bare(own)), "<br/>", contents_text(fold)});
+      }
+      case Fold::Kind::update:
+        break;
+    }
+    const auto assigns = [](const Box* box) { return is_assignment(*box->unit.node); };
+    const auto count = static_cast<std::size_t>(std::count_if(fold.boxes.begin(), fold.boxes.end(), assigns));
+    return count == 0 ? contents_text(fold) : counted(count, "assignment");
   }
 
   void write_cluster(const Cluster& cluster, const std::string& indent) {
-    for (const std::size_t index : cluster.boxes) {
-      const Box& box = picture_.boxes[index];
-      append(text_, {indent, "n", Decimal(index), " [label=<", label_of(box), ">, ", style_of(box),
-                     box.is_fetched ? ", penwidth=2.5]\n" : "]\n"});
+    for (const std::size_t index : cluster.folds) {
+      const Fold& fold = folds_[index];
+      const bool is_fetched =
+          std::any_of(fold.boxes.begin(), fold.boxes.end(), [](const Box* box) { return box->is_fetched; });
+      append(text_, {indent, "n", Decimal(index), " [label=<", label_of(fold), ">, ", style_of(fold),
+                     is_fetched ? ", penwidth=2.5]\n" : "]\n"});
     }
     for (const Cluster& inner : cluster.clusters) {
       append(text_, {indent, "subgraph cluster_", Decimal(clusters_++), " {\n", indent, "  graph [label=<",
@@ -810,17 +1753,18 @@ class Dot {
   }
 
   void write_edges() {
-    for (std::size_t to = 0; to < picture_.boxes.size(); ++to) {
-      const Box& box = picture_.boxes[to];
-      for (const std::size_t from : box.sources) {
-        const Box& source = picture_.boxes[from];
+    for (std::size_t to = 0; to < folds_.size(); ++to) {
+      const Box& box = *folds_[to].boxes.back();
+      for (const auto& [from, goes_back] : folds_[to].sources) {
+        const Box& source = *folds_[from].boxes.back();
         const Node& node = *source.unit.node;
-        const bool goes_back = box.unit.node->op->role == Role::loop_variable && node.serial >= box.unit.node->serial;
-        const bool is_kept_for_gradient = node.origin.purpose.empty() && !box.unit.node->origin.purpose.empty();
+        const bool is_kept_for_gradient = !is_gradient(node) && is_gradient(*box.unit.node);
+        const bool is_update = folds_[to].kind == Fold::Kind::update;
         append(text_, {"  n", Decimal(from), " -> n", Decimal(to),
                        box.is_pruned || source.is_pruned ? " [color=grey75]"
                        : goes_back                       ? " [constraint=false, style=dashed]"
                        : is_kept_for_gradient            ? R"( [color="#b9c7dc", weight=0])"
+                       : is_update                       ? R"( [color="#e3c08a", weight=0])"
                        : !has_value(node)                ? " [style=dotted]"
                                                          : "",
                        "\n"});
@@ -828,7 +1772,7 @@ class Dot {
     }
   }
 
-  const Picture& picture_;
+  std::vector<Fold> folds_;
   std::size_t clusters_ = 0;
   std::string text_ = R"(digraph typeflow {
   graph [fontname=Helvetica, fontsize=11, labeljust=l, nodesep=0.25, ranksep=0.28, newrank=true]
@@ -842,12 +1786,18 @@ class Dot {
 namespace debug {
 
 /// The plan for these arguments of `Session::run`, for Graphviz: a box for each kernel, frames for scopes, and what is
-/// pruned in grey. It runs nothing, and placeholders need no feeds.
+/// pruned in grey. A large graph is folded. It runs nothing, and placeholders need no feeds.
+template <detail::run_argument... Arguments>
+  requires(detail::FetchedBy<Arguments...>::size != 0)
+std::string to_dot(const DotOptions& options, const Arguments&... arguments) {
+  const auto outline = detail::debugger::Outline::of(arguments...);
+  return detail::debugger::Dot::of(detail::debugger::Picture(outline), options);
+}
+
 template <detail::run_argument... Arguments>
   requires(detail::FetchedBy<Arguments...>::size != 0)
 std::string to_dot(const Arguments&... arguments) {
-  const auto outline = detail::debugger::Outline::of(arguments...);
-  return detail::debugger::Dot::of(detail::debugger::Picture(outline));
+  return to_dot({}, arguments...);
 }
 
 }  // namespace debug
@@ -1126,6 +2076,8 @@ class Difference {
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <string>
+#include <utility>
 #include <vector>
 
 // ---- typeflow/debug/gradient_sum.hpp
@@ -1138,6 +2090,7 @@ class Difference {
 
 #include <algorithm>
 #include <cstddef>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -1487,10 +2440,11 @@ struct Listeners {
                        [&](const std::string& pattern) { return matches(pattern, name); });
   }
 
-  void show(const debug::Value& value) {
+  /// A watch that has just seen the value under the name `shown_as` does not see it again.
+  void show(const debug::Value& value, std::string_view shown_as) {
     if (recording != nullptr) recording->push_back(value);
     for (Watch& watch : watches) {
-      if (!matches(watch.pattern, value.name())) continue;
+      if (!matches(watch.pattern, value.name()) || (!shown_as.empty() && matches(watch.pattern, shown_as))) continue;
       watch.has_seen = true;
       watch.callback(value);
     }
@@ -1501,16 +2455,20 @@ struct Listeners {
 
 namespace typeflow::detail::debugger {
 
+using NameSet = std::set<std::string>;
+
 /// Looks at one node of a plan, in a step before its own and a step after.
 class Probe {
  public:
-  Probe(Plan& plan, Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop)
+  /// `taken` are the names that the plan's nodes were given.
+  Probe(Plan& plan, Listeners& listeners, Blame& blame, const Task& task, const LoopCounter* loop, const NameSet& taken)
       : plan_(plan),
         listeners_(listeners),
         blame_(blame),
         node_(*task.node),
         op_(node_.origin.op),
-        names_(names_with_variable(node_)),
+        taken_(taken),
+        names_(all_names(node_)),
         hidden_(fused_into(task)),
         suspect_{.output = {&node_, {&task.live_layout(), nullptr}},
                  .source = source_of(task),
@@ -1532,7 +2490,8 @@ class Probe {
     // A direct call could go to a clone of the function, which a breakpoint would miss.
     auto* const volatile breakpoint = &debug::before_node;
     const Site& site = probe.node_.origin.site;
-    breakpoint(probe.op_.c_str(), probe.names_.empty() ? "" : probe.names_[0].c_str(), site.file_name(), site.line());
+    breakpoint(probe.op_.c_str(), probe.names_.empty() ? "" : probe.names_[0].text.c_str(), site.file_name(),
+               site.line());
     if (const auto callback = probe.listeners_.before_each_node) {  // Held, since it may replace itself.
       const Interruption interruption(probe.plan_);
       (*callback)(mention(probe.node_));
@@ -1548,21 +2507,40 @@ class Probe {
   }
 
   bool is_wanted() const {
-    return std::any_of(names_.begin(), names_.end(), [&](const std::string& name) { return listeners_.wants(name); });
+    return std::any_of(names_.begin(), names_.end(), [&](const Name& name) { return listeners_.wants(name.text); });
   }
 
   void show(const void* data) const {
-    for (const std::string& name : names_) {
+    for (const auto& [name, stands_for] : names_) {
       if (!listeners_.wants(name)) continue;
       const Interruption interruption(plan_);
-      listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)});
+      listeners_.show({name, node_, {suspect_.output.elements.layout, data}, Iterations::of(suspect_.loop)},
+                      stands_for);
     }
   }
 
  private:
-  static std::vector<std::string> names_with_variable(const Node& node) {
-    std::vector<std::string> names = names_of(node);
-    if (is_read(node) && is_named(subject_of(node))) names.push_back(scoped_name(subject_of(node)));
+  struct Name {
+    std::string text;
+    /// For a given name, as "dense/kernel": the path that messages use in its place.
+    std::string stands_for{};
+  };
+
+  static void add_names(std::vector<Name>& names, const Node& node) {
+    if (!is_named(node)) return;
+    const std::vector<std::string> full = names_of(node);
+    for (const std::string& name : full) names.push_back({name});
+    if (std::string given = given_name(node); given != full[0]) names.push_back({std::move(given), full[0]});
+  }
+
+  /// A layer's result goes by the layer's path, unless the user gave that name to a node.
+  std::vector<Name> all_names(const Node& node) const {
+    std::vector<Name> names;
+    add_names(names, node);
+    if (is_read(node)) add_names(names, subject_of(node));
+    for (std::string& layer : layers_giving(node)) {
+      if (!taken_.contains(layer)) names.push_back({std::move(layer)});
+    }
     return names;
   }
 
@@ -1573,11 +2551,15 @@ class Probe {
     return task.runs && task.recipe->kernel != nullptr ? Source::computed : Source::passed_on;
   }
 
-  /// An unnamed node goes by its name scopes, so that a pattern can allow all of one.
+  /// An unnamed node goes by its scopes, so that a pattern can allow all of one.
   bool is_allowed(const Node& node) const {
-    const std::vector<std::string> names = names_with_variable(node);
-    if (names.empty()) return listeners_.allows(node.origin.name_scope);
-    return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return listeners_.allows(name); });
+    if (listeners_.options.allow.empty()) return false;
+    std::vector<Name> names = all_names(node);
+    if (!is_named(node) && !is_named(subject_of(node))) {
+      const Address address = address_of(node);
+      names.insert(names.end(), {{address.name_scope}, {address.scope}, {std::string(address.scope_name())}});
+    }
+    return std::any_of(names.begin(), names.end(), [&](const Name& name) { return listeners_.allows(name.text); });
   }
 
   void check(const Arguments& arguments) {
@@ -1607,7 +2589,8 @@ class Probe {
   Blame& blame_;
   const Node& node_;
   std::string op_;
-  std::vector<std::string> names_;
+  const NameSet& taken_;
+  std::vector<Name> names_;
   /// The nodes inside its kernel, if it comes from a unit that has no unfused recipes.
   Nodes hidden_;
   Suspect suspect_;
@@ -1665,6 +2648,7 @@ struct Probes {
   std::deque<GradientSum> sums;
   Iterations iterations;
   Blame blame;
+  NameSet given_names;
 
   static void restart(const Arguments& arguments) {
     Probes& all = *static_cast<Probes*>(arguments.context);
@@ -1698,6 +2682,7 @@ class Probing {
   Probing(Draft& draft, Listeners& listeners)
       : draft_(draft), listeners_(listeners), all_(draft.plan.records.make<Probes>()) {
     draft.tasks.for_each([&](const Task& task) {
+      for (std::string& name : names_of(*task.node)) all_.given_names.insert(std::move(name));
       for (const Scope* scope = task.scope(); scope != nullptr; scope = scope->parent.get()) {
         if (scope->repeats) loops_[LoopParts::of(*scope).entry().get()] = scope;
       }
@@ -1740,7 +2725,7 @@ class Probing {
 
   Probe& add_probe(const Task& task) {
     return all_.probes.emplace_back(draft_.plan, listeners_, all_.blame, task,
-                                    all_.iterations.counter_for(draft_, task.scope()));
+                                    all_.iterations.counter_for(draft_, task.scope()), all_.given_names);
   }
 
   std::vector<Value> operands_for(Probe& probe, Task& task) {
@@ -1798,6 +2783,8 @@ class Probing {
 
 }  // namespace typeflow::detail::debugger
 // ---- typeflow/debug/scoped_value.hpp
+#ifndef TYPEFLOW_DEBUG_SCOPED_VALUE_HPP
+#define TYPEFLOW_DEBUG_SCOPED_VALUE_HPP
 
 #include <type_traits>
 #include <utility>
@@ -1820,6 +2807,7 @@ class ScopedValue {
 };
 
 }  // namespace typeflow::detail::debugger
+#endif
 // ---- typeflow/debug/unfused.hpp
 
 #include <array>
@@ -1856,7 +2844,7 @@ class [[gnu::visibility("default")]] UnfusedRecipes {
 
  private:
   struct List {
-    std::mutex mutex;
+    Mutex mutex;
     std::vector<const Recipes*> tables;
   };
 
@@ -1897,10 +2885,29 @@ namespace detail::debugger {
 
 /// It lives in the session's State, so callables, and whatever takes a `tf::Session&`, are debugged too.
 struct Debugger : Inspector {
-  Listeners listeners;
+  explicit Debugger(std::shared_ptr<Listeners> shared) : listeners(std::move(shared)) {}
+
+  std::shared_ptr<Listeners> listeners;
 
   void before_demand(Demand& demand) override { UnfusedRecipes::teach(demand); }
-  void before_schedule(Draft& draft) override { Probing::add_to(draft, listeners); }
+  void before_schedule(Draft& draft) override { Probing::add_to(draft, *listeners); }
+};
+
+/// A `tf::function` whose calls tell the listeners of a debug::Session.
+template <class Body>
+class DebuggedFunction : public Function<Body> {
+ public:
+  DebuggedFunction(const Function<Body>& function, const std::shared_ptr<Listeners>& listeners)
+      : Function<Body>(function), listeners_(listeners) {
+    this->state().inspector = std::make_unique<Debugger>(listeners);
+    this->state().keeps_subnormals = listeners->options.keep_subnormals;
+  }
+  DebuggedFunction(const DebuggedFunction& other) : DebuggedFunction(other, other.listeners_) {}
+  DebuggedFunction& operator=(const DebuggedFunction&) = delete;
+  ~DebuggedFunction() = default;
+
+ private:
+  std::shared_ptr<Listeners> listeners_;
 };
 
 }  // namespace detail::debugger
@@ -1945,10 +2952,19 @@ class Session : public typeflow::Session {
     return values;
   }
 
+  /// A copy of a `tf::function` whose calls this Session watches and checks, as it does its own runs.
+  template <class Body>
+  [[nodiscard]] auto debugged(const detail::Function<Body>& function) {
+    return detail::debugger::DebuggedFunction<Body>(function, shared_listeners());
+  }
+
  private:
-  detail::debugger::Listeners& listeners() {
+  detail::debugger::Listeners& listeners() { return *shared_listeners(); }
+
+  const std::shared_ptr<detail::debugger::Listeners>& shared_listeners() {
     auto& inspector = state_of(*this).inspector;
-    if (!inspector) inspector = std::make_unique<detail::debugger::Debugger>();
+    if (!inspector)
+      inspector = std::make_unique<detail::debugger::Debugger>(std::make_shared<detail::debugger::Listeners>());
     return static_cast<detail::debugger::Debugger&>(*inspector).listeners;
   }
 };
@@ -1985,8 +3001,11 @@ inline std::vector<KeyedValue> with_keys(const std::vector<debug::Value>& values
   std::set<std::pair<const Node*, std::string>> inputs;
   for (const debug::Value& value : values) {
     const Node& node = node_of(value);
-    const bool is_input = node.op->needs_feed || (is_read(node) && value.name() == scoped_name(subject_of(node)));
-    if (is_input && !inputs.emplace(is_read(node) ? &subject_of(node) : nullptr, value.name()).second) continue;
+    const Node& subject = subject_of(node);
+    const bool is_input =
+        node.op->needs_feed ||
+        (is_read(node) && (value.name() == full_name(subject.origin) || value.name() == given_name(subject)));
+    if (is_input && !inputs.emplace(is_read(node) ? &subject : nullptr, value.name()).second) continue;
 
     std::string iteration;
     for (const std::int64_t index : value.iteration())
@@ -2061,6 +3080,8 @@ Comparison compare(Session& session, const Path& path, const Arguments&... argum
 }  // namespace debug
 }  // namespace typeflow
 // ---- typeflow/debug/explain.hpp
+#ifndef TYPEFLOW_DEBUG_EXPLAIN_HPP
+#define TYPEFLOW_DEBUG_EXPLAIN_HPP
 
 #include <algorithm>
 #include <cstddef>
@@ -2071,6 +3092,8 @@ Comparison compare(Session& session, const Path& path, const Arguments&... argum
 #include <vector>
 
 // ---- typeflow/debug/dropped.hpp
+#ifndef TYPEFLOW_DEBUG_DROPPED_HPP
+#define TYPEFLOW_DEBUG_DROPPED_HPP
 
 #include <cstddef>
 #include <cstdint>
@@ -2079,6 +3102,8 @@ Comparison compare(Session& session, const Path& path, const Arguments&... argum
 #include <utility>
 
 // ---- typeflow/debug/finding.hpp
+#ifndef TYPEFLOW_DEBUG_FINDING_HPP
+#define TYPEFLOW_DEBUG_FINDING_HPP
 
 #include <algorithm>
 #include <cstddef>
@@ -2126,6 +3151,7 @@ inline std::string findings_text(std::string_view heading, const Findings& findi
 }
 
 }  // namespace typeflow::detail::debugger
+#endif
 
 namespace typeflow::detail::debugger {
 
@@ -2166,14 +3192,17 @@ class [[gnu::visibility("default")]] DroppedActions {
     return *actions;
   }
 
-  std::mutex mutex_;
+  Mutex mutex_;
   std::deque<Dropped> latest_;
 };
 
 [[gnu::visibility("default")]] inline const auto notes_dropped_actions = on_dropped_action = &DroppedActions::note;
 
 }  // namespace typeflow::detail::debugger
+#endif
 // ---- typeflow/debug/unconditional.hpp
+#ifndef TYPEFLOW_DEBUG_UNCONDITIONAL_HPP
+#define TYPEFLOW_DEBUG_UNCONDITIONAL_HPP
 
 #include <algorithm>
 #include <cstddef>
@@ -2241,6 +3270,7 @@ class BranchUse {
 };
 
 }  // namespace typeflow::detail::debugger
+#endif
 
 namespace typeflow {
 namespace detail::debugger {
@@ -2248,9 +3278,13 @@ namespace detail::debugger {
 /// `tanh "hidden" (model.cpp:12), fused with matmul, add`
 inline std::string unit_text(const Unit& unit) {
   std::string text = join({is_variable(*unit.node) ? "initialize " : "", mention(*unit.node)});
+  std::string layer = address_of(*unit.node).layer;
   for (const Node* const& node : unit.fused) {
     append(text, {&node == unit.fused.data() ? ", fused with " : ", ",
                   is_named(*node) ? title_of(node->origin) : node->origin.op});
+    const Address address = address_of(*node);
+    if (is_named(*node) || address.layer.empty() || std::exchange(layer, address.layer) == address.layer) continue;
+    append(text, {" in \"", address.scope_name(), "\""});
   }
   return text;
 }
@@ -2385,29 +3419,95 @@ std::string explain(const Arguments&... arguments) {
 
 }  // namespace debug
 }  // namespace typeflow
+#endif
 // ---- typeflow/debug/profile.hpp
+#ifndef TYPEFLOW_DEBUG_PROFILE_HPP
+#define TYPEFLOW_DEBUG_PROFILE_HPP
+
+#include <algorithm>
+#include <chrono>
+#include <cstddef>
+#include <deque>
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+// ---- typeflow/debug/arithmetic.hpp
+#ifndef TYPEFLOW_DEBUG_ARITHMETIC_HPP
+#define TYPEFLOW_DEBUG_ARITHMETIC_HPP
+
+#include <algorithm>
+#include <cstddef>
+#include <string_view>
+
+
+// How much arithmetic a node stands for, from its shapes. It is the textbook's count, whatever the kernel saves.
+namespace typeflow::detail::debugger {
+
+/// Never zero, so that it can divide.
+inline double inner_extent(const Layout& layout, std::size_t back = 0) {
+  return std::max(1.0, static_cast<double>(extent_from_end(layout, back)));
+}
+
+/// Zero unless `node` is a matrix product, a convolution, a gradient of one, or a recurrent cell that is one kernel.
+inline double multiply_adds(const Node& node) {
+  if (node.inputs.size() < 2 || !node.op->has_kernel) return 0;
+  const Layout& first = layout_of(*node.inputs[0]);
+  const Layout& second = layout_of(*node.inputs[1]);
+  const Layout& result = layout_of(node);
+  // Each element of a convolution's output sums the weights of one filter.
+  const auto convolution = [](const Layout& output, const Layout& filters) {
+    return static_cast<double>(output.size) * static_cast<double>(filters.size) / inner_extent(output);
+  };
+  const std::string_view name = node.op->name;
+  if (name.ends_with("Cell") && node.inputs.size() > 4) {
+    const auto kernels = node.inputs.end() - 4;  // The bias and the frames follow them.
+    return convolution(result, layout_of(*kernels[0])) + convolution(result, layout_of(*kernels[1]));
+  }
+  if (name.ends_with("backprop_input")) return convolution(first, second);
+  if (name.ends_with("backprop_filter")) return convolution(second, result);
+  if (name.find("conv") != std::string_view::npos) return convolution(result, second);
+  if (first.size == 0 || node.op->fuses_as == Fusing::elementwise || name.find("matmul") == std::string_view::npos)
+    return 0;
+  // The left matrix is (M,K) or (K,M), and the result has the M.
+  const double depth = inner_extent(first) * inner_extent(first, 1) / inner_extent(result, 1);
+  return static_cast<double>(result.size) * depth;
+}
+
+/// Two for each multiply-add, and one for each element of an elementwise operation or of a reduction's operand.
+inline double arithmetic_of(const Node& node) {
+  if (const double products = multiply_adds(node); products != 0) return 2 * products;
+  const OpInfo& op = *node.op;
+  const bool is_elementwise = op.fuses_as == Fusing::elementwise || op.role == Role::update;
+  const bool reduces = op.fuses == Fusing::elementwise && op.fuses_as == Fusing::none && !op.is_effect;
+  if (op.cost == 0 || !(is_elementwise || reduces)) return 0;
+  std::size_t elements = layout_of(node).size;
+  for (const NodePtr& input : node.inputs) elements = std::max(elements, layout_of(*input).size);
+  return static_cast<double>(elements);
+}
+
+}  // namespace typeflow::detail::debugger
+#endif
+// ---- typeflow/debug/profile_tables.hpp
+#ifndef TYPEFLOW_DEBUG_PROFILE_TABLES_HPP
+#define TYPEFLOW_DEBUG_PROFILE_TABLES_HPP
 
 #include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <cstddef>
-#include <deque>
-#include <memory>
+#include <cstdint>
+#include <map>
 #include <ostream>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
 
-namespace typeflow {
-namespace debug {
-
-struct ProfileOptions {
-  /// How often to run the fetches, effects and all. The first run is slowed by cold caches.
-  std::size_t runs = 1;
-  /// The table counts every call. The trace keeps only this many.
-  std::size_t most_events = 1'000'000;
-};
+namespace typeflow::debug {
 
 /// Where the time of some runs went. Reading the clock adds some tens of nanoseconds to each call.
 struct Profile {
@@ -2416,8 +3516,36 @@ struct Profile {
     std::string description;
     /// The first two of those.
     std::string title;
+    /// The path of its layer, or its scope, and the part of a training step that it belongs to.
+    std::string layer{};
+    Pass pass = Pass::forward;
+    /// Its product, or else its last operation, with the operands' shapes: "matmul [8,4] [4,2]".
+    std::string operation{};
+    /// The shape of its layer's result or, where no layer of the library tells that, of its own.
+    std::string shape{};
+    /// For the library: the identity of the node that `operation` speaks of.
+    std::uint64_t node = 0;
     std::size_t calls = 0;
     std::chrono::nanoseconds time{};
+    /// In all its calls. A multiply-add counts as two operations.
+    double arithmetic = 0;
+  };
+
+  struct Cost {
+    std::chrono::nanoseconds time{};
+    double arithmetic = 0;
+  };
+
+  /// What the kernels of one layer, or of one operation, add up to.
+  struct Total {
+    std::string name;
+    /// For a layer: that of its result.
+    std::string shape{};
+    Cost forward{};
+    Cost backward{};
+    Cost update{};
+
+    std::chrono::nanoseconds time() const { return forward.time + backward.time + update.time; }
   };
 
   struct Event {
@@ -2430,32 +3558,26 @@ struct Profile {
   /// In the order of the plan. One in a branch that was never taken has no calls.
   std::vector<Kernel> kernels;
   std::vector<Event> events;
+  std::size_t runs = 0;
 
-  /// A row for each kernel that ran, the slowest first.
-  std::string table() const {
-    std::vector<const Kernel*> rows;
-    std::chrono::nanoseconds total{};
-    for (const Kernel& kernel : kernels) {
-      if (kernel.calls != 0) rows.push_back(&kernel);
-      total += kernel.time;
-    }
-    std::sort(rows.begin(), rows.end(), [](const Kernel* a, const Kernel* b) { return a->time > b->time; });
+  /// The slowest first.
+  std::vector<Total> by_layer() const {
+    return totals([](const Kernel& kernel) { return kernel.layer; });
+  }
+  std::vector<Total> by_operation() const {
+    return totals([](const Kernel& kernel) { return kernel.operation; });
+  }
 
-    std::string text;
-    const auto add_row = [&](detail::Pieces cells, std::string_view kernel) {
-      for (const std::string_view cell : cells)
-        text.append(cell.size() < 11 ? 11 - cell.size() : 0, ' ').append(cell) += ' ';
-      detail::append(text, {" ", kernel, "\n"});
-    };
-    add_row({"percent", "total us", "calls", "us a call"}, "kernel");
-    for (const Kernel* row : rows) {
-      const double time = microseconds(row->time);
-      add_row({fixed(total.count() == 0 ? 0 : 100 * time / microseconds(total), 1), fixed(time, 1),
-               detail::Decimal(row->calls), fixed(time / static_cast<double>(row->calls), 2)},
-              row->description);
-    }
-    add_row({"", fixed(microseconds(total), 1), "", ""}, "in all");
-    return text;
+  /// The totals by layer and by operation, and then the slowest kernels. In each table, what comes after `most_rows`
+  /// shares a row. If there are more layers than that, those of numbered blocks go together, as "blocks.*.up".
+  std::string table(std::size_t most_rows = 16) const {
+    std::vector<Total> layers = by_layer();
+    if (layers.size() > most_rows) layers = totals([](const Kernel& kernel) { return without_numbers(kernel.layer); });
+    for (Total& layer : layers) layer.name = layer.name.empty() ? "(outside any layer)" : layer.name;
+    std::vector<Total> operations = by_operation();
+    for (Total& operation : operations) operation.shape.clear();
+    return detail::join({totals_table("layer", std::move(layers), most_rows), "\n",
+                         totals_table("operation", std::move(operations), most_rows), "\n", kernels_table(most_rows)});
   }
 
   /// JSON in the Trace Event format, which Perfetto and chrome://tracing open.
@@ -2479,10 +3601,137 @@ struct Profile {
   friend std::ostream& operator<<(std::ostream& stream, const Profile& profile) { return stream << profile.table(); }
 
  private:
-  static double microseconds(std::chrono::nanoseconds time) { return static_cast<double>(time.count()) / 1000; }
-  static detail::Decimal fixed(double number, int digits) {
-    return detail::Decimal(number, std::chars_format::fixed, digits);
+  using Row = detail::debugger::Row;
+
+  static void add(Cost& sum, const Cost& term) {
+    sum.time += term.time;
+    sum.arithmetic += term.arithmetic;
   }
+
+  static void add(Total& sum, const Total& term) {
+    add(sum.forward, term.forward);
+    add(sum.backward, term.backward);
+    add(sum.update, term.update);
+  }
+
+  std::vector<Total> totals(std::string (*name_of)(const Kernel&)) const {
+    std::vector<Total> all;
+    std::map<std::string, std::size_t> places;
+    for (const Kernel& kernel : kernels) {
+      if (kernel.calls == 0) continue;
+      const auto [place, is_new] = places.try_emplace(name_of(kernel), all.size());
+      Total& total = is_new ? all.emplace_back(Total{place->first}) : all[place->second];
+      if (kernel.pass == Pass::forward && !kernel.layer.empty()) total.shape = kernel.shape;
+      add(kernel.pass == Pass::forward    ? total.forward
+          : kernel.pass == Pass::backward ? total.backward
+                                          : total.update,
+          {kernel.time, kernel.arithmetic});
+    }
+    std::sort(all.begin(), all.end(), [](const Total& a, const Total& b) { return a.time() > b.time(); });
+    return all;
+  }
+
+  /// The number of a block becomes a star, but not that of a layer, since "dense_1" and "dense_2" may be unlike.
+  static std::string without_numbers(const std::string& layer) {
+    using namespace detail::debugger;
+    const std::string scope = layer + '.';
+    std::string pattern;
+    for (const std::string_view level : levels_of(scope)) {
+      const std::string_view stem = stem_of(level);
+      const bool is_last = level.data() + level.size() == scope.data() + scope.size();
+      const bool is_block =
+          is_numbered(level) && (stem.empty() || stem.ends_with('.') || (stem.ends_with('_') && !is_last));
+      pattern += is_block ? detail::join({stem, "*", level.substr(level.size() - 1)}) : std::string(level);
+    }
+    return std::string(bare(pattern));
+  }
+
+  /// A pass that never ran has no columns.
+  static std::string totals_table(const char* subject, std::vector<Total> totals, std::size_t most_rows) {
+    Total all{"in all"};
+    Total rest{totals.size() > most_rows ? std::to_string(totals.size() - most_rows) + " more" : ""};
+    for (std::size_t i = 0; i != totals.size(); ++i) {
+      add(all, totals[i]);
+      if (i >= most_rows) add(rest, totals[i]);
+    }
+    if (totals.size() > most_rows + 1) {
+      totals.resize(most_rows);
+      totals.push_back(rest);
+    }
+    totals.push_back(all);
+
+    const bool has_shapes = std::any_of(totals.begin(), totals.end(), [](const Total& t) { return !t.shape.empty(); });
+    std::vector<Row> rows{{subject, has_shapes ? "output" : "", "percent"}};
+    for (const Total& total : totals) rows.push_back({total.name, total.shape, percent(total.time(), all.time())});
+    const auto add_columns = [&](const char* heading, Cost Total::* pass) {
+      if ((all.*pass).time.count() == 0) return;
+      rows[0].insert(rows[0].end(), {heading, "GFLOP/s"});
+      for (std::size_t i = 0; i != totals.size(); ++i) {
+        const Cost& cost = totals[i].*pass;
+        rows[i + 1].insert(rows[i + 1].end(),
+                           {cost.time.count() == 0 ? "" : fixed(microseconds(cost.time), 1), rate(cost)});
+      }
+    };
+    add_columns("forward us", &Total::forward);
+    add_columns("backward us", &Total::backward);
+    add_columns("update us", &Total::update);
+    return detail::debugger::table_text("<<>>>>>>>", rows);
+  }
+
+  std::string kernels_table(std::size_t most_rows) const {
+    std::vector<const Kernel*> slowest;
+    std::chrono::nanoseconds all{};
+    for (const Kernel& kernel : kernels) {
+      if (kernel.calls != 0) slowest.push_back(&kernel);
+      all += kernel.time;
+    }
+    std::sort(slowest.begin(), slowest.end(), [](const Kernel* a, const Kernel* b) { return a->time > b->time; });
+
+    std::vector<Row> rows{{"percent", "total us", "calls", "us a call", "GFLOP/s", "kernel"}};
+    std::chrono::nanoseconds rest = all;
+    for (std::size_t i = 0; i != std::min(most_rows, slowest.size()); ++i) {
+      const Kernel& kernel = *slowest[i];
+      const double time = microseconds(kernel.time);
+      rows.push_back({percent(kernel.time, all), fixed(time, 1), std::to_string(kernel.calls),
+                      fixed(time / static_cast<double>(kernel.calls), 2), rate({kernel.time, kernel.arithmetic}),
+                      kernel.description});
+      rest -= kernel.time;
+    }
+    if (slowest.size() > most_rows) {
+      rows.push_back({percent(rest, all), fixed(microseconds(rest), 1), "", "", "",
+                      std::to_string(slowest.size() - most_rows) + " more"});
+    }
+    return detail::debugger::table_text(">>>>><", rows);
+  }
+
+  static std::string percent(std::chrono::nanoseconds part, std::chrono::nanoseconds whole) {
+    return fixed(whole.count() == 0 ? 0 : 100 * microseconds(part) / microseconds(whole), 1);
+  }
+
+  /// Nothing for a kernel that only moves numbers.
+  static std::string rate(const Cost& cost) {
+    if (cost.arithmetic == 0 || cost.time.count() == 0) return {};
+    const double per_nanosecond = cost.arithmetic / static_cast<double>(cost.time.count());
+    return fixed(per_nanosecond, per_nanosecond < 1 ? 3 : 1);
+  }
+
+  static double microseconds(std::chrono::nanoseconds time) { return static_cast<double>(time.count()) / 1000; }
+  static std::string fixed(double number, int decimals) {
+    return detail::join({detail::Decimal(number, std::chars_format::fixed, decimals)});
+  }
+};
+
+}  // namespace typeflow::debug
+#endif
+
+namespace typeflow {
+namespace debug {
+
+struct ProfileOptions {
+  /// How often to run the fetches, effects and all. The first run is slowed by cold caches.
+  std::size_t runs = 1;
+  /// The table counts every call. The trace keeps only this many.
+  std::size_t most_events = 1'000'000;
 };
 
 }  // namespace debug
@@ -2502,21 +3751,31 @@ class Timing : public Inspector {
     make_plan(plan, state, request);
     // Otherwise the first kernel to touch each page would be charged for it.
     plan.arena.zeroed(plan.arena_bytes);
+    timing.profile_.runs = options.runs;
     timing.origin_ = Clock::now();
     for (std::size_t i = 0; i < options.runs; ++i) run(plan);
     return std::move(timing.profile_);
   }
 
   void before_schedule(Draft& draft) override {
+    Nodes nodes;
+    draft.tasks.for_each([&](const Task& task) { nodes.push_back(task.node); });
+    const Locations locations(std::move(nodes));
+    Results results;
+    for (const Node* node : locations.nodes()) {
+      for (std::string& layer : layers_giving(*node)) results.emplace(std::move(layer), node);
+    }
     draft.tasks.for_each([&](const Task& task) {
       bool is_listed = false;
       for (DraftStep* step = task.first_step; step != nullptr; step = step->next) {
         if (step->kind != DraftStep::Kind::call || step->step.idle_after != nullptr) continue;
-        if (!std::exchange(is_listed, true))
-          profile_.kernels.push_back({unit_text(Unit::of(task)), title_of(subject_of(*task.node).origin)});
+        const bool is_first = !std::exchange(is_listed, true);
+        const Unit unit = Unit::of(task);
+        if (is_first) profile_.kernels.push_back(row_for(unit, locations, results));
         Step& timed = step->step;
         timed.arguments.context =
-            &steps_.emplace_back(TimedStep{this, profile_.kernels.size() - 1, timed.kernel, timed.arguments.context});
+            &steps_.emplace_back(TimedStep{this, profile_.kernels.size() - 1, timed.kernel, timed.arguments.context,
+                                           is_first ? Work::of(unit) : Work{}});
         timed.kernel = &call;
       }
     });
@@ -2524,12 +3783,58 @@ class Timing : public Inspector {
 
  private:
   using Clock = std::chrono::steady_clock;
+  /// The result of each layer, by its path.
+  using Results = std::map<std::string, const Node*>;
+
+  /// The arithmetic of one call. With an `upto` axis, that is for the most rows that the call may have.
+  struct Work {
+    double arithmetic = 0;
+    std::size_t most_rows = 0;
+
+    static Work of(const Unit& unit) {
+      Work work{arithmetic_of(*unit.node)};
+      for (const Node* node : unit.fused) work.arithmetic += arithmetic_of(*node);
+      Nodes tensors = unit.inputs;
+      tensors.insert(tensors.begin(), unit.node);
+      const auto bounded =
+          std::find_if(tensors.begin(), tensors.end(), [](const Node* node) { return layout_of(*node).has_upto; });
+      if (bounded != tensors.end()) work.most_rows = layout_of(**bounded).extents[0];
+      return work;
+    }
+
+    double done_with(const Arguments& arguments) const {
+      if (most_rows == 0 || arguments.rows == nullptr) return arithmetic;
+      return arithmetic * static_cast<double>(*arguments.rows) / static_cast<double>(most_rows);
+    }
+  };
+
+  static debug::Profile::Kernel row_for(const Unit& unit, const Locations& locations, const Results& results) {
+    const Node& main = main_node(*unit.node, unit.fused);
+    std::string operation(main.origin.op);
+    if (multiply_adds(main) != 0 && !main.op->is_effect) {
+      append(operation, {" ", shape_text(*main.inputs[0]), " ", shape_text(*main.inputs[1])});
+    } else if (has_value(main)) {
+      const bool shrinks = !main.inputs.empty() && layout_of(*main.inputs[0]).size > layout_of(main).size;
+      append(operation, {" ", shape_text(shrinks ? *main.inputs[0] : main)});
+    }
+    const Location& location = locations.of(main);
+    std::string layer(bare(location.scope));
+    const Node& result = results.contains(layer) ? *results.at(layer) : *unit.node;
+    return {.description = unit_text(unit),
+            .title = title_of(subject_of(*unit.node).origin),
+            .layer = std::move(layer),
+            .pass = location.pass,
+            .operation = std::move(operation),
+            .shape = has_value(result) ? shape_text(result) : "",
+            .node = main.identity};
+  }
 
   struct TimedStep {
     Timing* timing;
     std::size_t row;
     Kernel kernel;
     void* context;
+    Work work;
     std::size_t calls = 0;
   };
 
@@ -2545,6 +3850,7 @@ class Timing : public Inspector {
     debug::Profile::Kernel& row = profile.kernels[step.row];
     row.calls = std::max(row.calls, ++step.calls);  // A node may have several steps.
     row.time += duration;
+    row.arithmetic += step.work.done_with(arguments);
     if (profile.events.size() < step.timing->most_events_)
       profile.events.push_back({step.row, start - step.timing->origin_, duration});
   }
@@ -2567,13 +3873,16 @@ Profile profile(typeflow::Session& session, ProfileOptions options, const Argume
   using Fed = detail::FedBy<Arguments...>;
   detail::SortedArguments<Fetched::size, Fed::size> sorted;
   (sorted.add(arguments), ...);
-  auto results = detail::blank_results<detail::RunResult<Arguments...>>();
-  return detail::debugger::Timing::of(state_of(session), sorted.request(detail::recipes<Fetched, Fed>), options,
-                                      [&](detail::Plan& plan) {
-                                        sorted.feed(plan);
-                                        detail::point_outputs_at(plan, results);
-                                        plan.run();
-                                      });
+  detail::Request request = sorted.request(detail::recipes<Fetched, Fed>);
+  if constexpr (detail::any_upto(Fed{})) request.count_rows = &detail::RowCounts::add_to;
+  return detail::debugger::Timing::of(state_of(session), request, options, [&](detail::Plan& plan) {
+    sorted.feed(plan);
+    if constexpr (detail::any_upto(Fed{})) {
+      detail::run_on_live_rows<detail::RunResult<Arguments...>>(plan, arguments...);
+    } else {
+      detail::run_into<detail::RunResult<Arguments...>>(plan);
+    }
+  });
 }
 
 template <detail::run_argument... Arguments>
@@ -2583,6 +3892,7 @@ Profile profile(typeflow::Session& session, const Arguments&... arguments) {
 
 }  // namespace debug
 }  // namespace typeflow
+#endif
 // ---- typeflow/debug/realtime_printer.hpp
 
 #include <atomic>
@@ -2593,7 +3903,6 @@ Profile profile(typeflow::Session& session, const Arguments&... arguments) {
 #include <iostream>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -2711,7 +4020,7 @@ class PrintRing {
 }  // namespace typeflow::detail::debugger
 #endif
 
-#if __has_include(<boost/lockfree/spsc_queue.hpp>)
+#if __has_include(<boost/lockfree/spsc_queue.hpp>) && defined(__STDCPP_THREADS__)
 namespace typeflow {
 namespace debug {
 
@@ -2782,7 +4091,7 @@ class DeferringSink : public PrintSink {
   std::atomic<bool> is_closed_{false};
   std::mutex writing_;
   std::shared_ptr<PrintSink> next_;
-  std::string line_;
+  String line_;
   std::size_t reported_ = 0;
 };
 
@@ -2822,10 +4131,11 @@ class RealtimePrinter {
 
  private:
   static const RealtimeOptions& checked(const RealtimeOptions& options) {
-    constexpr std::size_t most = std::size_t{1} << 40U;
+    constexpr std::size_t most = std::size_t{1} << (sizeof(std::size_t) < 8 ? 24U : 40U);
     if (options.lines == 0 || options.lines > most || options.bytes == 0 || options.bytes > most ||
         options.interval.count() <= 0)
-      detail::fail({"RealtimePrinter: lines and bytes must be from 1 to 2^40, and the interval above zero"});
+      detail::fail({"RealtimePrinter: lines and bytes must be from 1 to ", detail::Decimal(most),
+                    ", and the interval above zero"});
     return options;
   }
 
@@ -2850,8 +4160,8 @@ class RealtimePrinter {
 #else
 namespace typeflow::debug {
 
-struct realtime_printer_needs_boost_lockfree;  // Never defined: its name is the message.
-using RealtimePrinter = realtime_printer_needs_boost_lockfree;
+struct realtime_printer_needs_threads_and_boost_lockfree;  // Never defined: its name is the message.
+using RealtimePrinter = realtime_printer_needs_threads_and_boost_lockfree;
 
 }  // namespace typeflow::debug
 #endif

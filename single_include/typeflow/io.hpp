@@ -96,10 +96,6 @@
 
 // ---- typeflow/io/input_file.hpp
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <concepts>
@@ -111,11 +107,302 @@
 #include <span>
 #include <string>
 
+// ---- typeflow/system/files.hpp
+#ifndef TYPEFLOW_SYSTEM_FILES_HPP
+#define TYPEFLOW_SYSTEM_FILES_HPP
+// The calls on files that differ between systems. Each that fails gives a negative number, false or nothing, and
+// leaves the cause in `errno`.
+
+#include <cerrno>
+#include <cstddef>
+#include <filesystem>
+#include <string_view>
+#include <system_error>
+
+// ---- typeflow/system/posix_files.hpp
+#ifndef TYPEFLOW_SYSTEM_POSIX_FILES_HPP
+#define TYPEFLOW_SYSTEM_POSIX_FILES_HPP
+// files.hpp on Linux, macOS and WASI.
+
+// ---- typeflow/system/file_status.hpp
+#ifndef TYPEFLOW_SYSTEM_FILE_STATUS_HPP
+#define TYPEFLOW_SYSTEM_FILE_STATUS_HPP
+
+#include <sys/stat.h>
+
+#include <cstdint>
+
 
 namespace typeflow::detail {
 
-/// The most that one call of `read` or `write` is asked for. Some systems refuse more than 2 GiB.
+struct FileStatus {
+  /// From any system's `struct stat`.
+  explicit FileStatus(const auto& status)
+      : is_regular((status.st_mode & S_IFMT) == S_IFREG),
+        is_directory((status.st_mode & S_IFMT) == S_IFDIR),
+        size(static_cast<std::uint64_t>(status.st_size)) {}
+
+  const char* why_irregular() const { return is_directory ? "it is a directory" : "it is not a regular file"; }
+
+  bool is_regular;
+  bool is_directory;
+  std::uint64_t size;
+};
+
+}  // namespace typeflow::detail
+#endif
+
+#if !defined(_WIN32)
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#if defined(__linux__)
+#include <sys/xattr.h>
+#endif
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace typeflow::detail::files {
+
+using Path = std::filesystem::path;
+
+/// For messages.
+inline std::string text_of(const Path& path) { return path.native(); }
+
+inline std::optional<FileStatus> status_of(const Path& path) {
+  struct stat status{};
+  return ::stat(path.c_str(), &status) == 0 ? std::optional(FileStatus(status)) : std::nullopt;
+}
+
+inline std::optional<FileStatus> status_of(int file) {
+  struct stat status{};
+  return ::fstat(file, &status) == 0 ? std::optional(FileStatus(status)) : std::nullopt;
+}
+
+inline bool is_writable(const Path& path) { return ::access(path.c_str(), W_OK) == 0; }
+
+/// Empty unless `path` is a symbolic link.
+inline Path link_target(const Path& path) {
+  std::array<char, 4096> text{};
+  const auto length = ::readlink(path.c_str(), text.data(), text.size());
+  return std::string_view(text.data(), length < 0 ? 0 : static_cast<std::size_t>(length));
+}
+
+/// Without O_NONBLOCK, opening a named pipe would wait for a writer.
+inline int open_to_read(const Path& path) { return ::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
+
+/// Fails with EEXIST if there is such a file.
+inline int create(const Path& path, bool is_private) {
+  return ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0666);
+}
+
+inline void close(int file) { ::close(file); }
+
+inline std::ptrdiff_t read_at(int file, std::uint64_t offset, char* destination, std::size_t count) {
+  return ::pread(file, destination, count, static_cast<off_t>(offset));
+}
+
+inline std::ptrdiff_t write_some(int file, std::string_view bytes) { return ::write(file, bytes.data(), bytes.size()); }
+
+/// Waits until the disk has what was written.
+inline bool flush(int file) {
+#if defined(F_FULLFSYNC)  // On macOS, fsync leaves it in the drive's cache.
+  if (::fcntl(file, F_FULLFSYNC) == 0) return true;
+#endif
+  return ::fsync(file) == 0;
+}
+
+/// Gives a new file the access that `old` has, as far as this process may. Some file systems have no such thing, nor
+/// has WASI.
+inline void copy_access([[maybe_unused]] const Path& old, const Path& /*path*/, [[maybe_unused]] int file) {
+#if !defined(__wasi__)
+  struct stat was{};
+  if (::stat(old.c_str(), &was) != 0) return;
+  // Only root can give a file away, but anyone can give it to a group of their own.
+  const bool has_group =
+      ::fchown(file, was.st_uid, was.st_gid) == 0 || ::fchown(file, static_cast<uid_t>(-1), was.st_gid) == 0;
+  // Another group gets only what everyone had.
+  ::fchmod(file,
+           static_cast<mode_t>(has_group ? was.st_mode & 0777U : (was.st_mode & 0707U) | (was.st_mode & 07U) << 3U));
+#endif
+#if defined(__linux__)
+  constexpr const char* access_list = "system.posix_acl_access";
+  std::string entries(65'536, '\0');  // The most that an attribute can hold.
+  const auto length = ::getxattr(old.c_str(), access_list, entries.data(), entries.size());
+  if (length <= 0) {
+    ::fremovexattr(file, access_list);  // It may have inherited one from its folder.
+  } else if (has_group) {
+    ::fsetxattr(file, access_list, entries.data(), static_cast<std::size_t>(length), 0);
+  }
+#endif
+}
+
+/// Takes the place of any file at `to` in one step.
+inline bool rename(const Path& from, const Path& to) {
+  if (std::rename(from.c_str(), to.c_str()) != 0) return false;
+  // The new name lasts through a power cut only once its folder is flushed, which not every file system can do.
+  if (const int folder = open_to_read(Path(to).replace_filename(".")); folder >= 0) {
+    flush(folder);
+    close(folder);
+  }
+  return true;
+}
+
+inline void remove(const Path& path) { ::unlink(path.c_str()); }
+
+}  // namespace typeflow::detail::files
+
+#endif
+#endif
+// ---- typeflow/system/windows_files.hpp
+#ifndef TYPEFLOW_SYSTEM_WINDOWS_FILES_HPP
+#define TYPEFLOW_SYSTEM_WINDOWS_FILES_HPP
+// files.hpp on Windows, where a path is UTF-16. posix_files.hpp says what each function does.
+
+
+#if defined(_WIN32)
+
+#include <fcntl.h>
+#include <io.h>
+#include <share.h>
+#include <sys/stat.h>
+
+#include <cerrno>
+#include <cstddef>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <system_error>
+#include <vector>
+
+// As <windows.h> declares them. Including that would give its thousands of macros to the user.
+extern "C" {
+__declspec(dllimport) unsigned long __stdcall GetLastError();
+__declspec(dllimport) int __stdcall MoveFileExW(const wchar_t*, const wchar_t*, unsigned long);
+__declspec(dllimport) int __stdcall GetFileSecurityW(const wchar_t*, unsigned long, void*, unsigned long,
+                                                     unsigned long*);
+__declspec(dllimport) int __stdcall SetFileSecurityW(const wchar_t*, unsigned long, void*);
+}
+#if defined(_MSC_VER)
+#pragma comment(lib, "advapi32")
+#endif
+
+namespace typeflow::detail::files {
+
+using Path = std::filesystem::path;
+
+inline std::string text_of(const Path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+inline std::optional<FileStatus> status_of(const Path& path) {
+  struct _stat64 status{};
+  return ::_wstat64(path.c_str(), &status) == 0 ? std::optional(FileStatus(status)) : std::nullopt;
+}
+
+inline std::optional<FileStatus> status_of(int file) {
+  struct _stat64 status{};
+  return ::_fstat64(file, &status) == 0 ? std::optional(FileStatus(status)) : std::nullopt;
+}
+
+inline bool is_writable(const Path& path) {
+  constexpr int to_write = 2;
+  return ::_waccess(path.c_str(), to_write) == 0;
+}
+
+inline Path link_target(const Path& path) {
+  std::error_code not_a_link;
+  return std::filesystem::read_symlink(path, not_a_link);
+}
+
+inline int open(const Path& path, int flags) {
+  int file = -1;
+  ::_wsopen_s(&file, path.c_str(), flags | _O_BINARY | _O_NOINHERIT, _SH_DENYNO, _S_IREAD | _S_IWRITE);
+  return file;
+}
+
+inline int open_to_read(const Path& path) { return open(path, _O_RDONLY); }
+
+inline int create(const Path& path, bool /*is_private*/) { return open(path, _O_WRONLY | _O_CREAT | _O_EXCL); }
+
+inline void close(int file) { ::_close(file); }
+
+inline std::ptrdiff_t read_at(int file, std::uint64_t offset, char* destination, std::size_t count) {
+  if (::_lseeki64(file, static_cast<std::int64_t>(offset), SEEK_SET) < 0) return -1;
+  return ::_read(file, destination, static_cast<unsigned>(count));
+}
+
+inline std::ptrdiff_t write_some(int file, std::string_view bytes) {
+  return ::_write(file, bytes.data(), static_cast<unsigned>(bytes.size()));
+}
+
+inline bool flush(int file) { return ::_commit(file) == 0; }
+
+inline void copy_access(const Path& old, const Path& path, int /*file*/) {
+  constexpr unsigned long access_list = 4;  // DACL_SECURITY_INFORMATION
+  unsigned long size = 0;
+  ::GetFileSecurityW(old.c_str(), access_list, nullptr, 0, &size);
+  std::vector<char> security(size);
+  if (::GetFileSecurityW(old.c_str(), access_list, security.data(), size, &size) != 0)
+    ::SetFileSecurityW(path.c_str(), access_list, security.data());
+}
+
+inline bool rename(const Path& from, const Path& to) {
+  constexpr unsigned long replace_existing = 1, write_through = 8, sharing_violation = 32, access_denied = 5;
+  if (::MoveFileExW(from.c_str(), to.c_str(), replace_existing | write_through) != 0) return true;
+  const unsigned long cause = ::GetLastError();
+  errno = cause == sharing_violation ? EBUSY : cause == access_denied ? EACCES : EIO;
+  return false;
+}
+
+inline void remove(const Path& path) { ::_wunlink(path.c_str()); }
+
+}  // namespace typeflow::detail::files
+
+#endif
+#endif
+
+namespace typeflow::detail {
+
+/// The most that one call of `read_at` or `write_some` is asked for. Some systems refuse more than 2 GiB.
 inline constexpr std::size_t largest_transfer = std::size_t{1} << 30U;
+
+/// False on failure, whose cause is in `errno`.
+inline bool write_all(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const std::ptrdiff_t written = files::write_some(descriptor, bytes.substr(0, largest_transfer));
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
+/// Makes a folder and those above it, unless they exist.
+inline std::error_code make_folders(const files::Path& folder) {
+  std::error_code error;
+#if defined(__wasi__)  // Its libc++ has paths, but no operations on them.
+  files::Path made;
+  for (const files::Path& part : folder) {
+    const bool exists = ::mkdir((made /= part).c_str(), 0777) == 0 || errno == EEXIST;
+    error = std::error_code(exists ? 0 : errno, std::generic_category());
+  }
+#else
+  std::filesystem::create_directories(folder, error);
+#endif
+  return error;
+}
 
 /// Closes a file descriptor, unless it is negative.
 class Descriptor {
@@ -124,7 +411,7 @@ class Descriptor {
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
-    if (number_ >= 0) ::close(number_);
+    if (number_ >= 0) files::close(number_);
   }
 
   int get() const { return number_; }
@@ -132,6 +419,11 @@ class Descriptor {
  private:
   int number_;
 };
+
+}  // namespace typeflow::detail
+#endif
+
+namespace typeflow::detail {
 
 /// What to read: a file, or bytes that the caller keeps while they are read.
 struct Source {
@@ -152,21 +444,20 @@ enum class OnError : std::uint8_t { fail, keep };
 /// readers must stop wherever they would rely on what was refused.
 class InputFile {
  public:
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   explicit InputFile(const Source& source, OnError on_error = OnError::fail)
-      : name_(source.bytes ? "the bytes given" : join({"\"", source.path.native(), "\""})),
+      : name_(source.bytes ? "the bytes given" : join({"\"", files::text_of(source.path), "\""})),
         on_error_(on_error),
         bytes_(source.bytes),
-        descriptor_(bytes_ ? -1 : ::open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    struct stat status{};
+        descriptor_(bytes_ ? -1 : files::open_to_read(source.path)) {
     if (bytes_) {
       size_ = bytes_->size();
-    } else if (descriptor_.get() < 0 || ::fstat(descriptor_.get(), &status) != 0) {
+    } else if (const auto status = descriptor_.get() < 0 ? std::nullopt : files::status_of(descriptor_.get());
+               !status) {
       refuse({std::strerror(errno)});
-    } else if (!S_ISREG(status.st_mode)) {
-      refuse({S_ISDIR(status.st_mode) ? "it is a directory" : "it is not a regular file"});
+    } else if (!status->is_regular) {
+      refuse({status->why_irregular()});
     } else {
-      size_ = static_cast<std::uint64_t>(status.st_size);
+      size_ = status->size;
     }
   }
 
@@ -220,8 +511,8 @@ class InputFile {
 
   bool read_from_disk(std::uint64_t offset, std::size_t count, char* destination) const {
     for (std::size_t done = 0; done != count;) {
-      const auto got = ::pread(descriptor_.get(), destination + done, std::min(count - done, largest_transfer),
-                               static_cast<off_t>(offset + done));
+      const std::ptrdiff_t got = files::read_at(descriptor_.get(), offset + done, destination + done,
+                                                std::min(count - done, largest_transfer));
       if (got > 0) {
         done += static_cast<std::size_t>(got);
       } else if (got == 0 || errno != EINTR) {
@@ -335,11 +626,13 @@ struct BoolByte {
 };
 
 /// The value of a stored element, exactly, in the widest type of its kind.
-constexpr double widen(std::floating_point auto value) { return value; }
+constexpr double widen(std::floating_point auto value) { return static_cast<double>(value); }
 constexpr std::int64_t widen(std::signed_integral auto value) { return value; }
 constexpr std::uint64_t widen(std::unsigned_integral auto value) { return value; }
 constexpr bool widen(BoolByte value) { return value.bits != 0; }
-constexpr double widen(BFloat16 value) { return std::bit_cast<float>(std::uint32_t{value.bits} << 16U); }
+constexpr double widen(BFloat16 value) {
+  return static_cast<double>(std::bit_cast<float>(std::uint32_t{value.bits} << 16U));
+}
 constexpr double widen(Float16 value) {
   const unsigned exponent = value.bits >> 10U & 0x1fU;
   const unsigned fraction = value.bits & 0x3ffU;
@@ -848,104 +1141,68 @@ class SafetensorsReader {
 
 // ---- typeflow/io/replace_file.hpp
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-#ifdef __linux__
-#include <sys/xattr.h>
-#endif
-
-#include <algorithm>
 #include <cerrno>
 #include <cstddef>
-#include <cstdio>
 #include <cstring>
 #include <filesystem>
-#include <string>
+#include <optional>
 #include <string_view>
-#include <system_error>
 
 
 namespace typeflow::detail {
 
 [[noreturn]] inline void refuse_to_write(const std::filesystem::path& path, Pieces cause) {
-  fail({"cannot write \"", path.native(), "\": ", join(cause)});
+  fail({"cannot write \"", files::text_of(path), "\": ", join(cause)});
 }
 
 /// Where a chain of symbolic links ends, whether or not a file is there.
 inline std::filesystem::path follow_links(std::filesystem::path path) {
   constexpr int most_links = 40;
-  std::error_code not_a_link;
   for (int i = 0; i != most_links; ++i) {
-    const std::filesystem::path next = std::filesystem::read_symlink(path, not_a_link);
-    if (not_a_link) break;
+    const std::filesystem::path next = files::link_target(path);
+    if (next.empty()) break;
     path = path.parent_path() / next;
   }
   return path;
 }
 
 /// Opens a file that did not exist, and sets the file name of `path` to its name. Negative on failure.
-inline int create_unique(std::filesystem::path& path, mode_t mode) {
-  for (unsigned attempt = 0;; ++attempt) {
-    path.replace_filename(join({".typeflow-", Decimal(::getpid()), "-", Decimal(attempt), ".tmp"}));
-    const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+inline int create_unique(std::filesystem::path& path, bool is_private) {
+  for (auto number = wall_time().tv_nsec;; ++number) {
+    path.replace_filename(join({".typeflow-", Decimal(number), ".tmp"}));
+    const int descriptor = files::create(path, is_private);
     if (descriptor >= 0 || errno != EEXIST) return descriptor;
   }
 }
 
-/// Gives a new file the access that `old` has, as far as this process may. Some file systems have no such thing.
-inline void copy_access([[maybe_unused]] const std::filesystem::path& path, const struct stat& old, int descriptor) {
-  // Only root can give a file away, but anyone can give it to a group of their own.
-  const bool has_group = ::fchown(descriptor, old.st_uid, old.st_gid) == 0 ||
-                         ::fchown(descriptor, static_cast<uid_t>(-1), old.st_gid) == 0;
-  // Another group gets only what everyone had.
-  ::fchmod(descriptor, has_group ? old.st_mode & 0777U : (old.st_mode & 0707U) | (old.st_mode & 07U) << 3U);
-#ifdef __linux__
-  constexpr const char* access_list = "system.posix_acl_access";
-  std::string entries(65'536, '\0');  // The most that an attribute can hold.
-  const auto length = ::getxattr(path.c_str(), access_list, entries.data(), entries.size());
-  if (length <= 0) {
-    ::fremovexattr(descriptor, access_list);  // It may have inherited one from its folder.
-  } else if (has_group) {
-    ::fsetxattr(descriptor, access_list, entries.data(), static_cast<std::size_t>(length), 0);
-  }
-#endif
-}
-
 inline bool write_durably(int descriptor, Span<const std::string_view> parts) {
-  for (std::string_view part : parts) {
-    while (!part.empty()) {
-      const auto written = ::write(descriptor, part.data(), std::min(part.size(), largest_transfer));
-      if (written < 0 && errno != EINTR) return false;
-      if (written > 0) part.remove_prefix(static_cast<std::size_t>(written));
-    }
+  for (const std::string_view part : parts) {
+    if (!write_all(descriptor, part)) return false;
   }
-  return ::fsync(descriptor) == 0;
+  return files::flush(descriptor);
 }
 
 /// Makes `parts` the content of the file at `path`. Whenever the process or the machine stops, the file is either the
 /// old one or the new one. An old file's owner, group and permissions, and symbolic links to it, are kept.
 inline void replace_file(const std::filesystem::path& path, Span<const std::string_view> parts) {
-  struct stat old{};
-  const bool exists = ::stat(path.c_str(), &old) == 0;
-  if (exists && !S_ISREG(old.st_mode))
-    refuse_to_write(path, {S_ISDIR(old.st_mode) ? "it is a directory" : "it is not a regular file"});
-  if (exists ? ::access(path.c_str(), W_OK) != 0 : errno != ENOENT) refuse_to_write(path, {std::strerror(errno)});
+  const std::optional<FileStatus> old = files::status_of(path);
+  if (old && !old->is_regular) refuse_to_write(path, {old->why_irregular()});
+  if (old ? !files::is_writable(path) : errno != ENOENT) refuse_to_write(path, {std::strerror(errno)});
 
   const std::filesystem::path target = follow_links(path);
   std::filesystem::path temporary = target;
-  const Descriptor file(create_unique(temporary, exists ? 0600 : 0666));
-  if (file.get() < 0) refuse_to_write(path, {std::strerror(errno)});
-  if (exists) copy_access(target, old, file.get());
-  if (!write_durably(file.get(), parts) || std::rename(temporary.c_str(), target.c_str()) != 0) {
-    const int cause = errno;
-    ::unlink(temporary.c_str());
+  int cause = 0;
+  {  // Windows renames no file that is open.
+    const Descriptor file(create_unique(temporary, old.has_value()));
+    if (file.get() < 0) refuse_to_write(path, {std::strerror(errno)});
+    if (old) files::copy_access(target, temporary, file.get());
+    if (!write_durably(file.get(), parts)) cause = errno;
+  }
+  if (cause == 0 && !files::rename(temporary, target)) cause = errno;
+  if (cause != 0) {
+    files::remove(temporary);
     refuse_to_write(path, {std::strerror(cause)});
   }
-
-  // The new name lasts through a power cut only once its folder is flushed, which not every file system can do.
-  const Descriptor folder(::open(temporary.replace_filename(".").c_str(), O_RDONLY | O_CLOEXEC));
-  if (folder.get() >= 0) ::fsync(folder.get());
 }
 
 }  // namespace typeflow::detail
@@ -1459,9 +1716,10 @@ class Restoration {
   };
 
   void match(const KeyedVariable& variable) {
-    const auto renamed = unused_.names.extract(variable.key);
-    const auto turned = unused_.transpose.extract(variable.key);
-    const std::string& name = renamed ? renamed.mapped() : variable.key;
+    const std::string key = variable.key;
+    const auto renamed = unused_.names.extract(key);
+    const auto turned = unused_.transpose.extract(key);
+    const std::string& name = renamed ? renamed.mapped() : key;
     const Permutation perm = turned ? turned.mapped() : Permutation();
     const std::string subject =
         renamed ? join({in_quotes(name), " (for ", in_quotes(variable.key), ")"}) : in_quotes(name);
@@ -1509,9 +1767,13 @@ class Saver {
   }
   template <detail::holds_variables Holder>
     requires detail::refusal<detail::ModelVerdict<Holder>>
+#ifdef __clang__  // It would report a default argument in this file.
   __attribute__((
       unavailable("this model may hide a variable; list every member that holds one in a BOOST_HANA_DEFINE_STRUCT "
                   "(tf::variables_initializer(model) names the struct)"))) explicit Saver(const Holder&);
+#else
+  explicit Saver(const Holder&, decltype(message_of(detail::ModelVerdict<Holder>{})) = {});
+#endif
 
   // A move copies, so that a Saver that was moved from cannot replace a checkpoint by an empty one.
   Saver(const Saver&) = default;

@@ -81,10 +81,12 @@
 
 
 // A layer's features lie along the last axis. It treats all the axes before that alike.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <std::size_t Features, class Given>
 struct layer_needs_a_last_axis_of;
+
+namespace detail {
 
 /// The shape rule of a layer that takes (..., Features).
 template <class T, std::size_t Features>
@@ -113,116 +115,55 @@ auto project(const X& x, const Kernel& kernel) {
   }
 }
 
+}  // namespace detail
+}  // namespace typeflow
+// ---- typeflow/layers/layer_call.hpp
+
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+
+namespace typeflow::detail {
+
+/// While it lives, new nodes lie in the scope of a layer, and take the line of the user's call.
+class LayerCall : public Call {
+ public:
+  /// `weight` is the memory of any variable of the layer, and lies `depth` members deep in it.
+  [[gnu::noinline]] LayerCall(Site caller, const Handle& weight, std::size_t depth = 1) {
+    site = blamed_site(caller);
+    enter<Layer>(place, checked(weight.node_)->origin.named_in, depth);
+  }
+
+ private:
+  struct Layer : Place {
+    Layer(const PlacePtr& around, PlacePtr variable, std::size_t levels)
+        : Place(around), weight(std::move(variable)), depth(levels) {}
+
+    /// Outside any model, a layer goes by the name of its weight: "dense" for "dense/kernel".
+    void add_to(Address& address) const override {
+      const auto& variable = static_cast<const VariablePlace&>(*weight);
+      const bool is_in_model = !variable.path().empty();
+      std::string_view path = is_in_model ? variable.path() : variable.name();
+      for (std::size_t level = 0; level != depth; ++level) path = parent_path(path, is_in_model ? '.' : '/');
+      add_layer(address, path, variable);
+      if (is_in_model || path.empty() || address.namesake != nullptr) return;
+      address.namesake = &variable;
+      address.namesake_end = address.scope.size() - 1;
+    }
+
+    PlacePtr weight;
+    std::size_t depth;
+  };
+};
+
 }  // namespace typeflow::detail
 // ---- typeflow/layers/weights.hpp
 
 #include <cstddef>
-#include <string>
 #include <string_view>
 #include <type_traits>
 
-// ---- typeflow/layers/initial_values.hpp
-
-#include <cmath>
-#include <cstddef>
-
-
-// What a layer's variables start from. A model has dozens of shapes of them, and fills each once, if at all. So these
-// go by sizes that they learn at run time, and compile no kernel for a shape.
-namespace typeflow::detail {
-
-template <class T>
-struct RepeatedElement : Payload {
-  T element{};
-
-  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
-    task.value = draft.temporary(task);
-    Arguments& arguments = draft.emit(task, &fill, {task.value}).step.arguments;
-    arguments.context = &task.node->as<RepeatedElement>().element;
-    arguments.bytes = task.value.bytes;
-  }
-
-  static void fill(const Arguments& arguments) {
-    T* const output = arguments.get<T>(0);
-    for (std::size_t i = 0; i != arguments.bytes / sizeof(T); ++i) output[i] = *static_cast<T*>(arguments.context);
-  }
-
-  [[gnu::cold, gnu::noinline]] static void attach_to(Node& node, T value) {
-    attach<RepeatedElement>(node).element = value;
-  }
-};
-
-template <class S>
-struct Repeated : Operation {
-  static constexpr Traits traits{.name = "fill"};
-  static constexpr Derivative derivative = passes_no_gradient;
-  static constexpr S infer() { return {}; }
-  static constexpr auto plan = &RepeatedElement<typename S::dtype>::plan;
-};
-
-template <class T, std::size_t... Extents>
-[[gnu::cold]] auto all_equal_to(T element) {
-  auto values = build<Repeated<Spec<T, Shape<Extents...>>>>(Site{});
-  RepeatedElement<T>::attach_to(*values.node_, element);
-  return values;
-}
-
-/// Uniform between the negative and the positive of `sqrt(6 / fans)`, as the distribution `Kind` draws that.
-template <class Kind>
-[[gnu::cold, gnu::noinline]] Kind& attach_glorot(const NodePtr& node, std::size_t fans) {
-  auto& distribution = attach<Kind>(*node);
-  const double limit = std::sqrt(6.0 / static_cast<double>(fans));
-  distribution.set({.minval = -limit, .maxval = limit}, Site{});
-  distribution.key = KeySource::instance().key_for({});
-  if (distribution.key.is_seeded) random_nodes().add(node);
-  return distribution;
-}
-
-/// The last two axes are a kernel's inputs and outputs, and any others its receptive field.
-template <class T, std::size_t... Extents>
-[[gnu::cold]] auto glorot_uniform() {
-  constexpr Dims dims{Extents...};
-  constexpr std::size_t fans = dims.size(0, dims.rank - 2) * (dims[dims.rank - 2] + dims[dims.rank - 1]);
-  auto values = build<Random<Spec<T, Shape<Extents...>>>>(Site{});
-  attach_glorot<UniformFloats<T>>(values.node_, fans);
-  return values;
-}
-
-/// Random rows, each made orthogonal to those before it and then normalized, by Gram and Schmidt's method.
-template <class T>
-struct OrthonormalRows : UniformFloats<T> {
-  std::size_t columns = 0;
-
-  void fill(void* output, std::size_t size, Digest draw) const override {
-    UniformFloats<T>::fill(output, size, draw);
-    T* const first_row = static_cast<T*>(output);
-    for (T* row = first_row; row != first_row + size; row += columns) {
-      for (const T* earlier = first_row; earlier != row; earlier += columns) {
-        const T overlap = dot(row, earlier);
-        for (std::size_t i = 0; i != columns; ++i) row[i] -= overlap * earlier[i];
-      }
-      const T length = std::sqrt(dot(row, row));
-      for (std::size_t i = 0; i != columns; ++i) row[i] /= length;
-    }
-  }
-
- private:
-  T dot(const T* a, const T* b) const {
-    double sum = 0;
-    for (std::size_t i = 0; i != columns; ++i) sum += static_cast<double>(a[i] * b[i]);
-    return static_cast<T>(sum);
-  }
-};
-
-/// There must be no more rows than columns.
-template <class T, std::size_t Rows, std::size_t Columns>
-[[gnu::cold]] auto orthogonal() {
-  auto values = build<Random<Spec<T, Shape<Rows, Columns>>>>(Site{});
-  attach_glorot<OrthonormalRows<T>>(values.node_, Rows + Columns).columns = Columns;
-  return values;
-}
-
-}  // namespace typeflow::detail
 
 // How a layer names its variables, and does without a bias.
 namespace typeflow {
@@ -230,8 +171,8 @@ namespace layers {
 
 struct LayerOptions {
   bool trainable = true;
-  /// What messages call the layer; by default its kind, such as "dense". Checkpoints use paths in the model instead.
-  std::string name{};
+  /// What messages call a layer that has no path in a model; by default its kind, such as "dense".
+  detail::String name{};
 };
 
 /// A dense or convolutional layer with Keras's `use_bias=False`.
@@ -245,7 +186,8 @@ namespace detail {
 /// The options of a layer's variable, which is named `dense/kernel` or the like.
 [[gnu::cold, gnu::noinline]] inline VariableOptions part_of(const layers::LayerOptions& layer, std::string_view kind,
                                                             std::string_view part) {
-  return {.trainable = layer.trainable, .name = join({layer.name.empty() ? kind : layer.name, "/", part})};
+  return {.trainable = layer.trainable,
+          .name = String({layer.name.empty() ? kind : std::string_view(layer.name), "/", part})};
 }
 
 /// Stands in a layer for the bias that it lacks. It is no variable, so it is neither trained nor saved.
@@ -263,7 +205,6 @@ auto plus_bias(const auto& x, const NoBias&) { return x; }
 }  // namespace typeflow
 
 namespace typeflow {
-namespace detail {
 
 template <class Queries, class Values>
 struct attention_needs_two_sequences_with_the_same_batch_axes;
@@ -271,6 +212,8 @@ template <class Wanted, class Dtype, class Given>
 struct attention_needs_a_bool_mask_that_broadcasts_to;
 template <class Keys, class Values>
 struct attention_needs_keys_of_the_same_shape_as_its_values;
+
+namespace detail {
 
 /// Whether the argument after the values is meant as the keys, and not as a mask.
 template <class X, std::size_t Features>
@@ -341,7 +284,8 @@ struct Projection<T, Shape<Inputs...>, Shape<Outputs...>> {
 
   /// The inputs lie flat along the last axis of `x`, and the outputs along that of the result.
   auto operator()(const auto& x) const {
-    return matmul(x, reshape<Shape<Inputs...>::size, -1>(kernel)) + reshape<-1>(bias);
+    const LayerCall call(Site{}, memory_of(kernel));
+    return call.gives(matmul(x, reshape<Shape<Inputs...>::size, -1>(kernel)) + reshape<-1>(bias));
   }
 };
 
@@ -376,36 +320,37 @@ struct MultiHeadAttention {
     return (*this)(queries, values, values, site);
   }
   template <class Queries, class Values>
-  auto operator()(const Queries&, const Values&) const -> detail::Mistake<Rule, Queries, Values>;
+  auto operator()(const Queries&, const Values&) const -> decltype(detail::mistake<Rule, Queries, Values>());
 
   template <class Queries, class Values, detail::tensor_like Third>
     requires detail::accepts<Rule, Queries, Values, Third>
   auto operator()(const Queries& queries, const Values& values, const Third& keys_or_mask,
                   detail::Site site = detail::Site::current()) const {
     if constexpr (detail::looks_like_keys<Third, Features>) {
-      const detail::OnBehalfOf caller(site);
-      return attend(nn::softmax(scores(queries, keys_or_mask)), values);
+      const detail::LayerCall call(site, memory_of(query.kernel), 2);
+      return call.gives(attend(nn::softmax(scores(queries, keys_or_mask)), values));
     } else {
       return (*this)(queries, values, values, keys_or_mask, site);
     }
   }
   template <class Queries, class Values, detail::tensor_like Third>
-  auto operator()(const Queries&, const Values&, const Third&) const -> detail::Mistake<Rule, Queries, Values, Third>;
+  auto operator()(const Queries&, const Values&, const Third&) const
+      -> decltype(detail::mistake<Rule, Queries, Values, Third>());
 
   /// A query attends only where `mask`, which broadcasts to (..., Q, V), is true.
   template <class Queries, class Values, class Keys, detail::tensor_like Mask>
     requires detail::accepts<Rule, Queries, Values, Keys, Mask>
   auto operator()(const Queries& queries, const Values& values, const Keys& keys, const Mask& mask,
                   detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(query.kernel), 2);
     const auto visible = for_each_head(mask);
     const auto weights = nn::softmax(where(visible, scores(queries, keys), std::numeric_limits<T>::lowest()));
     // Softmax spreads a query that may see nothing evenly over the values, so those weights are taken away again.
-    return attend(where(visible, weights, T{0}), values);
+    return call.gives(attend(where(visible, weights, T{0}), values));
   }
   template <class Queries, class Values, class Keys, detail::tensor_like Mask>
   auto operator()(const Queries&, const Values&, const Keys&, const Mask&) const
-      -> detail::Mistake<Rule, Queries, Values, Keys, Mask>;
+      -> decltype(detail::mistake<Rule, Queries, Values, Keys, Mask>());
 
  private:
   /// Exchanges the `Outer` and `Inner` axes of (Batch..., Outer, Inner, KeySize), of which `x` need only have the batch
@@ -473,12 +418,13 @@ auto causal_mask(detail::Site site = detail::Site::current()) {
 
 
 namespace typeflow {
-namespace detail {
 
 template <class Dtype, class Given>
 struct training_must_be_one_bool_not;
 template <class Given>
 struct training_needs_a_batch_axis_before_the_features_of;
+
+namespace detail {
 
 template <class T, std::size_t Features>
 struct TakesBatchAndMode : ShapeRule {
@@ -526,17 +472,18 @@ struct BatchNormalization {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    return nn::batch_normalization(x, moving_mean, moving_variance, beta, gamma, epsilon, site);
+    const detail::LayerCall call(site, memory_of(gamma));
+    return call.gives(nn::batch_normalization(x, moving_mean, moving_variance, beta, gamma, epsilon));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());
 
   /// If `is_training`, a bool or a scalar node, normalizes by the moments of `x` itself, and moves the averages
   /// towards them whenever the result runs. As in Keras, a layer that is not trainable never does.
   template <class X, detail::operand Flag>
     requires detail::accepts<detail::TakesBatchAndMode<T, Features>, X, Flag>
   auto operator()(const X& x, const Flag& is_training, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(gamma));
     const auto batch = detail::to_node(x);
     // An empty batch has no moments, and would turn the averages into NaN for good.
     const auto can_learn = detail::row_count<std::int64_t>(batch) > 0 && gamma.trainable();
@@ -547,11 +494,13 @@ struct BatchNormalization {
     const auto variance = where(learns, batch_variance, moving_variance);
     const auto mean_update = move_towards(moving_mean, mean);
     const auto variance_update = move_towards(moving_variance, variance);
-    return control_dependencies(std::tuple{mean_update, variance_update},
-                                [&] { return nn::batch_normalization(batch, mean, variance, beta, gamma, epsilon); });
+    return call.gives(control_dependencies(std::tuple{mean_update, variance_update}, [&] {
+      return nn::batch_normalization(batch, mean, variance, beta, gamma, epsilon);
+    }));
   }
   template <class X, detail::operand Flag>
-  auto operator()(const X&, const Flag&) const -> detail::Mistake<detail::TakesBatchAndMode<T, Features>, X, Flag>;
+  auto operator()(const X&, const Flag&) const
+      -> decltype(detail::mistake<detail::TakesBatchAndMode<T, Features>, X, Flag>());
 
  private:
   static VariableOptions part(const LayerOptions& options, std::string_view name) {
@@ -574,10 +523,11 @@ struct BatchNormalization {
 
 
 namespace typeflow {
-namespace detail {
 
 template <class Given>
 struct a_sequence_needs_an_axis_of_time_before_its_features_not;
+
+namespace detail {
 
 /// (Time, ..., Inputs), where the cell's `kernel` has a row for each input.
 template <class Cell, class Weights = decltype(Cell::kernel)>
@@ -606,13 +556,13 @@ struct Bidirectional {
   template <class X>
     requires detail::accepts<detail::TakesSequence<Cell>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(forward_layer.kernel), 2);
     const auto sequence = detail::to_node(x);
     const auto forward = outputs(forward_layer, sequence, {});
-    return concat<-1>(forward, outputs(backward_layer, sequence, {.reverse = true}));
+    return call.gives(concat<-1>(forward, outputs(backward_layer, sequence, {.reverse = true})));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesSequence<Cell>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesSequence<Cell>, X>());
 
  private:
   static LayerOptions direction(const LayerOptions& options, std::string_view name) {
@@ -701,11 +651,11 @@ struct Conv2D {
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::make<Op>(site, x, kernel), bias));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 /// (N,W,Channels) -> (N,W',Filters)
@@ -733,11 +683,11 @@ struct Conv1D {
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::make<Op>(site, x, kernel), bias));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 }  // namespace layers
@@ -825,14 +775,18 @@ template <class P, std::size_t Signals, std::size_t Channels, std::size_t Taps>
 #include <cstddef>
 #include <cstring>
 #include <initializer_list>
-#include <string>
 #include <type_traits>
-#include <vector>
 
 
 // A stream carries values from one run to the next, in variables that are no part of a model's parameters. Each has a
 // member type `is_stream`, and a `reset()`. This file has what they all share.
 namespace typeflow {
+
+template <class Wanted, class Given>
+struct blocks_go_to_process_and_step_needs_one_frame_of_shape;
+template <class Frame, class Given>
+struct stream_needs_a_block_with_time_first_and_then_frames_of_shape;
+
 namespace detail {
 
 template <class X>
@@ -870,18 +824,15 @@ template <class Op = Clear>
   return clear;
 }
 
-template <class Wanted, class Given>
-struct stream_needs_an_input_of_shape;
-template <class Frame, class Given>
-struct stream_needs_a_block_with_time_first_and_then_frames_of_shape;
-
 /// The shape rules of a stream's input: one frame, or a block of them.
 template <class Frame>
 struct TakesFrame : ShapeRule {
   template <class T, class Given, class Wanted = typename Frame::shape>
   static constexpr auto infer(Spec<T, Given> x) {
-    return first_refusal(SameDtype<Frame, Spec<T, Given>>{},
-                         Require<std::is_same_v<Wanted, Given>, stream_needs_an_input_of_shape<Wanted, Given>>{}, x);
+    return first_refusal(
+        SameDtype<Frame, Spec<T, Given>>{},
+        Require<std::is_same_v<Wanted, Given>, blocks_go_to_process_and_step_needs_one_frame_of_shape<Wanted, Given>>{},
+        x);
   }
 };
 
@@ -904,9 +855,9 @@ namespace layers {
 template <class Holder>
 auto reset_streams(const Holder& holder, detail::Site site = detail::Site::current()) {
   const detail::OnBehalfOf caller(site);
-  std::vector<Tensor<void>> resets;
+  detail::Vector<Tensor<void>> resets;
   const auto add = [&](const auto& reset) __attribute__((noinline)) { resets.emplace_back(reset); };
-  detail::walk_model(holder, {}, [&]<class Part>(const std::string&, const Part& part) {
+  detail::walk_model(holder, {}, [&]<class Part>(const detail::String&, const Part& part) {
     if constexpr (detail::stream<Part>) add(part.reset());
   });
   auto all = no_op();
@@ -1009,6 +960,251 @@ class History {
 #include <tuple>
 #include <type_traits>
 
+// ---- typeflow/layers/fused_cell.hpp
+
+#include <boost/hana/unpack.hpp>
+#include <cstddef>
+#include <string_view>
+#include <tuple>
+#include <type_traits>
+
+// ---- typeflow/kernels/recurrent_cells.hpp
+
+#include <cstddef>
+#include <string_view>
+#include <utility>
+
+// ---- typeflow/kernels/gate_sums.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+
+namespace typeflow::detail {
+
+/// What the gates of a recurrent cell are given in one step: a bias, plus rows times weights.
+///
+/// The gates lie end to end, as the weights' columns do, so the products leave no lane empty and need no weights
+/// rearranged. A shuffle then lines the gates up. Memory would do that too, but a load that spans two recent stores has
+/// to wait for both to reach the cache.
+template <class P, std::size_t Gates, std::size_t Units>
+class GateSums {
+  using T = typename P::value_type;
+  static constexpr std::size_t columns = Gates * Units;
+  static constexpr std::size_t vectors = pieces_of(columns, P::lanes);
+  /// How many columns are summed at once, in registers.
+  static constexpr std::size_t band = even_piece(vectors, simd::register_count * 3 / 4) * P::lanes;
+
+ public:
+  [[gnu::always_inline]] explicit GateSums(const T* bias) {
+    for_each_vector<columns, P::lanes, true>([&](std::size_t column, auto lanes) __attribute__((always_inline)) {
+      sums_[column / P::lanes] = simd::load<lanes>(bias + column);
+    });
+  }
+
+  /// Adds (Depth) x (Depth, Gates * Units).
+  template <std::size_t Depth>
+  [[gnu::always_inline]] void add_product(const T* row, const T* weights) {
+    for_each_vector<columns, band>([&](std::size_t column, auto width) __attribute__((always_inline)) {
+      add_to_band<Depth, width>(sums_ + column / P::lanes, row, weights + column);
+    });
+  }
+
+  /// The sums of one gate for `Count` units, from `unit` on, which starts a vector. The spare lanes are as a load's.
+  template <std::size_t Gate, std::size_t Count>
+  [[gnu::always_inline]] P of(std::size_t unit, Lanes<Count>) const {
+    constexpr std::size_t shift = Gate * Units % P::lanes;
+    const P* const first = sums_ + Gate * Units / P::lanes + unit / P::lanes;
+    return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) __attribute__((always_inline)) {
+      return simd::shuffle<(shift + simd::repeated_lane(Lane, Count))...>(first[0], first[shift + Count > P::lanes]);
+    }(std::make_index_sequence<P::lanes>{});
+  }
+
+ private:
+  template <std::size_t Depth, std::size_t Width>
+  [[gnu::always_inline]] static void add_to_band(P* sums, const T* row, const T* weights) {
+    constexpr std::size_t count = pieces_of(Width, P::lanes);
+    // The next step waits for these sums, so copies of them take the terms in turn, to make each chain short.
+    constexpr std::size_t copies = std::clamp<std::size_t>(Depth / 2, 1, pieces_of(sums_in_flight, count));
+    P partial[copies][count];
+    for_each_register<copies * count>(
+        [&](auto i) __attribute__((always_inline)) { partial[i / count][i % count] = i < count ? sums[i] : P(0); });
+    for_each_vector<Depth, copies, (Depth * count <= 64)>(
+        [&](std::size_t k, auto terms) __attribute__((always_inline)) {
+          for_each_register<terms * count>([&]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
+            constexpr std::size_t copy = I / count;
+            constexpr std::size_t column = I % count * P::lanes;
+            const P right = simd::load<std::min(P::lanes, Width - column)>(weights + (k + copy) * columns + column);
+            partial[copy][I % count] = simd::fma(P(row[k + copy]), right, partial[copy][I % count]);
+          });
+        });
+    for_each_register<count>([&](auto i) __attribute__((always_inline)) { sums[i] = total<copies>(partial, i); });
+  }
+
+  /// The sum of `Copies` rows in one column, as a balanced tree.
+  template <std::size_t Copies>
+  [[gnu::always_inline]] static P total(const auto* partial, std::size_t column) {
+    if constexpr (Copies == 1) {
+      return partial[0][column];
+    } else {
+      return total<Copies / 2>(partial, column) + total<Copies - Copies / 2>(partial + Copies / 2, column);
+    }
+  }
+
+  P sums_[vectors];
+};
+
+}  // namespace typeflow::detail
+// ---- typeflow/simd/prompt.hpp
+// tanh and sigmoid for code that waits for their results, as a recurrent cell does. Those of saturating.hpp take fewer
+// instructions, but in one long chain. For floats, these are within 6e-7 of the exact values.
+
+#include <concepts>
+
+
+namespace typeflow::detail::simd {
+
+template <class T>
+struct Fraction {
+  Pack<T> numerator, denominator;
+};
+
+/// `factor` P(s) / Q(s) of the `TanhFit`, where s is `square` / `K`. That is a power of two, which the coefficients
+/// take exactly. The halves of each polynomial are evaluated side by side.
+template <int K, std::same_as<float> T>
+[[gnu::always_inline]] inline Fraction<T> fitted_fraction(Pack<T> factor, Pack<T> square) {
+  constexpr auto &p = TanhFit::p, &q = TanhFit::q;
+  const Pack<T> fourth = square * square;
+  const Pack<T> p_high = fma(fourth, p[4] / (K * K * K * K), fma(square, p[3] / (K * K * K), p[2] / (K * K)));
+  const Pack<T> q_high = fma(fourth, q[4] / (K * K * K * K), fma(square, q[3] / (K * K * K), q[2] / (K * K)));
+  return {fma(factor * fourth, p_high, factor * fma(square, p[1] / K, p[0])),
+          fma(fourth, q_high, fma(square, q[1] / K, q[0]))};
+}
+
+/// tanh(x), times a `scale` if one is given. The argument is held to where no rounding can carry the tanh past 1, so
+/// the result need not be.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> prompt_tanh(Pack<T> x, auto... scale) {
+  if constexpr (std::same_as<T, float>) {
+    constexpr double limit = 7.75;
+    const Pack<T> held = at_most(at_least(x, -limit), limit);
+    const auto [numerator, denominator] = fitted_fraction<1>((held * ... * scale), at_most(x * x, limit * limit));
+    return numerator / denominator;
+  } else {
+    return (tanh(x) * ... * scale);
+  }
+}
+
+/// The sigmoid, as (1 + tanh(x / 2)) / 2. Its negative tail loses its digits, which a gate does not need. It does
+/// reach 0 and 1 exactly, so a cell can hold a value for ever.
+template <std::floating_point T>
+[[gnu::always_inline]] inline Pack<T> prompt_gate(Pack<T> x) {
+  if constexpr (std::same_as<T, float>) {
+    const auto [numerator, denominator] = fitted_fraction<4>(0.5 * x, at_most(x * x, 4 * TanhFit::largest_square));
+    return (held_within(numerator, denominator) + denominator) / (denominator + denominator);
+  } else {
+    return sigmoid(x);
+  }
+}
+
+}  // namespace typeflow::detail::simd
+
+// Whole steps of the cells in layers/recurrent.hpp. Each step waits for the one before it, so a small cell's time is
+// the length of its longest chain of instructions, and not their number.
+namespace typeflow::detail {
+
+template <class T>
+struct CellWeights {
+  const T* kernel;
+  const T* recurrent_kernel;
+  const T* bias;
+};
+
+/// A step's `advance` moves one row of each part of the state on by the input `x`, in place, and writes the output too.
+template <class T, std::size_t Units>
+struct CellStep {
+  using dtype = T;
+  static constexpr std::size_t units = Units;
+};
+
+/// Calls `body(unit, lanes)` for each vector of units. A few are written out, so that their sums stay in registers.
+template <class P, std::size_t Units>
+[[gnu::always_inline]] inline void for_each_unit(auto body) {
+  for_each_vector<Units, P::lanes, (Units <= 4 * P::lanes)>(body);
+}
+
+template <class T, std::size_t Inputs, std::size_t Units>
+struct LSTMStep : CellStep<T, Units> {
+  static constexpr std::string_view name = "LSTMCell";
+  static constexpr std::size_t state_parts = 2;
+  using P = simd::Pack<T>;
+
+  [[gnu::always_inline]] static void advance(CellWeights<T> weights, const T* x, T* output, T* h, T* c) {
+    GateSums<P, 4, Units> sums(weights.bias);
+    sums.template add_product<Inputs>(x, weights.kernel);
+    sums.template add_product<Units>(h, weights.recurrent_kernel);
+
+    P next_c[pieces_of(Units, P::lanes)];
+    for_each_unit<P, Units>([&](std::size_t unit, auto lanes) __attribute__((always_inline)) {
+      const P forget = simd::prompt_gate(sums.template of<1>(unit, lanes));
+      const P input = simd::prompt_gate(sums.template of<0>(unit, lanes));
+      const P candidate = simd::prompt_tanh(sums.template of<2>(unit, lanes));
+      next_c[unit / P::lanes] = simd::fma(input, candidate, forget * simd::load<lanes>(c + unit));
+    });
+    for_each_unit<P, Units>([&](std::size_t unit, auto lanes) __attribute__((always_inline)) {
+      const P next_h = simd::prompt_tanh(next_c[unit / P::lanes], simd::prompt_gate(sums.template of<3>(unit, lanes)));
+      simd::store<lanes>(h + unit, next_h);
+      simd::store<lanes>(c + unit, next_c[unit / P::lanes]);
+      simd::store<lanes>(output + unit, next_h);
+    });
+  }
+};
+
+template <class T, std::size_t Inputs, std::size_t Units>
+struct GRUStep : CellStep<T, Units> {
+  static constexpr std::string_view name = "GRUCell";
+  static constexpr std::size_t state_parts = 1;
+  using P = simd::Pack<T>;
+
+  [[gnu::always_inline]] static void advance(CellWeights<T> weights, const T* x, T* output, T* h) {
+    GateSums<P, 3, Units> of_x(weights.bias);
+    GateSums<P, 3, Units> of_h(weights.bias + 3 * Units);
+    of_x.template add_product<Inputs>(x, weights.kernel);
+    of_h.template add_product<Units>(h, weights.recurrent_kernel);
+
+    for_each_unit<P, Units>([&](std::size_t unit, auto lanes) __attribute__((always_inline)) {
+      const P reset = simd::prompt_gate(of_x.template of<1>(unit, lanes) + of_h.template of<1>(unit, lanes));
+      const P update = simd::prompt_gate(of_x.template of<0>(unit, lanes) + of_h.template of<0>(unit, lanes));
+      const P candidate = simd::fma(reset, of_h.template of<2>(unit, lanes), of_x.template of<2>(unit, lanes));
+      const P next_h =
+          simd::prompt_tanh(candidate, 1 - update) + simd::in_register(update * simd::load<lanes>(h + unit));
+      simd::store<lanes>(h + unit, next_h);
+      simd::store<lanes>(output + unit, next_h);
+    });
+  }
+};
+
+/// The parts of the state, of (Batch,Units), then the weights, and frames of (Batch,Inputs) in a tensor of shape `X` ->
+/// the output for each frame.
+template <class Step, std::size_t Batch, class X>
+void cell_kernel(const Arguments& arguments) {
+  constexpr std::size_t inputs = X::extents.back();
+  constexpr std::size_t parts = Step::state_parts;
+  using T = typename Step::dtype;
+  [&]<std::size_t... Part>(std::index_sequence<Part...>) __attribute__((always_inline)) {
+    T* const state[] = {arguments.get<T>(Part)...};
+    const CellWeights<T> weights{arguments.get<T>(parts), arguments.get<T>(parts + 1), arguments.get<T>(parts + 2)};
+    const T* const x = arguments.get<T>(parts + 3);
+    T* const output = arguments.get<T>(parts + 4);
+    const std::size_t rows = live_size<X>(arguments) / inputs;
+#pragma GCC unroll 1
+    for (std::size_t row = 0; row != rows; ++row)
+      Step::advance(weights, x + row * inputs, output + row * Step::units, state[Part] + row % Batch * Step::units...);
+  }(std::make_index_sequence<parts>{});
+}
+
+}  // namespace typeflow::detail
 // ---- typeflow/layers/recurrent.hpp
 
 #include <boost/hana/define_struct.hpp>
@@ -1019,12 +1215,15 @@ class History {
 
 // A cell is one step of a recurrent layer. It keeps no state: `cell(x, state)` gives the next one.
 namespace typeflow {
-namespace detail {
 
 template <class Wanted, class... Given>
 struct cell_needs_a_state_of_shape;
+template <class...>
 struct LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
+template <class...>
 struct GRUCell_needs_one_tensor_as_its_state;
+
+namespace detail {
 
 /// The shape rule of a cell: (..., Inputs), and (..., Units) for each part of its state.
 template <class T, std::size_t Inputs, std::size_t Units>
@@ -1065,14 +1264,14 @@ struct LSTMCell {
   template <class X, class H, class C>
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>
   auto operator()(const X& x, const std::tuple<H, C>& state, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return advance(project_input(x), state);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(advance(project_input(x), state));
   }
   template <class X, class H, class C>
   auto operator()(const X&, const std::tuple<H, C>&) const
-      -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>;
+      -> decltype(detail::mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H, C>());
   template <class X, detail::operand State>
-  auto operator()(const X&, const State&) const -> detail::LSTMCell_needs_a_tuple_of_h_and_c_as_its_state;
+  auto operator()(const X&, const State&) const -> LSTMCell_needs_a_tuple_of_h_and_c_as_its_state<>;
 
   /// A step in two parts. The first needs no state, so a stream does it for a whole block in one product.
   auto project_input(const auto& x) const { return detail::project(x, kernel) + bias; }
@@ -1115,13 +1314,14 @@ struct GRUCell {
   template <class X, class H>
     requires detail::accepts<detail::TakesInputAndState<T, Inputs, Units>, X, H>
   auto operator()(const X& x, const H& h, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return advance(project_input(x), h);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(advance(project_input(x), h));
   }
   template <class X, class H>
-  auto operator()(const X&, const H&) const -> detail::Mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H>;
+  auto operator()(const X&, const H&) const
+      -> decltype(detail::mistake<detail::TakesInputAndState<T, Inputs, Units>, X, H>());
   template <class X, detail::tuple State>
-  auto operator()(const X&, const State&) const -> detail::GRUCell_needs_one_tensor_as_its_state;
+  auto operator()(const X&, const State&) const -> GRUCell_needs_one_tensor_as_its_state<>;
 
   /// A step in two parts, as for `LSTMCell`.
   auto project_input(const auto& x) const { return detail::project(x, kernel) + std::get<0>(unstack(bias)); }
@@ -1137,6 +1337,89 @@ struct GRUCell {
 
 }  // namespace layers
 }  // namespace typeflow
+
+// A stream runs a small LSTM or GRU as one kernel, which loops over the frames itself and updates the state in place.
+namespace typeflow::detail {
+
+/// The memory of each part of the state, the three weights, and frames of (Batch,Inputs) -> the output for each.
+template <class Step, std::size_t Batch>
+struct AdvanceCell : Computed {
+  static constexpr Traits traits{.name = Step::name, .is_effect = true, .is_action = true, .rows = RowRule::counted};
+  static constexpr Derivative derivative = passes_no_gradient;
+  static constexpr std::size_t frames_operand = Step::state_parts + 3;
+
+  template <class... Operands>
+  static constexpr auto infer(Operands...) {
+    using X = std::tuple_element_t<frames_operand, std::tuple<Operands...>>;
+    using S = typename X::shape;
+    return Spec<typename X::dtype, WithRowsOf<S, decltype(with_features<S, Step::units>())>>{};
+  }
+
+  template <class Region>
+  static constexpr KernelInfo kernel{
+      &interleaved<&cell_kernel<Step, Batch, typename RegionOperand<Region, frames_operand>::shape>>};
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    task.value = draft.temporary(task);
+    emit_partial_write(draft, task, Step::state_parts, {task.value});
+  }
+};
+
+/// The kernel takes one row at a time. With many rows, or many weights for the input, products of whole matrices gain
+/// more than its short steps do.
+constexpr bool is_worth_one_kernel(std::size_t inputs, std::size_t units, std::size_t batch) {
+  return inputs * units * batch != 0 && batch <= 4 && units <= 128 && inputs * units <= 2048;
+}
+
+/// `type` is the kernel's step for a cell that has one.
+template <class Cell, std::size_t Batch>
+struct FusedStep {};
+template <std::size_t Inputs, std::size_t Units, class T, std::size_t Batch>
+  requires(is_worth_one_kernel(Inputs, Units, Batch))
+struct FusedStep<layers::LSTMCell<Inputs, Units, T>, Batch> : std::type_identity<LSTMStep<T, Inputs, Units>> {};
+template <std::size_t Inputs, std::size_t Units, class T, std::size_t Batch>
+  requires(is_worth_one_kernel(Inputs, Units, Batch))
+struct FusedStep<layers::GRUCell<Inputs, Units, T>, Batch> : std::type_identity<GRUStep<T, Inputs, Units>> {};
+
+template <class Cell, std::size_t Batch>
+concept fused_cell = requires { typename FusedStep<Cell, Batch>::type; };
+
+/// A node that moves the variables `state` on by each of `frames`, and yields the outputs.
+template <std::size_t Batch, fused_cell<Batch> Cell>
+auto advance_in_place(const Cell& cell, const auto& state, const auto& frames) {
+  const LayerCall call(Site{}, memory_of(cell.kernel));
+  return call.gives(hana::unpack(leaves(state), [&](const auto*... part) {
+    return build<AdvanceCell<typename FusedStep<Cell, Batch>::type, Batch>>(
+        Site{}, memory_of(*part)..., to_node(cell.kernel), to_node(cell.recurrent_kernel), to_node(cell.bias), frames);
+  }));
+}
+
+}  // namespace typeflow::detail
+// ---- typeflow/ops/control/twin.hpp
+
+#include <tuple>
+
+
+namespace typeflow::detail {
+
+/// Its first operand, which a special kernel computes, with the derivative of its second: a twin that gives the same
+/// value by ordinary operations. The twin's kernels are compiled, and run, only where a gradient needs them.
+struct WithDerivativeOf : Operation {
+  static constexpr Traits traits{
+      .name = "identity", .role = Role::scaffolding, .chooses_inputs = true, .ends_in_twin = true};
+  static constexpr Derivative derivative{.operands = {1}, .ties_effects = true};
+  static constexpr auto infer(auto value, auto /*twin*/) { return value; }
+
+  static void demand(Demand& demand, Task& task) { demand.require_only_operand(task, 0); }
+  static constexpr auto plan = &plan_alias;
+
+  /// The kernel may have an effect, which a run that fetches only gradients must have too.
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& value, const auto& /*twin*/) {
+    return std::tuple{NoGradient{}, build<After>(Site{}, grad, value)};
+  }
+};
+
+}  // namespace typeflow::detail
 
 namespace typeflow {
 namespace detail {
@@ -1163,7 +1446,7 @@ struct StreamedCell {
     }
   };
 
-  static auto before_loop(const Cell&, const auto& block) { return to_node(block); }
+  static auto before_loop(const Cell&, const auto& block) { return block; }
   static auto in_loop(const Cell& cell, const auto& x, const auto& state) { return cell(x, state); }
 };
 
@@ -1174,8 +1457,14 @@ struct StreamedInTwoParts {
   using FrameRule = TakesFrame<Frame>;
   using BlockRule = TakesBlock<Frame>;
 
-  static auto before_loop(const Cell& cell, const auto& block) { return cell.project_input(block); }
-  static auto in_loop(const Cell& cell, const auto& x, const auto& state) { return cell.advance(x, state); }
+  static auto before_loop(const Cell& cell, const auto& block) {
+    const LayerCall call(Site{}, memory_of(cell.kernel));
+    return cell.project_input(block);
+  }
+  static auto in_loop(const Cell& cell, const auto& x, const auto& state) {
+    const LayerCall call(Site{}, memory_of(cell.kernel));
+    return call.gives(cell.advance(x, state));
+  }
 };
 
 template <std::size_t Inputs, std::size_t Units, class T, std::size_t... Batch>
@@ -1195,6 +1484,7 @@ template <class Cell, std::size_t... Batch>
 class StreamState {
   static_assert(recurrent_cell<Cell>, "a StreamState is for a causal Conv1D, or a cell: a type with a zero_state()");
   using Streamed = detail::StreamedCell<Cell, Batch...>;
+  static constexpr std::size_t batch_size = Shape<Batch...>::size;
 
  public:
   using is_stream = void;
@@ -1211,26 +1501,36 @@ class StreamState {
     requires detail::accepts<typename Streamed::FrameRule, X>
   auto step(const Cell& cell, const X& x, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto assigned = assign_all(cell(x, read_all()));
-    return control_dependencies(assigned, [&] { return output_of(assigned); });
+    if constexpr (detail::fused_cell<Cell, batch_size>) {
+      return detail::advance_in_place<batch_size>(cell, variables, detail::to_node(x));
+    } else {
+      const auto assigned = assign_all(cell(x, read_all()));
+      return control_dependencies(assigned, [&] { return output_of(assigned); });
+    }
   }
   template <class X>
-  auto step(const Cell&, const X&) const -> detail::Mistake<typename Streamed::FrameRule, X>;
+  auto step(const Cell&, const X&) const -> decltype(detail::mistake<typename Streamed::FrameRule, X>());
 
   /// A step for each row of `block`, and their outputs, stacked. A gradient reaches back to the start of the block.
   template <class X>
     requires detail::accepts<typename Streamed::BlockRule, X>
   auto process(const Cell& cell, const X& block, detail::Site site = detail::Site::current()) const {
     const detail::OnBehalfOf caller(site);
-    const auto inputs = Streamed::before_loop(cell, block);
+    const auto frames = detail::to_node(block);
+    const auto inputs = Streamed::before_loop(cell, frames);
     const auto loop = detail::build_scan_loop(
         site, inputs, read_all(), {},
         [&](const auto& state, const auto& x, const auto& /*is_first*/) { return Streamed::in_loop(cell, x, state); });
     const auto outputs = loop.results(output_of(loop.extra));
-    return control_dependencies(assign_all(loop.results(std::get<1>(loop.variables))), [&] { return outputs; });
+    if constexpr (detail::fused_cell<Cell, batch_size>) {
+      return detail::build<detail::WithDerivativeOf>(
+          site, detail::advance_in_place<batch_size>(cell, variables, frames), outputs);
+    } else {
+      return control_dependencies(assign_all(loop.results(std::get<1>(loop.variables))), [&] { return outputs; });
+    }
   }
   template <class X>
-  auto process(const Cell&, const X&) const -> detail::Mistake<typename Streamed::BlockRule, X>;
+  auto process(const Cell&, const X&) const -> decltype(detail::mistake<typename Streamed::BlockRule, X>());
 
   /// A node that gives the state the cell's `zero_state`. It also serves as the state's initializer.
   auto reset(detail::Site site = detail::Site::current()) const {
@@ -1283,11 +1583,12 @@ class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T
   template <class X>
     requires detail::accepts<detail::TakesBlock<Frame>, X>
   auto process(const Conv& conv, const X& block, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(weigh(history_.template pass<detail::Taps<Window>>(block), conv.kernel), conv.bias);
+    const detail::LayerCall call(site, memory_of(conv.kernel));
+    return call.gives(
+        detail::plus_bias(weigh(history_.template pass<detail::Taps<Window>>(block), conv.kernel), conv.bias));
   }
   template <class X>
-  auto process(const Conv&, const X&) const -> detail::Mistake<detail::TakesBlock<Frame>, X>;
+  auto process(const Conv&, const X&) const -> decltype(detail::mistake<detail::TakesBlock<Frame>, X>());
 
   /// The same for one frame.
   template <class X>
@@ -1297,7 +1598,7 @@ class StreamState<Conv1D<Channels, Filters, Window, Padding, Stride, Dilation, T
     return squeeze<0>(process(conv, expand_dims<0>(x)));
   }
   template <class X>
-  auto step(const Conv&, const X&) const -> detail::Mistake<detail::TakesFrame<Frame>, X>;
+  auto step(const Conv&, const X&) const -> decltype(detail::mistake<detail::TakesFrame<Frame>, X>());
 
   /// A node that makes the past silent. It also serves as the state's initializer.
   auto reset(detail::Site site = detail::Site::current()) const { return history_.reset(site); }
@@ -1355,7 +1656,7 @@ class DelayLine {
 
   template <class X>
     requires(!detail::operand_of<X, FrameSpec>)
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesBlock<FrameSpec>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesBlock<FrameSpec>, X>());
 
   /// A node that fills the line with zeros. It also serves as its initializer.
   auto reset(detail::Site site = detail::Site::current()) const { return history_.reset(site); }
@@ -1387,11 +1688,11 @@ struct Dense {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Inputs>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::project(x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::project(x, kernel), bias));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Inputs>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Inputs>, X>());
 };
 
 }  // namespace typeflow::layers
@@ -1428,11 +1729,11 @@ struct DepthwiseConv2D {
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::make<Op>(site, x, kernel), bias));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 }  // namespace typeflow::layers
@@ -1457,10 +1758,12 @@ struct Embedding {
   template <class Indices>
     requires detail::accepts<detail::Gather<0>, decltype(embeddings), Indices>
   auto operator()(const Indices& indices, detail::Site site = detail::Site::current()) const {
-    return gather(embeddings, indices, site);
+    const detail::LayerCall call(site, memory_of(embeddings));
+    return call.gives(gather(embeddings, indices));
   }
   template <class Indices>
-  auto operator()(const Indices&) const -> detail::Mistake<detail::Gather<0>, decltype(embeddings), Indices>;
+  auto operator()(const Indices&) const
+      -> decltype(detail::mistake<detail::Gather<0>, decltype(embeddings), Indices>());
 };
 
 }  // namespace typeflow::layers
@@ -1526,12 +1829,13 @@ class AttendToRows {
 }  // namespace typeflow::detail
 
 namespace typeflow {
-namespace detail {
 
 template <class Batch, class Given>
 struct cache_needs_a_sequence_with_the_batch_axes;
 template <class Given>
 struct cache_needs_a_scalar_position_not;
+
+namespace detail {
 
 /// The shape rule of a cache: (Batch..., Length, Features), and a position.
 template <class T, std::size_t Features, class Batch>
@@ -1622,14 +1926,14 @@ class KeyValueCache {
     requires detail::accepts<Rule, X, Position>
   auto process(const Attention& attention, const X& x, const Position& position,
                detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
+    const detail::LayerCall call(site, memory_of(attention.query.kernel), 2);
     const auto mixed =
         detail::build<detail::AttendWithCache>(site, memory_of(keys_), memory_of(values_), attention.query(x),
                                                attention.key(x), attention.value(x), detail::to_node(position));
-    return attention.attention_output(mixed);
+    return call.gives(attention.attention_output(mixed));
   }
   template <class X, class Position>
-  auto process(const Attention&, const X&, const Position&) const -> detail::Mistake<Rule, X, Position>;
+  auto process(const Attention&, const X&, const Position&) const -> decltype(detail::mistake<Rule, X, Position>());
 
   /// A node that zeroes the cache, and serves as its initializer. To start a new sequence, position 0 is enough.
   auto reset(detail::Site site = detail::Site::current()) const {
@@ -1671,10 +1975,11 @@ struct LayerNormalization {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    return nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}, site);
+    const detail::LayerCall call(site, memory_of(gamma));
+    return call.gives(nn::layer_norm(x, gamma, beta, {.epsilon = epsilon}));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());
 };
 
 }  // namespace typeflow::layers
@@ -1698,10 +2003,11 @@ struct PReLU {
   template <class X>
     requires detail::accepts<detail::TakesFeatures<T, Features>, X>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    return nn::prelu(x, alpha, site);
+    const detail::LayerCall call(site, memory_of(alpha));
+    return call.gives(nn::prelu(x, alpha));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<detail::TakesFeatures<T, Features>, X>;
+  auto operator()(const X&) const -> decltype(detail::mistake<detail::TakesFeatures<T, Features>, X>());
 };
 
 }  // namespace typeflow::layers
@@ -1780,11 +2086,11 @@ struct Conv2DTranspose {
   template <class X>
     requires detail::accepts<Op, X, decltype(kernel)>
   auto operator()(const X& x, detail::Site site = detail::Site::current()) const {
-    const detail::OnBehalfOf caller(site);
-    return detail::plus_bias(detail::make<Op>(site, x, kernel), bias);
+    const detail::LayerCall call(site, memory_of(kernel));
+    return call.gives(detail::plus_bias(detail::make<Op>(site, x, kernel), bias));
   }
   template <class X>
-  auto operator()(const X&) const -> detail::Mistake<Op, X, decltype(kernel)>;
+  auto operator()(const X&) const -> decltype(detail::mistake<Op, X, decltype(kernel)>());
 };
 
 }  // namespace layers

@@ -62,7 +62,7 @@
 #pragma push_macro("verify")
 #undef verify
 
-// ---- typeflow/core/target.hpp
+// ---- typeflow/system/target.hpp
 // Keeps apart the code of units that are built for different instruction sets. It comes before every other header.
 //
 // The linker keeps one copy of each inline function and template, from whichever unit it meets first. So all of
@@ -78,35 +78,68 @@
 #include <string_view>
 
 #if defined(__AVX512FP16__)
-#define TYPEFLOW_TARGET on_avx512fp16
+#define TYPEFLOW_PROCESSOR on_avx512fp16
 #elif defined(__AVX512VBMI__)
-#define TYPEFLOW_TARGET on_avx512vbmi
+#define TYPEFLOW_PROCESSOR on_avx512vbmi
 #elif defined(__AVX512BW__) && defined(__AVX512DQ__)
-#define TYPEFLOW_TARGET on_avx512
+#define TYPEFLOW_PROCESSOR on_avx512
 #elif defined(__AVX512F__)
-#define TYPEFLOW_TARGET on_avx512f
+#define TYPEFLOW_PROCESSOR on_avx512f
 #elif defined(__AVX2__) && defined(__FMA__)
-#define TYPEFLOW_TARGET on_avx2_fma
+#define TYPEFLOW_PROCESSOR on_avx2_fma
 #elif defined(__AVX2__)
-#define TYPEFLOW_TARGET on_avx2
+#define TYPEFLOW_PROCESSOR on_avx2
 #elif defined(__FMA__)
-#define TYPEFLOW_TARGET on_avx_fma
+#define TYPEFLOW_PROCESSOR on_avx_fma
 #elif defined(__AVX__)
-#define TYPEFLOW_TARGET on_avx
+#define TYPEFLOW_PROCESSOR on_avx
 #elif defined(__SSE4_2__)
-#define TYPEFLOW_TARGET on_sse42
+#define TYPEFLOW_PROCESSOR on_sse42
 #elif defined(__SSE4_1__)
-#define TYPEFLOW_TARGET on_sse41
+#define TYPEFLOW_PROCESSOR on_sse41
 #elif defined(__SSSE3__)
-#define TYPEFLOW_TARGET on_ssse3
+#define TYPEFLOW_PROCESSOR on_ssse3
 #elif defined(__SSE2__)
-#define TYPEFLOW_TARGET on_sse2
+#define TYPEFLOW_PROCESSOR on_sse2
 #elif defined(__ARM_FEATURE_SVE)
-#define TYPEFLOW_TARGET on_sve
+#define TYPEFLOW_PROCESSOR on_sve
 #elif defined(__aarch64__)
-#define TYPEFLOW_TARGET on_neon
+#define TYPEFLOW_PROCESSOR on_neon
+#elif defined(__ARM_NEON)
+#define TYPEFLOW_PROCESSOR on_neon32
+#elif defined(__wasm_simd128__)
+#define TYPEFLOW_PROCESSOR on_simd128
 #else
-#error "typeflow needs SSE2 or 64-bit NEON"
+#define TYPEFLOW_PROCESSOR on_scalars
+#endif
+
+// Whose vector instructions `simd` may name. With none of these, it leaves them all to the compiler.
+#if defined(__SSE2__) && !defined(__wasm__) && !defined(TYPEFLOW_NO_SIMD)  // Emscripten can pretend to have SSE.
+#define TYPEFLOW_X86 1
+#else
+#define TYPEFLOW_X86 0
+#endif
+#if !defined(__ARM_NEON) || defined(TYPEFLOW_NO_SIMD)
+#define TYPEFLOW_NEON 0
+#elif defined(__aarch64__)
+#define TYPEFLOW_NEON 64
+#else
+#define TYPEFLOW_NEON 32
+#endif
+#if defined(__wasm_simd128__) && !defined(TYPEFLOW_NO_SIMD)
+#define TYPEFLOW_WASM 1
+#else
+#define TYPEFLOW_WASM 0
+#endif
+
+#define TYPEFLOW_PASTE(first, second) first##second
+#define TYPEFLOW_JOIN(first, second) TYPEFLOW_PASTE(first, second)
+#if defined(TYPEFLOW_NO_SIMD)
+#define TYPEFLOW_TARGET TYPEFLOW_JOIN(TYPEFLOW_PROCESSOR, _no_simd)
+#elif defined(__AVX512VNNI__) || defined(__AVXVNNI__) || defined(__ARM_FEATURE_DOTPROD)
+#define TYPEFLOW_TARGET TYPEFLOW_JOIN(TYPEFLOW_PROCESSOR, _dot)
+#else
+#define TYPEFLOW_TARGET TYPEFLOW_PROCESSOR
 #endif
 
 #define TYPEFLOW_QUOTE(name) #name
@@ -149,7 +182,6 @@ struct TYPEFLOW_PER_TARGET Expression;
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/autodiff/reach.hpp
 
@@ -158,7 +190,6 @@ struct TYPEFLOW_PER_TARGET Expression;
 #include <cstdint>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/building/operation.hpp
 
@@ -341,6 +372,8 @@ struct Traits {
   /// `Elementwise` or a `Product` need not say.
   Fusing fuses_as = Fusing::none;
   Fusing fuses = Fusing::none;
+  /// For a `product`: its result is large and seldom shared, so it takes an epilogue even if its sums are long.
+  bool fuses_at_any_depth = false;
   /// For `indexing`, where its elements lie in its operand. For `placing`, where its operand's go, if shapes cannot
   /// tell.
   IndexMap map{};
@@ -354,6 +387,8 @@ struct Traits {
   Tracing tracing = Tracing::as_operands;
   /// It needs other nodes than its operands, and has a `demand` that asks for them.
   bool chooses_inputs = false;
+  /// Its last operand is there only to be differentiated: see ops/control/twin.hpp.
+  bool ends_in_twin = false;
   /// An `Elementwise`, an operation that takes no step, and a `Composite` with no traits of its own need not say.
   RowRule rows = RowRule::refused;
 
@@ -384,7 +419,12 @@ struct Traits {
 // All three are nodes: `grad` is the gradient with respect to the result `out`. It returns the gradient with respect to
 // the operand, or a std::tuple with one for each, in that operand's dtype and shape. An elementwise operation may
 // return the shape of `out` instead, and broadcasting is undone for it.
-namespace typeflow::detail {
+namespace typeflow {
+
+template <class Op>
+struct pullback_must_be_a_static_function_of_grad_out_and_each_operand;
+
+namespace detail {
 
 /// In place of a gradient, for an operand that has none, such as an index. It is an error to ask for a gradient that
 /// would have to pass that way, so a slope that is truly zero is `zeros_like(operand)`.
@@ -417,9 +457,6 @@ constexpr bool needs_pullback(const Traits& traits, const Derivative& derivative
   return !derivative.operands.empty() && derivative.excuse.empty() && !routes_values(traits.role);
 }
 
-template <class Op>
-struct pullback_must_be_a_static_function_of_grad_out_and_each_operand;
-
 /// What `pullback` names until an operation hides it with a function.
 struct MissingPullback {};
 
@@ -429,7 +466,8 @@ concept has_pullback = !requires { requires std::is_same_v<decltype(Op::pullback
 template <class Op>
 concept has_ill_typed_pullback = has_pullback<Op> && requires { requires std::is_scalar_v<decltype(Op::pullback)>; };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 // ---- typeflow/graph/node_type.hpp
 
 #include <cstddef>
@@ -437,7 +475,6 @@ concept has_ill_typed_pullback = has_pullback<Op> && requires { requires std::is
 // ---- typeflow/core/spec.hpp
 
 #include <cstddef>
-#include <string>
 
 // ---- typeflow/core/decimal.hpp
 
@@ -445,16 +482,249 @@ concept has_ill_typed_pullback = has_pullback<Op> && requires { requires std::is
 #include <charconv>
 #include <concepts>
 #include <cstddef>
-#include <cstdio>
 #include <string_view>
+#include <utility>
 
+// ---- typeflow/core/float_digits.hpp
+
+#include <bit>
+#include <charconv>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string_view>
+#include <type_traits>
+
+
+// `std::to_chars` for floats, for firmware. It writes the same text in 2 KiB of code, where the standard library's
+// brings over 100 KiB of tables. The method is Steele and White's: exact long division, one digit at a time.
+namespace typeflow::detail {
+
+/// A whole number with room for ten times the reciprocal of the least double.
+class LongNumber {
+ public:
+  /// `value * 2^shift`
+  LongNumber(std::uint64_t value, int shift)
+      : limbs_{static_cast<std::uint32_t>(value), static_cast<std::uint32_t>(value >> 32U)} {
+    for (; shift > 0; shift -= 16) *this *= 1U << (shift < 16 ? shift : 16);
+  }
+
+  void operator*=(std::uint32_t factor) {
+    std::uint64_t carry = 0;
+    for (std::uint32_t& limb : limbs_) {
+      carry += std::uint64_t{limb} * factor;
+      limb = static_cast<std::uint32_t>(carry);
+      carry >>= 32U;
+    }
+  }
+
+  /// `other` is no larger.
+  void operator-=(const LongNumber& other) {
+    bool borrows = false;
+    for (std::size_t i = 0; i != size; ++i) {
+      const std::uint64_t taken = std::uint64_t{other.limbs_[i]} + (borrows ? 1U : 0U);
+      borrows = limbs_[i] < taken;
+      limbs_[i] -= static_cast<std::uint32_t>(taken);
+    }
+  }
+
+  /// Negative, zero or positive, as this is less than, equal to or more than `other`.
+  int compare(const LongNumber& other) const {
+    std::size_t i = size - 1;
+    while (i != 0 && limbs_[i] == other.limbs_[i]) --i;
+    return limbs_[i] == other.limbs_[i] ? 0 : limbs_[i] < other.limbs_[i] ? -1 : 1;
+  }
+
+ private:
+  static constexpr std::size_t size = 35;
+  std::uint32_t limbs_[size];
+};
+
+class FloatDigits {
+ public:
+  /// Writes at `next`, and returns the end. A `precision` counts significant digits, up to 17, and 0 asks for the
+  /// fewest that read back as `number`. The fixed format is for zero, and for magnitudes from 1e-4 to below 1e16.
+  template <std::floating_point T>
+  static char* write(char* next, T number, std::chars_format format, int precision = 0) {
+    using Limits = std::numeric_limits<T>;
+    using Bits = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
+    constexpr Bits sign = Bits{1} << (8 * sizeof(T) - 1);
+    constexpr Bits leading_one = Bits{1} << (Limits::digits - 1);
+    const auto bits = std::bit_cast<Bits>(number);
+    const auto field = static_cast<int>((bits & ~sign) / leading_one);
+    const Bits fraction = bits % leading_one;
+
+    if ((bits & sign) != 0) *next++ = '-';
+    if (field == 2 * Limits::max_exponent - 1) return next + std::string_view(fraction ? "nan" : "inf").copy(next, 3);
+    const Binary binary{field == 0 ? fraction : fraction + leading_one,
+                        (field == 0 ? 0 : field - 1) + Limits::min_exponent - Limits::digits,
+                        fraction == 0 && field > 1};
+    return write(next, binary, format, precision);
+  }
+
+ private:
+  /// `mantissa * 2^exponent`
+  struct Binary {
+    std::uint64_t mantissa;
+    int exponent;
+    /// The float below it is half as far away as the one above.
+    bool is_power_of_two;
+  };
+
+  [[gnu::noinline]] static char* write(char* next, Binary number, std::chars_format format, int precision) {
+    FloatDigits digits(number, precision);
+    if (format == std::chars_format::fixed) {
+      // A whole number has its own last digits, and not zeros.
+      if (digits.exponent_ >= digits.count_) digits = FloatDigits(number, digits.exponent_ + 1);
+      return digits.write_with_point(next, digits.exponent_);
+    }
+    if (format == std::chars_format::general && digits.exponent_ >= -4 && digits.exponent_ < precision)
+      return digits.write_with_point(next, digits.exponent_);
+    return digits.write_exponent(digits.write_with_point(next, 0));
+  }
+
+  [[gnu::noinline]] FloatDigits(Binary number, int precision) {
+    if (number.mantissa == 0) return;
+    // The number is rest / unit. All that lies within `below` and `above` of it reads back as the same float.
+    const int shift = number.exponent > 0 ? number.exponent : 0;
+    LongNumber rest(number.mantissa, shift + 2);
+    LongNumber unit(1, shift + 2 - number.exponent);
+    LongNumber above(1, shift + 1);
+    LongNumber below(1, number.is_power_of_two ? shift : shift + 1);
+    const auto move_right = [&] {
+      rest *= 10;
+      above *= 10;
+      below *= 10;
+    };
+    for (; rest.compare(unit) >= 0; ++exponent_) unit *= 10;
+    for (; rest.compare(unit) < 0; --exponent_) move_right();
+
+    // A tie reads back as the even mantissa.
+    const int reach = number.mantissa % 2 == 0 ? 0 : -1;
+    for (;; move_right()) {
+      char& digit = digits_[count_++];
+      for (; rest.compare(unit) >= 0; ++digit) rest -= unit;
+      LongNumber lack = unit;
+      lack -= rest;
+      const bool may_stay = precision == 0 ? rest.compare(below) <= reach : count_ == precision;
+      const bool may_rise = precision == 0 ? lack.compare(above) <= reach : count_ == precision;
+      if (!may_stay && !may_rise) continue;
+      finish(!may_stay || (may_rise && rest.compare(lack) + digit % 2 > 0));
+      return;
+    }
+  }
+
+  /// Rounds, and drops the zeros at the end.
+  void finish(bool rises) {
+    while (count_ != 0 && digits_[count_ - 1] == (rises ? 9 : 0)) digits_[--count_] = 0;
+    if (!rises) return;
+    if (count_ == 0) exponent_ += ++count_;
+    ++digits_[count_ - 1];
+  }
+
+  /// The point follows the digit with this index.
+  char* write_with_point(char* next, int point) const {
+    for (int i = point < 0 ? point : 0; i <= point || i < count_; ++i) {
+      if (i == point + 1) *next++ = '.';
+      *next++ = static_cast<char>('0' + (i < 0 ? 0 : digits_[i]));
+    }
+    return next;
+  }
+
+  char* write_exponent(char* next) const {
+    const int magnitude = exponent_ < 0 ? -exponent_ : exponent_;
+    *next++ = 'e';
+    *next++ = exponent_ < 0 ? '-' : '+';
+    for (int place = magnitude < 100 ? 10 : 100; place != 0; place /= 10)
+      *next++ = static_cast<char>('0' + magnitude / place % 10);
+    return next;
+  }
+
+  /// From 0 to 9. The first is worth `10^exponent_`.
+  char digits_[17]{};
+  int count_ = 0;
+  int exponent_ = 0;
+};
+
+}  // namespace typeflow::detail
+// ---- typeflow/system/bare_metal.hpp
+
+#include <atomic>
+#include <cstdlib>
+#include <utility>
+
+
+// 1 where there is no operating system, and so no heap, stream, file, clock or thread. An RTOS whose standard library
+// has threads counts as a system. It may be set by hand, to the same value in every unit.
+#if !defined(TYPEFLOW_BARE_METAL)
+#if defined(__unix__) || defined(__APPLE__) || defined(_WIN32) || defined(__wasm__) || defined(_GLIBCXX_HAS_GTHREADS)
+#define TYPEFLOW_BARE_METAL 0
+#else
+#define TYPEFLOW_BARE_METAL 1
+#endif
+#endif
+
+#if TYPEFLOW_BARE_METAL
+#define TYPEFLOW_THREAD_LOCAL
+#else
+#define TYPEFLOW_THREAD_LOCAL thread_local
+#endif
+
+// These stop the program, as the library's own do when it is built without exceptions. But those share an object file
+// with code whose start-up links `malloc`. Where a program links that file after all, its definitions win.
+#if TYPEFLOW_BARE_METAL && defined(__GLIBCXX__) && !defined(__cpp_exceptions)
+namespace std {
+
+[[gnu::weak]] void __throw_length_error(const char*) { __builtin_trap(); }
+[[gnu::weak]] void __throw_out_of_range_fmt(const char*, ...) { __builtin_trap(); }
+
+}  // namespace std
+#endif
+
+namespace typeflow::detail_global {
+
+inline constexpr bool is_bare_metal = TYPEFLOW_BARE_METAL != 0;
+
+/// Newlib's `abort` raises a signal, and its signals link `malloc`.
+[[noreturn]] inline void stop_program() {
+  if constexpr (is_bare_metal) __builtin_trap();
+  std::abort();
+}
+
+#if TYPEFLOW_BARE_METAL
+/// What typeflow uses of `std::atomic`, for one thread. A microcontroller has no atomic operations on 64 bits, and some
+/// have none at all.
+template <class T>
+struct Atomic {
+  operator T() const { return value; }
+  T load() const { return value; }
+  void operator=(T next) { value = next; }
+  T exchange(T next) { return std::exchange(value, next); }
+  T fetch_add(T more) { return exchange(value + more); }
+  T operator++() { return ++value; }
+  T operator++(int) { return value++; }
+  void compare_exchange_strong(T expected, T next) { value = value == expected ? next : value; }
+
+  T value;
+};
+#else
+template <class T>
+using Atomic = std::atomic<T>;
+#endif
+
+}  // namespace typeflow::detail_global
 
 namespace typeflow::detail {
 
 /// A number's digits, the same in every locale, held without allocating.
 class Decimal {
  public:
-  explicit Decimal(std::integral auto number) { write_integer(static_cast<long long>(number)); }
+  explicit Decimal(std::integral auto number) {
+    // Negating the unsigned number is right for the least one too.
+    const auto bits = static_cast<unsigned long long>(+number);
+    std::cmp_less(+number, 0) ? write_integer(-bits, true) : write_integer(bits, false);
+  }
 
   /// `format` is whatever `std::to_chars` takes after the number.
   explicit Decimal(std::floating_point auto number, auto... format) { write(number, format...); }
@@ -468,14 +738,26 @@ class Decimal {
   }
 
  private:
-  /// `std::to_chars` on integers is all inline, and slow to compile.
-  [[gnu::noinline]] void write_integer(long long number) {
-    length_ = static_cast<std::size_t>(std::snprintf(digits_.data(), digits_.size(), "%lld", number));
+  /// `std::to_chars` on integers is all inline and slow to compile, and `snprintf` needs a heap in firmware.
+  [[gnu::noinline]] void write_integer(unsigned long long magnitude, bool is_negative) {
+    digits_[0] = '-';
+    length_ = is_negative ? 2 : 1;
+    for (unsigned long long rest = magnitude / 10; rest != 0; rest /= 10) ++length_;
+    char* next = digits_.data() + length_;
+    do {
+      *--next = static_cast<char>('0' + magnitude % 10);
+    } while ((magnitude /= 10) != 0);
   }
 
   void write(auto... arguments) {
     char* const first = digits_.data();
+#if TYPEFLOW_BARE_METAL
+    length_ = static_cast<std::size_t>(FloatDigits::write(first, arguments...) - first);
+#else
     length_ = static_cast<std::size_t>(std::to_chars(first, first + digits_.size(), arguments...).ptr - first);
+    // libc++ tells kinds of NaN apart, as in `nan(ind)`.
+    if (first[length_ - 1] == ')') length_ = std::string_view(*this).find('(');
+#endif
   }
 
   std::array<char, 32> digits_{};
@@ -558,55 +840,142 @@ constexpr decltype(auto) visit_dtype(Dtype code, Visitor&& visitor) {
 }  // namespace typeflow
 // ---- typeflow/core/error.hpp
 
-#include <atomic>
 #include <cstdio>
-#include <cstdlib>
-#include <initializer_list>
 #include <stdexcept>
+#include <string_view>
+
+// ---- typeflow/core/words.hpp
+
+#include <cstddef>
+#include <cstring>
+#include <initializer_list>
 #include <string>
 #include <string_view>
 
 
+// Puts messages together. Text that is kept is a `String` instead.
+namespace typeflow::detail {
+
+using Pieces = std::initializer_list<std::string_view>;
+
+/// Words on the stack, so that a mistake can be told when no memory is left. If they grow too long they lose their
+/// middle, since a message starts with the node and ends with the cause.
+class BoundedWords {
+ public:
+  BoundedWords() { characters_[0] = '\0'; }
+  BoundedWords(const char* text) : BoundedWords() { append(text); }
+
+  const char* c_str() const { return characters_; }
+  operator std::string_view() const { return characters_; }
+
+  [[gnu::noinline]] void append(std::string_view text) {
+    for (const char character : text) {
+      if (size_ == capacity) {
+        std::memmove(characters_ + kept_start, characters_ + kept_start + 1, --size_ - kept_start);
+        std::memset(characters_ + kept_start, '.', 3);
+      }
+      characters_[size_++] = character;
+    }
+    characters_[size_] = '\0';
+  }
+
+ private:
+  static constexpr std::size_t capacity = 315;
+  static constexpr std::size_t kept_start = 64;
+
+  std::size_t size_ = 0;
+  char characters_[capacity + 1];
+};
+
+#if TYPEFLOW_BARE_METAL
+using Words = BoundedWords;
+#else
+using Words = std::string;
+#endif
+
+/// Any kind of string, to be written at its end.
+class Appender {
+ public:
+  template <class Target>
+    requires requires(Target& target) { target.append(std::string_view()); }
+  Appender(Target& target) : target_(&target), add_(&add_to<Target>) {}
+
+  void add(std::string_view piece) const { add_(target_, piece); }
+
+ private:
+  template <class Target>
+  static void add_to(void* target, std::string_view piece) {
+    static_cast<Target*>(target)->append(piece);
+  }
+
+  void* target_;
+  void (*add_)(void*, std::string_view);
+};
+
+/// Kept out of line, since `std::string`'s inlined appends are slow to compile.
+[[gnu::noinline]] inline void append(Appender text, Pieces pieces) {
+  for (const std::string_view piece : pieces) text.add(piece);
+}
+
+[[gnu::noinline]] inline Words join(Pieces pieces) {
+  Words text;
+  append(text, pieces);
+  return text;
+}
+
+}  // namespace typeflow::detail
+
 namespace typeflow {
 
 /// Every mistake that types cannot show. The message names the node, the cause and the remedy.
+#if TYPEFLOW_BARE_METAL
+class Error {  // A `std::runtime_error` would keep its message on the heap.
+ public:
+  explicit Error(const detail::Words& message) : message_(message) {}
+  const char* what() const { return message_.c_str(); }
+
+ private:
+  detail::Words message_;
+};
+#else
 class [[gnu::visibility("default")]] Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
+#endif
 
 using ErrorHandler = void (*)(const Error&);
+using PrintHandler = void (*)(std::string_view);
 
 namespace detail_global {
 
-[[gnu::visibility("default")]] inline std::atomic<ErrorHandler> error_handler{nullptr};
+[[gnu::visibility("default")]] inline Atomic<ErrorHandler> error_handler{nullptr};
+[[gnu::visibility("default")]] inline Atomic<PrintHandler> print_handler{nullptr};
 
 }  // namespace detail_global
 
 namespace detail {
 
-using Pieces = std::initializer_list<std::string_view>;
-
-/// Kept out of line, since `std::string`'s inlined appends are slow to compile.
-[[gnu::noinline]] inline void append(std::string& text, Pieces pieces) {
-  for (const std::string_view piece : pieces) text.append(piece);
-}
-
-[[gnu::noinline]] inline std::string join(Pieces pieces) {
-  std::string text;
-  append(text, pieces);
-  return text;
+/// Ends the program, for a mistake that cannot be thrown.
+[[noreturn, gnu::cold, gnu::noinline]] inline void halt(Pieces message) {
+  const Error error(join(message));
+  if (const ErrorHandler handler = error_handler) handler(error);
+  if (const PrintHandler print = print_handler) {
+    for (const std::string_view piece : Pieces{"typeflow: ", error.what(), "\n"}) print(piece);
+  } else if constexpr (!is_bare_metal) {
+    std::fprintf(stderr, "typeflow: %s\n", error.what());
+  }
+  stop_program();
 }
 
 /// The one place that throws.
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail(Pieces message) {
+#ifdef __cpp_exceptions
   const Error error(join(message));
   if (const ErrorHandler handler = error_handler) handler(error);
-#ifdef __cpp_exceptions
   throw Error(error);
 #else
-  std::fprintf(stderr, "typeflow: %s\n", error.what());
-  std::abort();
+  halt(message);
 #endif
 }
 
@@ -615,6 +984,10 @@ using Pieces = std::initializer_list<std::string_view>;
 /// Has `handler` see every error first, on the thread where it arises, and returns the handler before it. If `handler`
 /// returns, the error is thrown or, in a build with no exceptions, printed before the program aborts.
 inline ErrorHandler set_error_handler(ErrorHandler handler) { return detail::error_handler.exchange(handler); }
+
+/// Gives `handler` all that typeflow would write to stdout or stderr, in every Session that has not redirected its
+/// prints and outside any. Returns the handler before it. Firmware has no other way to print.
+inline PrintHandler set_print_handler(PrintHandler handler) { return detail::print_handler.exchange(handler); }
 
 }  // namespace typeflow
 // ---- typeflow/core/shape.hpp
@@ -734,6 +1107,12 @@ struct Layout {
   std::size_t bytes;
   /// The first extent is only a bound.
   bool has_upto = false;
+
+  constexpr bool operator==(const Layout& other) const {
+    bool is_same = dtype == other.dtype && rank == other.rank && has_upto == other.has_upto;
+    for (std::size_t axis = 0; is_same && axis < rank; ++axis) is_same = extents[axis] == other.extents[axis];
+    return is_same;
+  }
 };
 
 /// A dtype and a shape as a type: all that shape rules and kernels know of a tensor.
@@ -755,8 +1134,8 @@ constexpr auto to_spec() {
 using NoValue = Spec<void, Shape<>>;
 
 /// `float32 [2,3]`
-[[gnu::noinline]] inline std::string describe(const Layout& layout) {
-  std::string text = join({name_of(layout.dtype), layout.has_upto ? " [upto " : " ["});
+[[gnu::noinline]] inline Words describe(const Layout& layout) {
+  Words text = join({name_of(layout.dtype), layout.has_upto ? " [upto " : " ["});
   for (std::size_t axis = 0; axis < layout.rank; ++axis)
     append(text, {axis == 0 ? "" : ",", Decimal(layout.extents[axis])});
   append(text, {"]"});
@@ -809,11 +1188,21 @@ constexpr Digest digest_of(std::string_view text) {
 }
 
 }  // namespace typeflow::detail
+// ---- typeflow/system/this_binary.hpp
+
 
 namespace typeflow::detail {
 
 /// Its address tells one program or shared library, built for one instruction set, from another.
+#if defined(_WIN32)  // A DLL shares nothing unless it is asked to.
+TYPEFLOW_PER_TARGET inline constexpr char this_binary = 0;
+#else
 TYPEFLOW_PER_TARGET [[gnu::visibility("hidden")]] inline constexpr char this_binary = 0;
+#endif
+
+}  // namespace typeflow::detail
+
+namespace typeflow::detail {
 
 /// An operation as a value. Each binary has its own, so the address identifies the operation only within one.
 struct OpInfo : Traits {
@@ -886,14 +1275,233 @@ class Span {
 #include <cstdint>
 #include <memory>
 #include <utility>
+
+// ---- typeflow/core/allocation.hpp
+
+#include <cstddef>
+#include <memory>
+#include <new>
+#include <utility>
 #include <vector>
 
+
+// All the memory that building, planning and running a graph takes comes through `allocate`, so that a
+// `tf::FixedMemory` can stand in for the heap. Such code therefore uses `Vector`, `String`, `Allocated` and `shared`
+// where other code would use the standard containers and `new`.
+namespace typeflow::detail_global {
+
+/// Brief memory is given back before planning ends. Kept apart from the rest, it leaves no holes behind.
+enum class Lifetime : bool { lasting, brief };
+
+/// What stands in for the heap. Only a program that makes one compiles it.
+class MemorySource {
+ public:
+  virtual void* take(std::size_t bytes, std::size_t alignment, Lifetime lifetime) = 0;
+  /// False if `memory` came from elsewhere.
+  virtual bool take_back(void* memory, std::size_t bytes) noexcept = 0;
+
+ protected:
+  ~MemorySource() = default;
+};
+
+[[gnu::visibility("default")]] inline MemorySource* memory_source = nullptr;
+
+}  // namespace typeflow::detail_global
+
+namespace typeflow::detail {
+
+inline constexpr std::size_t usual_alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+
+[[gnu::noinline, gnu::returns_nonnull]] inline void* allocate(std::size_t bytes,
+                                                              std::size_t alignment = usual_alignment,
+                                                              Lifetime lifetime = Lifetime::lasting) {
+  if (memory_source != nullptr) return memory_source->take(bytes, alignment, lifetime);
+#if TYPEFLOW_BARE_METAL
+  fail({"there is no heap; make a tf::FixedMemory before any model, graph, Session or large Array"});
+#else
+  void* const memory = alignment <= usual_alignment ? ::operator new(bytes, std::nothrow)
+                                                    : ::operator new(bytes, std::align_val_t{alignment}, std::nothrow);
+  if (memory == nullptr) fail({"out of memory: cannot allocate ", Decimal(bytes), " bytes for tensors"});
+  return memory;
+#endif
+}
+
+/// Takes the size and the alignment that `memory` was allocated with, so that no block needs a header.
+[[gnu::noinline]] inline void deallocate(void* memory, std::size_t bytes,
+                                         [[maybe_unused]] std::size_t alignment = usual_alignment) noexcept {
+  if (memory == nullptr || (memory_source != nullptr && memory_source->take_back(memory, bytes))) return;
+#if !TYPEFLOW_BARE_METAL
+  if (alignment <= usual_alignment) return ::operator delete(memory);  // As arms of a `?:`, clang 19 runs both.
+  ::operator delete(memory, std::align_val_t{alignment});
+#endif
+}
+
+/// A base that makes `new` and `delete` go through `allocate`.
+struct Allocated {
+  static void* operator new(std::size_t bytes) { return allocate(bytes); }
+  static void operator delete(void* memory, std::size_t bytes) { deallocate(memory, bytes); }
+
+  /// These keep the size before the object. When a constructor throws, g++ calls no aligned `delete` that takes one.
+  static void* operator new(std::size_t bytes, std::align_val_t alignment) {
+    const auto header = static_cast<std::size_t>(alignment);
+    void* const block = ::new (allocate(header + bytes, header)) std::size_t{header + bytes};
+    return static_cast<std::byte*>(block) + header;
+  }
+  static void operator delete(void* memory, std::align_val_t alignment) {
+    const auto header = static_cast<std::size_t>(alignment);
+    void* const block = static_cast<std::byte*>(memory) - header;
+    deallocate(block, *static_cast<std::size_t*>(block), header);
+  }
+};
+
+// NOLINTBEGIN(bugprone-sizeof-expression): T may be a pointer.
+template <class T>
+struct Allocator {
+  using value_type = T;
+
+  Allocator() = default;
+  template <class Other>
+  Allocator(const Allocator<Other>&) {}
+
+  static T* allocate(std::size_t count) { return static_cast<T*>(detail::allocate(count * sizeof(T), alignof(T))); }
+  static void deallocate(T* memory, std::size_t count) {
+    detail::deallocate(static_cast<void*>(memory), count * sizeof(T), alignof(T));
+  }
+
+  friend bool operator==(Allocator, Allocator) { return true; }
+};
+// NOLINTEND(bugprone-sizeof-expression)
+
+template <class T>
+using Vector = std::vector<T, Allocator<T>>;
+
+/// Shares an `Allocated` object that was just made with `new`. Pass the same `T` wherever a base will do, since each
+/// compiles its own control block.
+template <class T, class Deleter = std::default_delete<T>>
+[[gnu::noinline]] std::shared_ptr<T> shared(T* object, Deleter deleter = {}) {
+  return std::shared_ptr<T>(object, deleter, Allocator<char>{});
+}
+
+}  // namespace typeflow::detail
 // ---- typeflow/core/origin.hpp
 
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <memory>
 #include <source_location>
 #include <string>
 #include <string_view>
+#include <utility>
 
+// ---- typeflow/core/string.hpp
+
+#include <concepts>
+#include <cstddef>
+#include <iosfwd>
+#include <new>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+
+namespace typeflow::detail {
+
+/// A name, or other text that is kept, in memory from `allocate`. It is one pointer wide, since every node has several
+/// and most are empty. Users meet it in options and names, so it converts to and from the standard strings.
+class String {
+ public:
+  String() = default;
+  [[gnu::noinline]] explicit String(Pieces pieces) : String() {
+    std::size_t length = 0;
+    for (const std::string_view piece : pieces) length += piece.size();
+    reserve(length);
+    for (const std::string_view piece : pieces) append(piece);
+  }
+  template <class Other>
+    requires(!std::same_as<Other, String> && std::is_convertible_v<const Other&, std::string_view>)
+  String(const Other& text) : String(Pieces{text}) {}
+  String(const String& other) : String(Pieces{other}) {}
+  String(String&& other) noexcept : block_(std::exchange(other.block_, nullptr)) {}
+  String& operator=(String other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  [[gnu::noinline]] ~String() { deallocate(block_, bytes_for(capacity())); }
+
+  const char* c_str() const { return block_ == nullptr ? "" : characters(); }
+  std::size_t size() const { return block_ == nullptr ? 0 : block_->size; }
+  bool empty() const { return size() == 0; }
+
+  [[gnu::noinline]] operator std::string_view() const { return {c_str(), size()}; }
+  operator std::string() const { return {c_str(), size()}; }
+
+  /// Keeps the memory.
+  void clear() {
+    if (block_ != nullptr) end_at(0);
+  }
+
+  [[gnu::noinline]] void reserve(std::size_t length) {
+    if (length <= capacity()) return;
+    String larger;
+    larger.block_ = ::new (allocate(bytes_for(length))) Block{0, length};
+    larger.end_at(std::string_view(*this).copy(larger.characters(), size()));
+    std::swap(block_, larger.block_);
+  }
+
+  /// `text` is no part of this String.
+  [[gnu::noinline]] void append(std::string_view text) {
+    if (text.empty()) return;
+    if (text.size() > capacity() - size()) reserve(2 * size() + text.size());
+    end_at(size() + text.copy(characters() + size(), text.size()));
+  }
+
+  String& operator+=(std::string_view text) { return *this = String({*this, text}); }
+
+  bool operator==(const String& other) const { return *this == std::string_view(other); }
+  template <std::convertible_to<std::string_view> Other>
+    requires(!std::same_as<Other, String>)
+  bool operator==(const Other& other) const {
+    return std::string_view(*this) == std::string_view(other);
+  }
+
+  template <std::same_as<String> Self, std::convertible_to<std::string_view> Other>
+  friend std::string operator+(const Self& text, const Other& more) {
+    return std::string(text).append(std::string_view(more));
+  }
+  template <std::convertible_to<std::string_view> Other, std::same_as<String> Self>
+    requires(!std::same_as<Other, Self>)
+  friend std::string operator+(const Other& start, const Self& text) {
+    return std::string(std::string_view(start)).append(std::string_view(text));
+  }
+
+  template <class Traits, std::same_as<String> Self>
+  friend std::basic_ostream<char, Traits>& operator<<(std::basic_ostream<char, Traits>& stream, const Self& text) {
+    return stream << std::string_view(text);
+  }
+
+ private:
+  /// The characters and a null follow it.
+  struct Block {
+    std::size_t size;
+    std::size_t capacity;
+  };
+
+  static std::size_t bytes_for(std::size_t length) { return sizeof(Block) + length + 1; }
+
+  std::size_t capacity() const { return block_ == nullptr ? 0 : block_->capacity; }
+  char* characters() const { return reinterpret_cast<char*>(block_ + 1); }
+
+  void end_at(std::size_t length) {
+    block_->size = length;
+    characters()[length] = '\0';
+  }
+
+  Block* block_ = nullptr;
+};
+
+}  // namespace typeflow::detail
 
 namespace typeflow::detail {
 
@@ -903,41 +1511,119 @@ struct TYPEFLOW_PER_TARGET Site : std::source_location {
   static constexpr Site current(std::source_location here = std::source_location::current()) { return {here}; }
 };
 
+/// `site`, unless it lies in this library or the standard one, as when a `std::array` constructs a layer.
+[[gnu::noinline]] inline Site if_users(Site site) {
+  constexpr std::string_view here = __FILE__;
+  constexpr std::string_view library = here.substr(0, here.rfind("core/origin.hpp"));
+  const char* const file = site.file_name();
+  const bool is_foreign = std::strncmp(file, library.data(), library.size()) == 0 ||
+                          std::strstr(file, "include/typeflow/") != nullptr ||
+                          std::strstr(file, "include/c++/") != nullptr;
+  return is_foreign ? Site{} : site;
+}
+
+/// Firmware has no RAM to spare for Places. Its messages give a node's own name and line.
+inline constexpr bool keeps_places = !is_bare_metal;
+
+struct Place;
+using PlacePtr = std::shared_ptr<Place>;
+
+/// A Place in words.
+struct Address {
+  /// The name scopes and layers, each followed by a slash or a dot, as in "encoder/blocks.3.up.".
+  std::string scope;
+  /// The name scopes alone.
+  std::string name_scope;
+  /// The path of the innermost layer or block.
+  std::string layer;
+  /// For a variable of a model: its path, which stands for its name.
+  std::string path;
+  /// For a node that the library derived from the user's: words that say from what, to follow its operation.
+  std::string purpose;
+  /// And the identity of that node of the user's.
+  std::uint64_t derived_from = 0;
+  /// For a layer that goes by its kind: what tells it from others of that kind, and where in `scope` its name ends.
+  const Place* namesake = nullptr;
+  std::size_t namesake_end = 0;
+
+  [[gnu::noinline]] ~Address() = default;
+
+  /// `scope` as a message gives it: "encoder/blocks.3.up", or "loss/".
+  std::string_view scope_name() const { return {scope.data(), scope.size() - (scope.ends_with('.') ? 1 : 0)}; }
+};
+
+/// A name scope, a call of a layer, or the like. Its nodes share it, and it is put into words only when someone asks.
+/// So a node holds no text, and a layer may learn its path after it was called.
+struct Place : Allocated {
+  explicit Place(PlacePtr around) : outer(std::move(around)) {}
+  Place(const Place&) = delete;
+  Place& operator=(const Place&) = delete;
+  virtual ~Place() = default;
+
+  /// Adds itself to the address of `outer`.
+  virtual void add_to(Address& address) const = 0;
+
+  /// Told of each variable that is used inside it, by that variable's own place.
+  virtual void note_variable(const PlacePtr& variable) {
+    if (outer) outer->note_variable(variable);
+  }
+
+  PlacePtr outer;
+  /// For a call of a layer or a block: the identity of the node that it gave.
+  std::uint64_t result = 0;
+};
+
+[[gnu::cold, gnu::noinline]] inline void add_place(Address& address, const Place* place) {
+  if (place == nullptr) return;
+  add_place(address, place->outer.get());
+  place->add_to(address);
+}
+
 /// What a message calls a node.
 struct Origin {
   std::string_view op;
-  std::string name;
+  String name;
   Site site;
   /// False for an operator, whose site is that of an operand.
   bool has_own_site = true;
-  /// The name scopes around it, each followed by a slash.
-  std::string name_scope{};
-  /// For a node that the library derived from the user's: words that say from what, to follow `op`.
-  std::string purpose{};
+#if TYPEFLOW_BARE_METAL
+  /// They are always null, so all nodes share them.
+  static inline PlacePtr built_in{};
+  static inline PlacePtr named_in{};
+#else
+  PlacePtr built_in{};
+  PlacePtr named_in{};
+#endif
 };
 
-/// `log "loss/entropy"`, `log in "loss/"`, or the operation and its purpose.
-[[gnu::noinline]] inline std::string title_of(const Origin& origin) {
-  std::string text = join({origin.op});
-  if (!origin.name.empty()) {
-    append(text, {" \"", origin.name_scope, origin.name, "\""});
-  } else if (!origin.purpose.empty()) {
-    append(text, {" ", origin.purpose});
-  } else if (!origin.name_scope.empty()) {
-    append(text, {" in \"", origin.name_scope, "\""});
-  }
-  return text;
+/// The name of a node that has one, with its scopes: "encoder/hidden", or "blocks.3.up.kernel".
+[[gnu::cold, gnu::noinline]] inline Words full_name(const Origin& origin) {
+  if constexpr (!keeps_places) return join({origin.name});
+  Address address;
+  add_place(address, origin.named_in.get());
+  return join({address.scope, address.path.empty() ? std::string_view(origin.name) : address.path});
+}
+
+/// `log "loss/entropy"`, `matmul in "blocks.3.up"`, or the operation and its purpose.
+[[gnu::cold, gnu::noinline]] inline Words title_of(const Origin& origin) {
+  if (!origin.name.empty()) return join({origin.op, " \"", full_name(origin), "\""});
+  if constexpr (!keeps_places) return join({origin.op});
+  Address address;
+  add_place(address, origin.built_in.get());
+  if (!address.purpose.empty()) return join({origin.op, " ", address.purpose});
+  return address.scope.empty() ? join({origin.op}) : join({origin.op, " in \"", address.scope_name(), "\""});
 }
 
 /// `Print "y" (model.cpp:12)`, less whatever is unknown.
-[[gnu::noinline]] inline std::string describe(const Origin& origin) {
-  std::string text = title_of(origin);
-  if (origin.site.line() != 0) append(text, {" (", origin.site.file_name(), ":", Decimal(origin.site.line()), ")"});
+[[gnu::noinline]] inline Words describe(const Origin& origin) {
+  Words text = title_of(origin);
+  const Site site = if_users(origin.site);
+  if (site.line() != 0) append(text, {" (", site.file_name(), ":", Decimal(site.line()), ")"});
   return text;
 }
 
 [[noreturn, gnu::cold, gnu::noinline]] inline void fail_at(const Origin& origin, Pieces cause) {
-  std::string text = describe(origin);
+  Words text = describe(origin);
   append(text, {": "});
   append(text, cause);
   fail({text});
@@ -946,7 +1632,6 @@ struct Origin {
 }  // namespace typeflow::detail
 // ---- typeflow/graph/globals.hpp
 
-#include <atomic>
 #include <cstdint>
 
 
@@ -960,9 +1645,9 @@ struct Node;
 
 namespace detail_global {
 
-[[gnu::visibility("default")]] inline std::atomic<std::uint64_t> last_serial{0};
+[[gnu::visibility("default")]] inline Atomic<std::uint64_t> last_serial{0};
 
-[[gnu::visibility("default")]] inline thread_local const detail::Context* innermost_context = nullptr;
+[[gnu::visibility("default")]] inline TYPEFLOW_THREAD_LOCAL const detail::Context* innermost_context = nullptr;
 
 /// Told of each action that dies before any plan has needed it. debug.hpp sets it as the program starts.
 [[gnu::visibility("default")]] inline void (*on_dropped_action)(const detail::Node&) = nullptr;
@@ -978,7 +1663,8 @@ class SerialSource {
     if (counter_ == &last_serial) return;
     fail(
         {"a node or a Session came from a shared library that has its own copy of typeflow's globals; link the "
-         "program with -rdynamic, and the library without -Bsymbolic or a version script that hides them"});
+         "program with -rdynamic, and the library without -Bsymbolic or a version script that hides them. On Windows "
+         "each DLL has its own copy, so pass only Arrays"});
   }
 
  private:
@@ -997,7 +1683,7 @@ using NodePtr = std::shared_ptr<Node>;
 using ScopePtr = std::shared_ptr<Scope>;
 
 /// Whatever is owned without its type being known: a constant's numbers, a Print's options, a cached plan.
-struct Payload {
+struct Payload : Allocated {
   Payload() = default;
   Payload(const Payload&) = delete;
   Payload& operator=(const Payload&) = delete;
@@ -1005,7 +1691,7 @@ struct Payload {
 };
 
 /// A branch, or a part of a loop. Its nodes run only when `guard`, if it has one, equals `when`.
-struct Scope {
+struct Scope : Allocated {
   ScopePtr parent;
   NodePtr guard;
   bool when = true;
@@ -1014,7 +1700,7 @@ struct Scope {
   bool repeats = false;
   std::weak_ptr<Node> loop_end{};
   /// All that was built in the loop, in the order of building. An `ArgumentOrder` must move them together.
-  std::vector<std::weak_ptr<Node>> contents{};
+  Vector<std::weak_ptr<Node>> contents{};
   /// How often the body runs, or SIZE_MAX if only a run can tell.
   std::size_t iterations = SIZE_MAX;
   /// An earlier scope that ran whenever this one does. If both are loops, this one goes through the iterations of that
@@ -1052,7 +1738,7 @@ inline const Scope* outermost_loop(const Scope* inner, const Scope* other) {
 }
 
 /// One node of a graph, whatever its C++ type. It owns its inputs, and only its labels change once it is built.
-struct Node : std::enable_shared_from_this<Node> {
+struct Node : Allocated, std::enable_shared_from_this<Node> {
   const NodeType* type = nullptr;
   /// The operation as the unit that built the node saw it. See `Demand::check_operation`.
   const OpInfo* op = nullptr;
@@ -1064,7 +1750,7 @@ struct Node : std::enable_shared_from_this<Node> {
   ScopePtr scope;
   Origin origin;
   /// The operands that its type names, then any that are known only at run time.
-  std::vector<NodePtr> inputs;
+  Vector<NodePtr> inputs;
   std::unique_ptr<Payload> attributes;
   /// A node with an `upto` axis whose number of rows this one goes by, though it is no input and need not run.
   NodePtr rows_like;
@@ -1072,8 +1758,14 @@ struct Node : std::enable_shared_from_this<Node> {
   const Recipes* recipes = nullptr;
   /// For the debugger: a list of `Label`s, and whether any plan has needed it.
   std::unique_ptr<Payload> labels;
-  std::atomic<bool> was_needed{false};
+  /// Its entries in `NodeRegistry`s.
+  std::unique_ptr<Payload> registrations;
+  Atomic<bool> was_needed{false};
   Node* next_to_destroy = nullptr;
+
+  /// In place of the base's, whose check would link `abort` into firmware, and `malloc` with it.
+  NodePtr shared_from_this() { return weak_from_this().lock(); }
+  std::shared_ptr<const Node> shared_from_this() const { return weak_from_this().lock(); }
 
   template <class Attributes>
   Attributes& as() const {
@@ -1083,8 +1775,8 @@ struct Node : std::enable_shared_from_this<Node> {
 
 /// Destroys the nodes that die with `node` one after another, since recursion would overflow the stack on a long chain.
 [[gnu::noinline]] inline void destroy_node(Node* node) {
-  thread_local Node* waiting = nullptr;
-  thread_local bool draining = false;
+  TYPEFLOW_THREAD_LOCAL Node* waiting = nullptr;
+  TYPEFLOW_THREAD_LOCAL bool draining = false;
   if (node->op->is_action && !node->was_needed && on_dropped_action != nullptr) on_dropped_action(*node);
   node->next_to_destroy = std::exchange(waiting, node);
   if (std::exchange(draining, true)) return;
@@ -1158,6 +1850,8 @@ struct Packing {
   Kernel run;
   std::size_t operand;
   std::size_t bytes;
+  /// The scratch memory that the kernel then does without.
+  std::size_t spared_bytes = 0;
 };
 
 /// A kernel, and what the planner must know of it.
@@ -1186,6 +1880,9 @@ inline void copy_live_rows(const Arguments& arguments) {
 
 #include <cstddef>
 #include <cstdlib>
+#include <new>
+#include <utility>
+
 // ---- typeflow/plan/pool.hpp
 
 #include <cstddef>
@@ -1194,6 +1891,103 @@ inline void copy_live_rows(const Arguments& arguments) {
 #include <type_traits>
 #include <utility>
 
+// ---- typeflow/core/aligned_bytes.hpp
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <utility>
+
+// ---- typeflow/system/pages.hpp
+
+#include <cstddef>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+
+namespace typeflow::detail {
+
+inline constexpr std::size_t page_bytes = 4096;
+inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
+
+/// Walking down the columns of a large matrix touches more small pages than the processor can remember.
+inline void prefer_huge_pages([[maybe_unused]] void* memory, [[maybe_unused]] std::size_t bytes) {
+#if defined(__linux__)
+  ::madvise(memory, bytes / huge_page * huge_page, MADV_HUGEPAGE);
+#endif
+}
+
+}  // namespace typeflow::detail
+
+namespace typeflow::detail {
+
+/// A cache line, which is also the widest vector. A microcontroller has neither.
+inline constexpr std::size_t buffer_alignment = is_bare_metal ? usual_alignment : 64;
+
+constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
+  return (count + multiple - 1) / multiple * multiple;
+}
+
+/// Buffers of a page or more start on one. A processor takes a load for dependent on an earlier store whose address is
+/// equal modulo a page, which slows a loop by up to a third when its output starts a few cache lines past an input.
+constexpr std::size_t alignment_for(std::size_t bytes) {
+  return bytes < page_bytes ? buffer_alignment : bytes < huge_page ? page_bytes : huge_page;
+}
+
+/// Uninitialized memory, aligned for its size.
+class AlignedBytes {
+ public:
+  AlignedBytes() = default;
+
+  [[gnu::noinline]] explicit AlignedBytes(std::size_t bytes)
+      : bytes_(bytes), data_(allocate(bytes, alignment_for(bytes))) {
+    if (bytes >= huge_page && memory_source == nullptr) prefer_huge_pages(data_, bytes);
+  }
+
+  AlignedBytes(const void* source, std::size_t bytes) : AlignedBytes(bytes) {
+    if (bytes != 0) std::memcpy(data_, source, bytes);
+  }
+
+  /// Stands for memory that belongs to the user, and is only read.
+  static AlignedBytes viewing(const void* memory) {
+    AlignedBytes view;
+    view.bytes_ = not_owned;
+    view.data_ = const_cast<void*>(memory);
+    return view;
+  }
+
+  AlignedBytes(AlignedBytes&& other) noexcept : bytes_(other.bytes_), data_(std::exchange(other.data_, nullptr)) {}
+  AlignedBytes& operator=(AlignedBytes&& other) noexcept {
+    std::swap(bytes_, other.bytes_);
+    std::swap(data_, other.data_);
+    return *this;
+  }
+  [[gnu::noinline]] ~AlignedBytes() {
+    if (!is_view()) deallocate(data_, bytes_, alignment_for(bytes_));
+  }
+
+  void* data() const { return data_; }
+  bool is_view() const { return bytes_ == not_owned; }
+
+  /// The system provides a page only when it is first written, which a real-time thread cannot wait for.
+  const AlignedBytes& zeroed(std::size_t bytes) const {
+    std::memset(data_, 0, bytes);
+    return *this;
+  }
+
+  /// Where the address is kept, so that a plan can refer to memory before it is allocated.
+  void* const* cell() const { return &data_; }
+
+ private:
+  static constexpr std::size_t not_owned = SIZE_MAX;
+
+  std::size_t bytes_ = 0;
+  void* data_ = nullptr;
+};
+
+}  // namespace typeflow::detail
 
 namespace typeflow::detail {
 
@@ -1204,20 +1998,25 @@ namespace typeflow::detail {
 class Pool {
  public:
   Pool() = default;
+  explicit Pool(Lifetime lifetime) : lifetime_(lifetime) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
   [[gnu::noinline]] ~Pool() {
+    for (const Cleanup* cleanup = cleanups_; cleanup != nullptr; cleanup = cleanup->older)
+      cleanup->destroy(cleanup->object);
     while (newest_ != nullptr) {
-      if (newest_->destroy != nullptr) newest_->destroy(newest_ + 1);
-      ::operator delete(std::exchange(newest_, newest_->older));
+      Chunk* const chunk = std::exchange(newest_, newest_->older);
+      deallocate(chunk, chunk->bytes);
     }
   }
 
   template <class T>
   T& make(auto&&... members) {
-    T* const object = new (allocate(sizeof(T))) T{std::forward<decltype(members)>(members)...};
+    // Its room comes first, since nothing may fail once the object exists.
+    void* const cleanup = std::is_trivially_destructible_v<T> ? nullptr : allocate(sizeof(Cleanup));
+    T* const object = ::new (allocate(sizeof(T))) T{std::forward<decltype(members)>(members)...};
     if constexpr (!std::is_trivially_destructible_v<T>)
-      newest_->destroy = [](void* memory) { static_cast<T*>(memory)->~T(); };
+      cleanups_ = new (cleanup) Cleanup{cleanups_, object, [](void* memory) { static_cast<T*>(memory)->~T(); }};
     return *object;
   }
 
@@ -1231,23 +2030,48 @@ class Pool {
   std::size_t bytes() const { return bytes_; }
 
  private:
-  struct alignas(std::max_align_t) Header {
-    Header* older;
+  /// Records follow it.
+  struct alignas(usual_alignment) Chunk {
+    Chunk* older;
+    std::size_t bytes;
+  };
+
+  struct Cleanup {
+    const Cleanup* older;
+    void* object;
     void (*destroy)(void*);
   };
 
-  [[gnu::noinline]] void* allocate(std::size_t bytes) {
-    newest_ = new (::operator new(sizeof(Header) + bytes)) Header{newest_, nullptr};
-    bytes_ += sizeof(Header) + bytes;
-    return std::memset(static_cast<void*>(newest_ + 1), 0, bytes);
+  /// Records share a chunk of this many bytes, unless one would take over an eighth of it.
+  static constexpr std::size_t shared_bytes = 256 * sizeof(void*);
+
+  [[gnu::noinline]] void* allocate(std::size_t wanted) {
+    const std::size_t bytes = round_up(wanted, usual_alignment);
+    if (bytes > shared_bytes / 8) return add_chunk(bytes);
+    if (next_ == nullptr || bytes > left_) {
+      next_ = add_chunk(shared_bytes);
+      left_ = shared_bytes;
+    }
+    left_ -= bytes;
+    return std::exchange(next_, next_ + bytes);
   }
 
-  Header* newest_ = nullptr;
+  std::byte* add_chunk(std::size_t bytes) {
+    const std::size_t whole = sizeof(Chunk) + bytes;
+    newest_ = new (detail::allocate(whole, usual_alignment, lifetime_)) Chunk{newest_, whole};
+    bytes_ += whole;
+    return static_cast<std::byte*>(std::memset(static_cast<void*>(newest_ + 1), 0, bytes));
+  }
+
+  Chunk* newest_ = nullptr;
+  const Cleanup* cleanups_ = nullptr;
+  std::byte* next_ = nullptr;
+  std::size_t left_ = 0;
   std::size_t bytes_ = 0;
+  Lifetime lifetime_ = Lifetime::lasting;
 };
 
 }  // namespace typeflow::detail
-#include <utility>
 
 namespace typeflow::detail {
 
@@ -1255,10 +2079,10 @@ namespace typeflow::detail {
 /// compile.
 class UntypedIndex {
  public:
-  UntypedIndex() = default;
+  explicit UntypedIndex(Lifetime lifetime) : lifetime_(lifetime) {}
   UntypedIndex(const UntypedIndex&) = delete;
   UntypedIndex& operator=(const UntypedIndex&) = delete;
-  ~UntypedIndex() { delete[] slots_.data(); }
+  ~UntypedIndex() { release(slots_); }
 
  protected:
   /// A slot whose record is null stays taken until the table is rebuilt.
@@ -1271,65 +2095,77 @@ class UntypedIndex {
   [[gnu::noinline]] void* lookup(Digest key) const { return slots_.empty() ? nullptr : slot_for(key).record; }
 
   [[gnu::noinline]] void store(Digest key, void* record) {
-    if (2 * taken_ >= slots_.size()) rebuild();
+    if (4 * taken_ >= 3 * slots_.size()) rebuild();
     Slot& slot = slot_for(key);
     if (!slot.is_taken) ++taken_;
     slot = {key, record, true};
   }
 
-  /// The entries in the order of their keys, copied into `pool`.
-  [[gnu::noinline]] Span<Slot> sorted(Pool& pool) const {
-    Slot* const entries = pool.zeroed<Slot>(taken_).data();
+  /// The records in the order of their keys, listed in `pool`.
+  [[gnu::noinline]] Span<void*> sorted(Pool& pool) const {
+    void** const entries = pool.zeroed<void*>(taken_).data();
     std::size_t count = 0;
-    for (const Slot& slot : slots_) {
-      if (slot.record != nullptr) entries[count++] = slot;
+    for (Slot& slot : slots_) {
+      if (slot.record != nullptr) entries[count++] = &slot;
     }
-    std::qsort(entries, count, sizeof(Slot), [](const void* a, const void* b) {
-      return static_cast<const Slot*>(a)->key < static_cast<const Slot*>(b)->key ? -1 : 1;
+    std::qsort(static_cast<void*>(entries), count, sizeof(void*), [](const void* a, const void* b) {
+      const auto key_at = [](const void* entry) { return slot_at(*static_cast<const void* const*>(entry)).key; };
+      return key_at(a) < key_at(b) ? -1 : 1;
     });
+    for (std::size_t i = 0; i != count; ++i) entries[i] = slot_at(entries[i]).record;
     return {entries, count};
   }
 
  private:
+  static const Slot& slot_at(const void* address) { return *static_cast<const Slot*>(address); }
+
   [[gnu::noinline]] Slot& slot_for(Digest key) const {
-    std::size_t place = key.then(key.low).high % slots_.size();
+    std::size_t place = static_cast<std::size_t>(key.then(key.low).high) % slots_.size();
     while (slots_[place].is_taken && slots_[place].key != key) place = (place + 1) % slots_.size();
     return slots_[place];
   }
 
   [[gnu::noinline]] void rebuild() {
-    std::size_t size = 16;
-    for (const Slot& slot : slots_) size += slot.record == nullptr ? 0 : 4;
-    const Span<Slot> old = std::exchange(slots_, {new Slot[size]{}, size});
+    std::size_t size = 4;
+    for (const Slot& slot : slots_) size += slot.record == nullptr ? 0 : 2;
+    void* const memory = allocate(size * sizeof(Slot), usual_alignment, lifetime_);
+    const Span<Slot> old = std::exchange(slots_, {static_cast<Slot*>(memory), size});
+    for (Slot& slot : slots_) ::new (&slot) Slot{};
     taken_ = 0;
     for (const Slot& slot : old) {
       if (slot.record != nullptr) store(slot.key, slot.record);
     }
-    delete[] old.data();
+    release(old);
   }
+
+  static void release(Span<Slot> table) { deallocate(table.data(), table.size() * sizeof(Slot)); }
 
   Span<Slot> slots_;
   std::size_t taken_ = 0;
+  Lifetime lifetime_;
 };
 
 /// A map to records that are owned elsewhere.
 template <class T>
 class Index : UntypedIndex {
  public:
+  Index() : UntypedIndex(Lifetime::brief) {}
+  explicit Index(Lifetime lifetime) : UntypedIndex(lifetime) {}
+
   T* find(Digest key) const { return static_cast<T*>(lookup(key)); }
   void set(Digest key, T* record) { store(key, const_cast<void*>(static_cast<const void*>(record))); }
   void erase(Digest key) { store(key, nullptr); }
 
   /// Visits the records that are there now, in the order of their keys.
   void for_each(auto visit) const {
-    Pool pool;
-    for (const Slot& entry : sorted(pool)) visit(*static_cast<T*>(entry.record));
+    Pool pool(Lifetime::brief);
+    for (void* const record : sorted(pool)) visit(*static_cast<T*>(record));
   }
 
   void for_each_backwards(auto visit) const {
-    Pool pool;
-    const Span<Slot> entries = sorted(pool);
-    for (std::size_t i = entries.size(); i-- != 0;) visit(*static_cast<T*>(entries[i].record));
+    Pool pool(Lifetime::brief);
+    const Span<void*> entries = sorted(pool);
+    for (std::size_t i = entries.size(); i-- != 0;) visit(*static_cast<T*>(entries[i]));
   }
 };
 
@@ -1339,80 +2175,6 @@ class Index : UntypedIndex {
 #include <cstddef>
 #include <cstdint>
 
-// ---- typeflow/core/aligned_bytes.hpp
-
-#include <cstddef>
-#include <cstring>
-#include <new>
-#include <utility>
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
-
-
-namespace typeflow::detail {
-
-/// A cache line, which is also the widest vector.
-inline constexpr std::size_t buffer_alignment = 64;
-
-constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
-  return (count + multiple - 1) / multiple * multiple;
-}
-
-inline constexpr std::size_t page_bytes = 4096;
-inline constexpr std::size_t huge_page = std::size_t{2} << 20U;
-
-/// Buffers of a page or more start on one. A processor takes a load for dependent on an earlier store whose address is
-/// equal modulo a page, which slows a loop by up to a third when its output starts a few cache lines past an input.
-constexpr std::size_t alignment_for(std::size_t bytes) {
-  return bytes < page_bytes ? buffer_alignment : bytes < huge_page ? page_bytes : huge_page;
-}
-
-/// Uninitialized heap memory, aligned for its size.
-class AlignedBytes {
- public:
-  AlignedBytes() = default;
-
-  [[gnu::noinline]] explicit AlignedBytes(std::size_t bytes)
-      : alignment_(std::align_val_t{alignment_for(bytes)}), data_(::operator new(bytes, alignment_, std::nothrow)) {
-    if (data_ == nullptr) fail({"out of memory: cannot allocate ", Decimal(bytes), " bytes for tensors"});
-#ifdef __linux__
-    // Walking down the columns of a large matrix touches more small pages than the processor can remember.
-    if (bytes >= huge_page) ::madvise(data_, bytes / huge_page * huge_page, MADV_HUGEPAGE);
-#endif
-  }
-
-  AlignedBytes(const void* source, std::size_t bytes) : AlignedBytes(bytes) {
-    if (bytes != 0) std::memcpy(data_, source, bytes);
-  }
-
-  AlignedBytes(AlignedBytes&& other) noexcept
-      : alignment_(other.alignment_), data_(std::exchange(other.data_, nullptr)) {}
-  AlignedBytes& operator=(AlignedBytes&& other) noexcept {
-    std::swap(alignment_, other.alignment_);
-    std::swap(data_, other.data_);
-    return *this;
-  }
-  ~AlignedBytes() { ::operator delete(data_, alignment_); }
-
-  void* data() const { return data_; }
-
-  /// The system provides a page only when it is first written, which a real-time thread cannot wait for.
-  const AlignedBytes& zeroed(std::size_t bytes) const {
-    std::memset(data_, 0, bytes);
-    return *this;
-  }
-
-  /// Where the address is kept, so that a plan can refer to memory before it is allocated.
-  void* const* cell() const { return &data_; }
-
- private:
-  std::align_val_t alignment_{buffer_alignment};
-  void* data_ = nullptr;
-};
-
-}  // namespace typeflow::detail
 
 // Finds offsets for blocks of memory whose lifetimes are known, so that no two overlap while both live.
 //
@@ -1442,8 +2204,9 @@ class Packer {
  public:
   /// `events` names each block twice, in the order of their births and deaths. Returns the bytes that they span.
   [[gnu::cold]] static std::size_t pack(Span<Block* const> events, std::size_t most_live) {
-    // Starting large blocks on a page is worth an eighth more room, and no more.
-    for (std::size_t room = most_live; room - most_live < most_live / 8; room = grown(room)) {
+    // Starting large blocks on a page is worth an eighth more room, and no more. A caller's buffer has none to spare.
+    for (std::size_t room = most_live; memory_source == nullptr && room - most_live < most_live / 8;
+         room = grown(room)) {
       if (fits(events, room, page_bytes)) return room;
     }
     std::size_t room = most_live;
@@ -1550,94 +2313,6 @@ class Packer {
 
 #include <cstddef>
 
-// ---- typeflow/core/float_mode.hpp
-
-#include <cstdint>
-#include <limits>
-
-
-// Arithmetic on subnormal numbers is up to a hundred times slower than on others, and a decaying state gets stuck among
-// them. So kernels run with the processor set to treat them as zero, as TensorFlow's do.
-namespace typeflow::detail {
-
-/// The register that says how this thread rounds, traps and treats subnormal numbers.
-struct FloatMode {
-#ifdef __aarch64__
-  static constexpr std::uint64_t flush_bits = 1U << 24U;
-  std::uint64_t bits = 0;
-
-  static FloatMode current() {
-    FloatMode mode;
-    asm volatile("mrs %0, fpcr" : "=r"(mode.bits));
-    return mode;
-  }
-  void apply() const { asm volatile("msr fpcr, %0" : : "r"(bits) : "memory"); }
-
-  static bool still_flushes() { return (current().bits & flush_bits) != 0; }
-#else
-  /// One bit for results, and one for operands.
-  static constexpr std::uint32_t flush_bits = 0x8040;
-  std::uint32_t bits = 0;
-
-  static FloatMode current() {
-    FloatMode mode;
-    asm volatile("stmxcsr %0" : "=m"(mode.bits));
-    return mode;
-  }
-  void apply() const { asm volatile("ldmxcsr %0" : : "m"(bits) : "memory"); }
-
-  /// Reading the register takes 6 ns on some processors. Seeing whether a subnormal number equals zero takes none.
-  static bool still_flushes() {
-    float tiny = std::numeric_limits<float>::denorm_min();
-    float zero = 0;
-    asm volatile("" : "+x"(tiny), "+x"(zero));
-    return !(tiny > zero);
-  }
-#endif
-};
-
-/// Moves a thread from its own mode to the one that kernels run in, and back.
-class FloatModeSwitch {
- public:
-  FloatModeSwitch() = default;
-  explicit FloatModeSwitch(bool keep_subnormals) : wanted_bits_(keep_subnormals ? 0 : FloatMode::flush_bits) {}
-
-  /// Whether the caller is in the kernels' mode already.
-  [[gnu::always_inline]] bool is_needless() const { return caller_flushes_ && FloatMode::still_flushes(); }
-
-  void enter() {
-    callers_ = FloatMode::current();
-    const FloatMode wanted{(callers_.bits & ~FloatMode::flush_bits) | wanted_bits_};
-    differs_ = wanted.bits != callers_.bits;
-    caller_flushes_ = !differs_ && wanted_bits_ != 0;
-    if (differs_) wanted.apply();
-  }
-
-  void leave() const {
-    if (differs_) callers_.apply();
-  }
-
- private:
-  decltype(FloatMode::bits) wanted_bits_ = FloatMode::flush_bits;
-  FloatMode callers_;
-  bool differs_ = false;
-  /// As the register was when it was last read. An audio host sets it so for good.
-  bool caller_flushes_ = false;
-};
-
-/// While it lives, the thread is in the kernels' mode.
-class InKernelMode {
- public:
-  explicit InKernelMode(FloatModeSwitch& mode) : mode_(mode) { mode.enter(); }
-  InKernelMode(const InKernelMode&) = delete;
-  InKernelMode& operator=(const InKernelMode&) = delete;
-  ~InKernelMode() { mode_.leave(); }
-
- private:
-  FloatModeSwitch& mode_;
-};
-
-}  // namespace typeflow::detail
 // ---- typeflow/plan/state.hpp
 
 #include <cstddef>
@@ -1671,7 +2346,7 @@ class NodeCache {
   [[gnu::cold]] void keep(Digest key, Span<const NodePtr> owners, std::unique_ptr<Payload> payload, std::size_t bytes) {
     // Sweeping each time the weight has doubled bounds both the dead weight and the time spent.
     if (bytes_ + bytes > 2 * bytes_after_sweep_) sweep();
-    for (const NodePtr& owner : owners) newest_ = new Claim{key, owner, newest_};
+    for (const NodePtr& owner : owners) newest_ = new Claim{{}, key, owner, newest_};
     index_.set(key, payload.get());
     newest_->payload = std::move(payload);
     newest_->bytes = bytes;
@@ -1680,7 +2355,7 @@ class NodeCache {
 
  private:
   /// One owner of an entry. An entry's claims are neighbours in the list, and the first of them holds it.
-  struct Claim {
+  struct Claim : Allocated {
     Digest key;
     std::weak_ptr<Node> owner;
     Claim* older;
@@ -1706,7 +2381,7 @@ class NodeCache {
     bytes_after_sweep_ = bytes_;
   }
 
-  Index<Payload> index_;
+  Index<Payload> index_{Lifetime::lasting};
   Claim* newest_ = nullptr;
   std::size_t bytes_ = 0;
   std::size_t bytes_after_sweep_ = 0;
@@ -1718,7 +2393,7 @@ namespace typeflow::detail {
 
 /// What a session remembers of one node from run to run.
 struct NodeState : Payload {
-  /// A variable's value.
+  /// A variable's value. It is a view if the variable is bound to weights that are read where they lie.
   AlignedBytes value;
   bool initialized = false;
   /// It goes up whenever the value may change, which tells plans that what they computed from it is stale.
@@ -1757,7 +2432,7 @@ struct Inspector : Payload {
 };
 
 /// All that a session shares with its callables.
-class State {
+class State : public Allocated {
  public:
   [[gnu::cold, gnu::noinline]] ~State() = default;
 
@@ -1777,7 +2452,22 @@ class State {
 
   bool is_lent(Node& variable) { return own(variable, variable.type->layout->bytes).lent != nullptr; }
 
+  bool is_bound(Node& variable) { return of(variable, variable.type->layout->bytes).value.is_view(); }
+
+  bool knows(const Node& node) const { return nodes_.find({0, node.identity}) != nullptr; }
+
+  /// For a variable that no plan uses yet.
+  void bind(Node& variable, const void* weights) {
+    NodeState& state = own(variable, 0);
+    state.value = AlignedBytes::viewing(weights);
+    state.initialized = true;
+  }
+
   void check_writable(Node& variable) {
+    if (is_bound(variable)) {
+      fail_at(variable.origin, {"it is bound to weights that can only be read; initialize the other variables with "
+                                "tf::variables_initializer, or streams with reset_streams"});
+    }
     if (!is_lent(variable)) return;
     fail_at(variable.origin, {"this Session shares it and can only read it; set it in the Session that shared it, "
                               "and initialize the others here with tf::variables_initializer"});
@@ -1831,6 +2521,123 @@ class State {
 };
 
 }  // namespace typeflow::detail
+// ---- typeflow/system/float_mode.hpp
+
+#include <cstdint>
+#include <limits>
+
+
+// Arithmetic on subnormal numbers is up to a hundred times slower than on others, and a decaying state gets stuck among
+// them. So kernels run with the processor set to treat them as zero, as TensorFlow's do.
+namespace typeflow::detail {
+
+/// The register that says how this thread rounds, traps and treats subnormal numbers.
+struct FloatMode {
+#ifdef __aarch64__
+  static constexpr std::uint64_t flush_bits = 1U << 24U;
+  std::uint64_t bits = 0;
+
+  static FloatMode current() {
+    FloatMode mode;
+    asm volatile("mrs %0, fpcr" : "=r"(mode.bits));
+    return mode;
+  }
+  void apply() const { asm volatile("msr fpcr, %0" : : "r"(bits) : "memory"); }
+
+  static bool still_flushes() { return (current().bits & flush_bits) != 0; }
+#elif defined(__arm__) && defined(__ARM_FP)
+  /// NEON flushes whatever this says, and doubles that are computed in software never do.
+  static constexpr std::uint32_t flush_bits = 1U << 24U;
+  std::uint32_t bits = 0;
+
+  static FloatMode current() { return {__builtin_arm_get_fpscr()}; }
+  void apply() const { __builtin_arm_set_fpscr(bits); }
+
+  static bool still_flushes() { return (current().bits & flush_bits) != 0; }
+#elif defined(__SSE2__) && !defined(__wasm__)
+  /// One bit for results, and one for operands.
+  static constexpr std::uint32_t flush_bits = 0x8040;
+  std::uint32_t bits = 0;
+
+  static FloatMode current() {
+    FloatMode mode;
+    asm volatile("stmxcsr %0" : "=m"(mode.bits));
+    return mode;
+  }
+  void apply() const { asm volatile("ldmxcsr %0" : : "m"(bits) : "memory"); }
+
+  /// Reading the register takes 6 ns on some processors. Seeing whether a subnormal number equals zero takes none.
+  static bool still_flushes() {
+    float tiny = std::numeric_limits<float>::denorm_min();
+    float zero = 0;
+    asm volatile("" : "+x"(tiny), "+x"(zero));
+    return !(tiny > zero);
+  }
+#else
+  /// WebAssembly and RISC-V have no such mode, and always keep subnormal numbers.
+  static constexpr std::uint32_t flush_bits = 0;
+  std::uint32_t bits = 0;
+
+  static FloatMode current() { return {}; }
+  void apply() const {}
+
+  static bool still_flushes() { return false; }
+#endif
+};
+
+/// Moves a thread from its own mode to the one that kernels run in, and back.
+class FloatModeSwitch {
+ public:
+  FloatModeSwitch() = default;
+  explicit FloatModeSwitch(bool keep_subnormals) : wanted_bits_(keep_subnormals ? 0 : FloatMode::flush_bits) {}
+
+  /// Whether the caller is in the kernels' mode already.
+  [[gnu::always_inline]] bool is_needless() const { return caller_flushes_ && FloatMode::still_flushes(); }
+
+  /// Setting the register takes no time on some processors, unless the new value has to wait for a read of it. So the
+  /// read only confirms the modes that the last call found.
+  void enter() {
+    if (const FloatMode now = FloatMode::current(); now.bits != callers_.bits) [[unlikely]]
+      learn(now);
+    if (differs_) kernels_.apply();
+  }
+
+  void leave() const {
+    if (differs_) callers_.apply();
+  }
+
+ private:
+  using Bits = decltype(FloatMode::bits);
+
+  void learn(FloatMode callers) {
+    callers_ = callers;
+    kernels_ = {(callers.bits & ~FloatMode::flush_bits) | wanted_bits_};
+    differs_ = kernels_.bits != callers.bits;
+    caller_flushes_ = !differs_ && wanted_bits_ != 0;
+  }
+
+  Bits wanted_bits_ = FloatMode::flush_bits;
+  /// At first, a value that the register never has.
+  FloatMode callers_{~Bits{0}};
+  FloatMode kernels_;
+  bool differs_ = false;
+  /// As the register was when it was last read. An audio host sets it so for good.
+  bool caller_flushes_ = false;
+};
+
+/// While it lives, the thread is in the kernels' mode.
+class InKernelMode {
+ public:
+  explicit InKernelMode(FloatModeSwitch& mode) : mode_(mode) { mode.enter(); }
+  InKernelMode(const InKernelMode&) = delete;
+  InKernelMode& operator=(const InKernelMode&) = delete;
+  ~InKernelMode() { mode_.leave(); }
+
+ private:
+  FloatModeSwitch& mode_;
+};
+
+}  // namespace typeflow::detail
 
 namespace typeflow::detail {
 
@@ -1846,8 +2653,8 @@ struct Step {
   Step* moves_to;
 };
 
-/// Memory that the caller provides. Steps hold its address, so that kernels load nothing else to find it, and they are
-/// rewritten only when it moves.
+/// Memory that the caller provides, or the arena. Steps hold its address, so that kernels load nothing else to find it,
+/// and they are rewritten only when it moves.
 struct Port {
   struct Use {
     void** slot;
@@ -1904,6 +2711,7 @@ class Plan : public Payload {
   FloatModeSwitch float_mode;
   Pool records;
   AlignedBytes arena;
+  Port arena_port{};
   std::size_t arena_bytes = 0;
   std::size_t precomputed_bytes = 0;
 
@@ -2020,7 +2828,7 @@ struct Buffer {
   Block block{};
   /// Set if it is a variable's memory.
   VariableUse* variable = nullptr;
-  /// Set if the caller provides it.
+  /// Set if the caller provides it, or once it has a place in the arena.
   Port* port = nullptr;
   /// The scope in which it is written.
   const Scope* scope = nullptr;
@@ -2032,8 +2840,8 @@ struct Buffer {
   /// For a variable: the serial number of the last node so far that writes it.
   std::uint64_t last_written = 0;
   /// For plan/precomputation.hpp: it is the same from run to run, unless one of these variables changes.
-  bool is_steady = false;
   std::uint64_t sources = 0;
+  bool is_steady = false;
   DraftStep* first_use = nullptr;
   DraftStep* last_use = nullptr;
   /// Its neighbour in whichever list a pass has put it in.
@@ -2205,7 +3013,7 @@ class Draft {
 
   Plan& plan;
   State& state;
-  Pool records;
+  Pool records{Lifetime::brief};
   /// By serial number.
   Index<Task> tasks;
   std::size_t buffer_count = 0;
@@ -2341,7 +3149,6 @@ constexpr const OperationInfo& info_of(const OpInfo& op) { return static_cast<co
 #include <cstdint>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/building/build.hpp
 
@@ -2452,9 +3259,7 @@ using LeafTypes = typename Flattened<std::tuple<Xs...>>::type;
 }  // namespace typeflow::detail
 // ---- typeflow/graph/context.hpp
 
-#include <string_view>
 #include <utility>
-#include <vector>
 
 
 namespace typeflow::detail {
@@ -2477,8 +3282,7 @@ class Context {
     scope = outer_->scope;
     site = outer_->site;
     effects = outer_->effects;
-    name_scope = outer_->name_scope;
-    purpose = outer_->purpose;
+    place = outer_->place;
     importer = outer_->importer;
   }
   Context(const Context&) = delete;
@@ -2488,14 +3292,19 @@ class Context {
   /// Null outside every branch, function, name scope and composite operation.
   static const Context* current() { return innermost_context; }
 
+  /// Makes a new place the current one.
+  template <class Inner>
+  void enter([[maybe_unused]] const auto&... arguments) {
+    if constexpr (keeps_places) place = shared<Place>(new Inner(arguments...));
+  }
+
   ScopePtr scope;
   /// The user's call, while the library builds nodes on its behalf.
   Site site;
   /// While a `tf::function` is traced: the effects that are to run on every call.
-  std::vector<NodePtr>* effects = nullptr;
-  /// For the Origin of each new node. The Context that sets one owns its text.
-  std::string_view name_scope;
-  std::string_view purpose;
+  Vector<NodePtr>* effects = nullptr;
+  /// The innermost name scope or layer, for the Origin of each new node.
+  PlacePtr place;
   Importer* importer = nullptr;
 
  private:
@@ -2607,7 +3416,6 @@ struct Bound {
 #include <memory>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 
 namespace typeflow::detail {
@@ -2639,30 +3447,36 @@ inline void check_visible(const Node& node, const Scope* from) {
 
 /// A scope inside the current one, whose nodes run when `guard` equals `when`, or always if `guard` is null.
 [[gnu::noinline]] inline ScopePtr open_scope(const NodePtr& guard, bool when) {
-  ScopePtr scope(new Scope{Context::current() == nullptr ? nullptr : Context::current()->scope,
-                           guard ? imported(guard) : guard, when});
-  if (guard) check_visible(*scope->guard, scope->parent.get());
+  ScopePtr scope = shared(new Scope);
+  if (Context::current() != nullptr) scope->parent = Context::current()->scope;
+  scope->when = when;
+  if (guard) check_visible(*(scope->guard = imported(guard)), scope->parent.get());
   return scope;
 }
 
 /// A new node in the current scope. One with no site of its own, an operator's, takes that of its newest input.
 [[gnu::noinline]] inline NodePtr make_node(const NodeType& type, Site site,
                                            std::initializer_list<const NodePtr*> inputs) {
-  NodePtr node(new Node, &destroy_node);
-  node->type = &type;
-  node->op = type.op;
+  auto* const made = new Node;
+  made->type = &type;
+  made->op = type.op;
+  NodePtr node = shared(made, &destroy_node);
   node->origin.op = type.op->name;
-  node->origin.site = blamed_site(site);
+  node->origin.site = if_users(blamed_site(site));
   node->origin.has_own_site = node->origin.site.line() != 0;
   if (const Context* context = Context::current()) {
     node->scope = context->scope;
-    append(node->origin.name_scope, {context->name_scope});
-    append(node->origin.purpose, {context->purpose});
+    node->origin.built_in = node->origin.named_in = context->place;
   }
 
+  node->inputs.reserve(inputs.size());
   std::uint64_t newest = node->origin.has_own_site ? UINT64_MAX : 0;
   for (const NodePtr* input : inputs) {
     add_input(*node, imported(*input), node->scope.get());
+    if (node->origin.built_in && (*input)->op->role == Role::variable && (*input)->attributes)
+      node->origin.built_in->note_variable((*input)->origin.named_in);
+    // Where the library calls a layer, as `scan` does, its input's line says more than the one that made its weights.
+    if ((*input)->op->role == Role::variable && !node->origin.has_own_site && blamed_site(site).line() != 0) continue;
     if ((*input)->serial < newest || (*input)->origin.site.line() == 0) continue;
     newest = (*input)->serial;
     node->origin.site = (*input)->origin.site;
@@ -2675,8 +3489,87 @@ inline void check_visible(const Node& node, const Scope* from) {
 }
 
 }  // namespace typeflow::detail
+// ---- typeflow/graph/row_index.hpp
+
+#include <cstdint>
+
+// ---- typeflow/core/number.hpp
+
+#include <concepts>
+#include <cstdint>
+#include <limits>
+#include <type_traits>
+#include <utility>
+
+
+namespace typeflow::detail {
+
+/// A plain C++ number. It has no dtype of its own, and takes that of the tensor it meets.
+template <class N>
+concept number = std::is_arithmetic_v<N>;
+
+/// Whether a number of type `N` can stand for a `T`: no fraction becomes an integer, and bools keep to themselves.
+template <class N, class T>
+concept number_for = number<N> && dtype<T> && (std::same_as<N, bool> == std::same_as<T, bool>) &&
+                     (std::integral<N> || std::floating_point<T>);
+
+/// The dtype of a number that meets no tensor. An `int` gets int32 also where `std::int32_t` is `long`.
+template <number N>
+using NaturalDtype = std::conditional_t<
+    dtype<N>, N,
+    std::conditional_t<std::floating_point<N>, double,
+                       std::conditional_t<(std::numeric_limits<N>::digits < 32), std::int32_t, std::int64_t>>>;
+
+/// Throws rather than wrap, since `bytes < 300` would otherwise mean `bytes < 44`.
+template <class T, number_for<T> N>
+constexpr T convert_number(N value) {
+  if constexpr (std::integral<T> && !std::same_as<T, N>) {
+    if (!std::in_range<T>(+value)) {
+      fail({"the number ", Decimal(value), " does not fit in ", name_of(dtype_code<T>),
+            "; tf::cast the tensor to a wider dtype"});
+    }
+  }
+  return static_cast<T>(value);
+}
+
+}  // namespace typeflow::detail
+
+// What may stand in the brackets of `x[i]`, for a node of shape `S`. The operation is in ops/indexing/subscript.hpp.
+namespace typeflow {
+
+template <class Shape, class Index>
+struct brackets_need_a_first_axis_and_an_integer_index;
+
+namespace detail {
+
+template <class N, class S>
+concept row_number = S::rank != 0 && number_for<N, std::int64_t>;
+
+template <class X, class S>
+concept row_indices = row_number<typename X::dtype, S>;
+
+template <class X, class S>
+concept no_row_index = !row_number<X, S> && !row_indices<X, S>;
+
+/// A plain integer, which picks up the caller's line on its way in.
+template <class S>
+struct RowIndex {
+  template <row_number<S> N>
+  RowIndex(N number, Site where = Site::current()) : value(convert_number<std::int64_t>(number)), site(where) {}
+
+  std::int64_t value;
+  Site site;
+};
+
+}  // namespace detail
+}  // namespace typeflow
 
 namespace typeflow {
+
+// The compiler shows the line of the declaration, and so its comment.
+template <class...>
+struct each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat;  // Or a tf::Tensor, if nothing is to be trained.
+
 namespace detail {
 
 /// What every expression holds: a share of its node. Making, copying and dropping one are kept out of line, or they
@@ -2713,16 +3606,25 @@ template <class T, class S, std::uint64_t High, std::uint64_t Low>
 struct [[nodiscard(
     "a node runs only if a fetch depends on it, so a dropped Print will not print; "
     "use its result, fetch it, or pass it to tf::control_dependencies")]] Expression : detail::Typed<T, S> {
-  __attribute__((unavailable(
-      "each graph has its own type; loop with tf::sequential or tf::repeat or, if nothing is to be trained, "
-      "declare the variable as a tf::Tensor<dtype, dims...>"))) void
-  operator=(const detail::Typed<T, S>&);
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it only refuses.
+  each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat<> operator=(const detail::Typed<T, S>&);
+
+  /// (N, R...) -> (R...). A negative index counts from the end.
+  auto operator[](detail::RowIndex<S> row) const { return subscript(*this, row); }
+  auto operator[](const detail::row_indices<S> auto& rows) const { return subscript(*this, rows); }
+  template <detail::no_row_index<S> Index>
+  brackets_need_a_first_axis_and_an_integer_index<S, Index> operator[](const Index&) const;
 };
 
 /// A node inside a `tf::function`, which runs its effects even if they are dropped.
 template <class T, class S, std::uint64_t High, std::uint64_t Low>
   requires(detail::fold::Bound<High, Low>::type::may_be_dropped)
-struct Expression<T, S, High, Low> : detail::Typed<T, S> {};
+struct Expression<T, S, High, Low> : detail::Typed<T, S> {
+  auto operator[](detail::RowIndex<S> row) const { return subscript(*this, row); }
+  auto operator[](const detail::row_indices<S> auto& rows) const { return subscript(*this, rows); }
+  template <detail::no_row_index<S> Index>
+  brackets_need_a_first_axis_and_an_integer_index<S, Index> operator[](const Index&) const;
+};
 
 namespace detail {
 
@@ -2828,6 +3730,10 @@ struct Refusal {
 template <class Verdict>
 concept refusal = requires { typename Verdict::message; };
 
+/// Only for `decltype`. An alias would do the same, but g++ prints an alias and its arguments ahead of the message.
+template <class Message>
+Message message_of(Refusal<Message>);
+
 }  // namespace typeflow::detail
 
 // The spec of an operation's result, where some operand has an `upto` axis.
@@ -2836,12 +3742,14 @@ concept refusal = requires { typename Verdict::message; };
 // twice the bound. If the result's first extent doubles and no other changes, it has a row for each row of the
 // operands. If nothing changes, the operation has combined the rows. Anything else is refused: (upto<4>,3) + (4,3)
 // broadcasts at the bound but not at twice that, and a transposition doubles the wrong extent.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Op>
 struct this_operation_cannot_take_upto_rows;
 template <class... Shapes>
-struct upto_rows_must_stay_the_whole_first_axis_and_meet_only_their_like;
+struct upto_rows_must_stay_the_first_axis_and_meet_only_their_like;
+
+namespace detail {
 
 template <class Op>
 constexpr RowRule row_rule_of() {
@@ -2864,8 +3772,7 @@ constexpr bool mixes_rows() {
 template <class Op, class... Specs>
 constexpr auto infer_by_doubling() {
   constexpr std::size_t bound = std::max({upto_bound<typename Specs::shape>...});
-  using Misplaced =
-      Refusal<upto_rows_must_stay_the_whole_first_axis_and_meet_only_their_like<typename Specs::shape...>>;
+  using Misplaced = Refusal<upto_rows_must_stay_the_first_axis_and_meet_only_their_like<typename Specs::shape...>>;
   using AtBound = decltype(Op::infer(SpecWithRows<Specs, upto_bound<typename Specs::shape>>{}...));
   using Doubled = decltype(OpWithRows<Op, 2 * bound>::type::infer(SpecWithRows<Specs, 2 * bound>{}...));
 
@@ -2917,7 +3824,8 @@ struct NodeSpec<Op, Specs...> {
   using type = decltype(Op::infer(SpecWithRows<Specs, upto_bound<typename Specs::shape>>{}...));
 };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 
 namespace typeflow::detail {
 
@@ -3003,42 +3911,87 @@ using OpOf = decltype(detail::op_of(DefinitionOf<E>{}));
 #include <cstddef>
 #include <memory>
 #include <mutex>
-#include <vector>
+#include <utility>
 
+// ---- typeflow/system/mutex.hpp
+
+#include <mutex>
+
+
+// A standard library for a microcontroller or for WebAssembly may have no threads, and then it has no `std::mutex`.
+#if (defined(__GLIBCXX__) && !defined(_GLIBCXX_HAS_GTHREADS)) || defined(_LIBCPP_HAS_NO_THREADS) || \
+    (defined(_LIBCPP_HAS_THREADS) && !_LIBCPP_HAS_THREADS)
+
+namespace typeflow::detail_global {
+
+struct Mutex {
+  void lock() {}
+  void unlock() {}
+};
+
+}  // namespace typeflow::detail_global
+
+#else
+
+namespace typeflow::detail_global {
+
+using Mutex = std::mutex;
+
+}  // namespace typeflow::detail_global
+
+#endif
 
 namespace typeflow::detail {
 
-/// Nodes from any thread, held weakly. Sweeping each time the list has doubled keeps it in proportion to the living.
+/// Living nodes from any thread. Each node owns its entry, so the registry keeps no memory of its own.
 class NodeRegistry {
  public:
   [[gnu::noinline]] void add(const NodePtr& node) {
-    const std::lock_guard lock(mutex_);
-    if (nodes_.size() >= 2 * size_after_sweep_) sweep();
-    nodes_.emplace_back(node);
+    auto* const entry = new Entry(*this, *node);
+    entry->further.swap(node->registrations);
+    node->registrations.reset(entry);
   }
 
   /// In the order they were added.
-  [[gnu::noinline]] std::vector<NodePtr> alive() {
-    std::vector<NodePtr> snapshot;
+  [[gnu::noinline]] Vector<NodePtr> alive() {
+    Vector<NodePtr> snapshot;
     const std::lock_guard lock(mutex_);
-    for (const std::weak_ptr<Node>& known : nodes_) {
-      if (const NodePtr node = known.lock()) snapshot.push_back(node);
+    // A failure inside the loop could drop a node's last owner, and its entry would then wait for this lock.
+    snapshot.reserve(count_);
+    for (const Entry* entry = first_; entry != nullptr; entry = entry->next) {
+      if (const NodePtr node = entry->node.weak_from_this().lock()) snapshot.push_back(node);
     }
     return snapshot;
   }
 
  private:
-  [[gnu::cold, gnu::noinline]] void sweep() {
-    size_after_sweep_ = 0;
-    for (std::weak_ptr<Node>& known : nodes_) {
-      if (!known.expired()) known.swap(nodes_[size_after_sweep_++]);
+  struct Entry : Payload {
+    Entry(NodeRegistry& list, Node& listed) : registry(list), node(listed) {
+      const std::lock_guard lock(registry.mutex_);
+      link = std::exchange(registry.end_, &next);
+      *link = this;
+      ++registry.count_;
     }
-    while (nodes_.size() != size_after_sweep_) nodes_.pop_back();
-  }
+    ~Entry() override {
+      const std::lock_guard lock(registry.mutex_);
+      *link = next;
+      (next == nullptr ? registry.end_ : next->link) = link;
+      --registry.count_;
+    }
 
-  std::mutex mutex_;
-  std::vector<std::weak_ptr<Node>> nodes_;
-  std::size_t size_after_sweep_ = 0;
+    NodeRegistry& registry;
+    Node& node;
+    Entry* next = nullptr;
+    /// The pointer to this entry.
+    Entry** link = nullptr;
+    /// The node's entry in another registry.
+    std::unique_ptr<Payload> further;
+  };
+
+  Mutex mutex_;
+  Entry* first_ = nullptr;
+  Entry** end_ = &first_;
+  std::size_t count_ = 0;
 };
 
 /// Never destroyed, so that the destructor of a global can still use it.
@@ -3163,11 +4116,14 @@ using Lanes = std::integral_constant<std::size_t, Count>;
 /// How many pieces of at most `piece` make up `whole`.
 constexpr std::size_t pieces_of(std::size_t whole, std::size_t piece) { return (whole + piece - 1) / piece; }
 
+/// A microcontroller has little flash, and no instructions to overlap.
+inline constexpr bool unrolls_loops = !is_bare_metal;
+
 /// Calls `body(column, lanes)` over `Length` elements: whole vectors, then one partial vector.
 template <std::size_t Length, std::size_t Count, bool Unrolled = false>
 [[gnu::always_inline]] inline void for_each_vector(auto body) {
   constexpr std::size_t whole = Length / Count * Count;
-  if constexpr (whole != 0 && Unrolled) {
+  if constexpr (whole != 0 && Unrolled && unrolls_loops) {
 #pragma GCC unroll 8
     for (std::size_t column = 0; column != whole; column += Count) body(column, Lanes<Count>{});
   } else if constexpr (whole != 0) {
@@ -3254,8 +4210,149 @@ constexpr bool is_worth_threads(std::size_t instructions) { return instructions 
 
 #include <concepts>
 #include <cstddef>
+#include <type_traits>
+
+// ---- typeflow/simd/portable_batch.hpp
+// A stand-in for xsimd's batches, where the installed xsimd lacks the processor or the processor lacks the type.
+//
+// It is the compiler's own vector of 16 bytes. That becomes vector instructions where the compiler knows some, as for
+// WebAssembly, and scalar ones elsewhere.
+
+#include <bit>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
 
 
+namespace typeflow::detail::simd {
+
+static_assert(std::endian::native == std::endian::little, "typeflow needs a little-endian processor");
+
+template <class T, std::size_t Lanes>
+struct VectorOf {
+  using type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
+};
+
+/// The signed integer as wide as T.
+template <class T>
+using SignedOf =
+    std::conditional_t<sizeof(T) == 1, std::int8_t, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;
+
+template <class T>
+using UnsignedOf = std::make_unsigned_t<SignedOf<T>>;
+
+/// The same bits as another vector or register type.
+template <class To, class From>
+[[gnu::always_inline]] inline To reinterpret(From from) {
+  return __builtin_bit_cast(To, from);
+}
+
+namespace portable {
+
+template <class T>
+inline constexpr std::size_t lanes = 16 / sizeof(T);
+template <class T>
+using Register = typename VectorOf<T, lanes<T>>::type;
+
+/// A lane is all ones or all zeros.
+template <class T>
+struct BatchBool {
+  using register_type = Register<SignedOf<T>>;
+  register_type data;
+
+  BatchBool(register_type bits) : data(bits) {}
+
+  friend BatchBool operator~(BatchBool a) { return ~a.data; }
+  friend BatchBool operator&(BatchBool a, BatchBool b) { return a.data & b.data; }
+  friend BatchBool operator|(BatchBool a, BatchBool b) { return a.data | b.data; }
+};
+
+template <class T>
+struct Batch {
+  using register_type = Register<T>;
+  using batch_bool_type = BatchBool<T>;
+  register_type data;
+
+  Batch(register_type values) : data(values) {}
+  Batch(T value) : data(reinterpret<register_type>(Register<SignedOf<T>>{} | reinterpret<SignedOf<T>>(value))) {}
+
+  static Batch load_unaligned(const T* source) {
+    using Whole [[gnu::aligned(alignof(T)), gnu::may_alias]] = register_type;
+    return *reinterpret_cast<const Whole*>(source);
+  }
+
+  friend Batch operator+(Batch a, Batch b) { return reinterpret<register_type>(a.wrapping() + b.wrapping()); }
+  friend Batch operator-(Batch a, Batch b) { return reinterpret<register_type>(a.wrapping() - b.wrapping()); }
+  friend Batch operator*(Batch a, Batch b) { return reinterpret<register_type>(a.wrapping() * b.wrapping()); }
+  friend Batch operator~(Batch a) { return ~a.data; }
+  friend Batch operator&(Batch a, Batch b) { return a.data & b.data; }
+  friend Batch operator|(Batch a, Batch b) { return a.data | b.data; }
+  friend Batch operator^(Batch a, Batch b) { return a.data ^ b.data; }
+
+  friend BatchBool<T> operator==(Batch a, Batch b) { return reinterpret<Register<SignedOf<T>>>(a.data == b.data); }
+  friend BatchBool<T> operator<(Batch a, Batch b) { return reinterpret<Register<SignedOf<T>>>(a.data < b.data); }
+  friend BatchBool<T> operator<=(Batch a, Batch b) { return reinterpret<Register<SignedOf<T>>>(a.data <= b.data); }
+  friend BatchBool<T> operator>(Batch a, Batch b) { return b < a; }
+
+ private:
+  auto wrapping() const { return reinterpret<Register<std::conditional_t<std::integral<T>, UnsignedOf<T>, T>>>(data); }
+};
+
+template <class T, class... Batches>
+Batch<T> each_lane(auto function, Batch<T> first, Batches... others) {
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < lanes<T>; ++lane)
+    first.data[lane] = function(first.data[lane], others.data[lane]...);
+  return first;
+}
+
+template <class T>
+Batch<T> select(BatchBool<T> condition, Batch<T> yes, Batch<T> no) {
+  return condition.data ? yes.data : no.data;
+}
+
+template <class T>
+bool any(BatchBool<T> mask) {
+  const auto halves = reinterpret<Register<std::uint64_t>>(mask.data);
+  return (halves[0] | halves[1]) != 0;
+}
+
+template <class To, class From>
+Batch<To> batch_cast(Batch<From> x) {
+  return __builtin_convertvector(x.data, Register<To>);
+}
+
+template <class T>
+Batch<T> min(Batch<T> a, Batch<T> b) {
+  return b.data < a.data ? b.data : a.data;
+}
+
+template <class T>
+Batch<T> max(Batch<T> a, Batch<T> b) {
+  return a.data < b.data ? b.data : a.data;
+}
+
+template <std::floating_point T>
+Batch<T> abs(Batch<T> x) {
+  return each_lane([](T value) { return std::fabs(value); }, x);
+}
+
+template <std::floating_point T>
+Batch<T> fma(Batch<T> a, Batch<T> b, Batch<T> c) {
+  return each_lane([](T x, T y, T z) { return std::fma(x, y, z); }, a, b, c);
+}
+
+template <std::floating_point T>
+Batch<T> atan(Batch<T> x) {
+  return each_lane([](T value) { return std::atan(value); }, x);
+}
+
+}  // namespace portable
+}  // namespace typeflow::detail::simd
+
+#if TYPEFLOW_X86 || TYPEFLOW_NEON || TYPEFLOW_WASM
 // GCC 12 warns about the deliberately undefined registers inside its own AVX-512 intrinsics.
 #pragma GCC diagnostic push
 #if !defined(__clang__)
@@ -3268,10 +4365,15 @@ constexpr bool is_worth_threads(std::size_t instructions) { return instructions 
 #if XSIMD_VERSION_MAJOR * 100 + XSIMD_VERSION_MINOR < 801
 #error "typeflow needs xsimd 8.1 or later"
 #endif
+#endif
 
 namespace typeflow::detail::simd {
 
-#if defined(__aarch64__)
+#if TYPEFLOW_X86 || TYPEFLOW_NEON || (TYPEFLOW_WASM && defined(XSIMD_WITH_WASM) && XSIMD_WITH_WASM)
+
+#if TYPEFLOW_WASM
+using Architecture = xsimd::wasm;
+#elif TYPEFLOW_NEON == 64
 using Architecture = xsimd::neon64;  // xsimd might prefer SVE, whose registers the compiler cannot shuffle.
 #elif defined(XSIMD_DEFAULT_ARCH) && XSIMD_VERSION_MAJOR >= 11
 using Architecture = xsimd::best_arch;  // The user has made the default another, perhaps narrower, one.
@@ -3279,9 +4381,31 @@ using Architecture = xsimd::best_arch;  // The user has made the default another
 using Architecture = xsimd::default_arch;
 #endif
 
-/// What a Pack and a Mask hold. Only these two names say so, and another processor or a scalar stand-in goes here.
+/// What a Pack holds. The NEON of 32-bit Arm has no doubles, and cannot compare 64-bit integers.
+#if TYPEFLOW_NEON == 32
+template <class T>
+using Batch = std::conditional_t<sizeof(T) == 8, portable::Batch<T>, xsimd::batch<T, Architecture>>;
+#else
 template <class T>
 using Batch = xsimd::batch<T, Architecture>;
+#endif
+
+/// The functions on either kind of Batch.
+namespace batches {
+using namespace portable;
+using namespace xsimd;
+}  // namespace batches
+
+#else
+
+struct TYPEFLOW_PER_TARGET Architecture{};
+template <class T>
+using Batch = portable::Batch<T>;
+namespace batches = portable;
+
+#endif
+
+/// What a Mask holds.
 template <class T>
 using BatchBool = typename Batch<T>::batch_bool_type;
 
@@ -3289,15 +4413,20 @@ inline constexpr std::size_t register_bytes = sizeof(Batch<float>);
 template <class T>
 inline constexpr std::size_t lanes_of = register_bytes / sizeof(T);
 
-#if defined(__AVX512F__) || defined(__aarch64__)
+#if (TYPEFLOW_X86 && defined(__AVX512F__)) || TYPEFLOW_NEON == 64
 inline constexpr std::size_t register_count = 32;
-#else
+#elif TYPEFLOW_X86 || TYPEFLOW_NEON || TYPEFLOW_WASM
 inline constexpr std::size_t register_count = 16;
+#else
+inline constexpr std::size_t register_count = 8;  // Of 32 scalar registers, four make one.
 #endif
 
-#if defined(__AVX512F__) || defined(__FMA__) || defined(__aarch64__)
+#if defined(__AVX512F__) || defined(__FMA__) || defined(__aarch64__) || defined(__FP_FAST_FMA)
 template <class T>
 inline constexpr bool has_fma = std::floating_point<T>;
+#elif defined(__FP_FAST_FMAF)
+template <class T>
+inline constexpr bool has_fma = std::same_as<T, float>;
 #else
 template <class T>
 inline constexpr bool has_fma = false;
@@ -3317,14 +4446,22 @@ inline constexpr bool has_fast_math = false;
 /// through this, so the compiler neither regroups the operations around it nor takes it for finite.
 template <class Register>
 [[gnu::always_inline]] inline void hide(Register& raw) {
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
   if constexpr (sizeof(Register) <= 8) {  // A mask of AVX-512.
     __asm__("" : "+k"(raw));
   } else {
     __asm__("" : "+v"(raw));
   }
+#elif TYPEFLOW_NEON
+  if constexpr (TYPEFLOW_NEON == 32 && sizeof(raw[0]) == 8) {  // A portable Batch.
+    __asm__("" : "+m"(raw));
+  } else {
+    __asm__("" : "+w"(raw));
+  }
+#elif TYPEFLOW_WASM
+  __asm__("" : "+r"(raw));
 #else
-  __asm__("" : "+w"(raw));
+  __asm__("" : "+m"(raw));  // No one register holds it, so here it costs a store and a load.
 #endif
 }
 
@@ -3332,7 +4469,7 @@ template <class Register>
 /// and would compute the other lanes from any numbers, such as zeros.
 template <class Register>
 [[gnu::always_inline]] inline Register with_every_lane_computed(Register raw) {
-#if defined(__clang__)
+#if defined(__clang__) && !defined(__wasm__)  // WebAssembly has no such flags.
   hide(raw);
 #endif
   return raw;
@@ -3342,7 +4479,7 @@ template <class Register>
 /// NEON.
 template <std::floating_point T>
 [[gnu::always_inline]] inline Batch<T> divide_as_written(Batch<T> dividend, Batch<T> divisor) {
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
   if constexpr (has_fast_math && std::same_as<T, float>) {
 #if defined(__AVX__)
     __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+v"(dividend.data) : "v"(divisor.data));
@@ -3353,7 +4490,8 @@ template <std::floating_point T>
   }
   return dividend / divisor;
 #else
-  return dividend.data / divisor.data;
+  using Lanes = portable::Register<T>;  // WebAssembly's own register type is one of integers.
+  return reinterpret<decltype(dividend.data)>(reinterpret<Lanes>(dividend.data) / reinterpret<Lanes>(divisor.data));
 #endif
 }
 
@@ -3375,35 +4513,14 @@ template <std::floating_point T>
 // The compiler's own vector types, for what xsimd 8 lacks: parts of a register, and shuffles of two registers.
 
 #include <cstddef>
-#include <cstdint>
-#include <type_traits>
 #include <utility>
 
 
 namespace typeflow::detail::simd {
 
-template <class T, std::size_t Lanes>
-struct VectorOf {
-  using type [[gnu::vector_size(Lanes * sizeof(T))]] = T;
-};
-
 /// A whole register of T, unless told otherwise.
 template <class T, std::size_t Lanes = lanes_of<T>>
 using Vector = typename VectorOf<T, Lanes>::type;
-
-/// The signed integer as wide as T.
-template <class T>
-using SignedOf =
-    std::conditional_t<sizeof(T) == 1, std::int8_t, std::conditional_t<sizeof(T) == 4, std::int32_t, std::int64_t>>;
-
-template <class T>
-using UnsignedOf = std::make_unsigned_t<SignedOf<T>>;
-
-/// The same bits as another vector or register type.
-template <class To, class From>
-[[gnu::always_inline]] inline To reinterpret(From from) {
-  return __builtin_bit_cast(To, from);
-}
 
 /// Lanes First + I... of `low` followed by `high`.
 template <std::size_t First, class V, std::size_t... I>
@@ -3413,7 +4530,7 @@ template <std::size_t First, class V, std::size_t... I>
 
 template <std::size_t First, std::size_t Count, class V>
 [[gnu::always_inline]] inline auto slice_lanes(V vector) {
-#if !defined(__clang__) && __GNUC__ < 13
+#if (TYPEFLOW_X86 || TYPEFLOW_NEON) && !defined(__clang__) && __GNUC__ < 13
   hide(vector);  // g++ 12 can crash on a part of a vector that it saw being put together from another type.
 #endif
   return pick_lanes<First>(vector, vector, std::make_index_sequence<Count>{});
@@ -3442,16 +4559,16 @@ namespace typeflow::detail::simd {
 template <class Byte>
 [[gnu::always_inline]] inline Vector<std::int32_t> widen_bytes(Vector<Byte> bytes) {
   using Result = Vector<std::int32_t>;
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
   [[maybe_unused]] constexpr bool is_signed = std::is_signed_v<Byte>;
   [[maybe_unused]] const auto low = reinterpret<__m128i>(slice_lanes<0, 2>(reinterpret<Vector<std::int64_t>>(bytes)));
 #endif
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   return reinterpret<Result>(is_signed ? _mm512_maskz_cvtepi8_epi32(0xffff, low)
                                        : _mm512_maskz_cvtepu8_epi32(0xffff, low));
-#elif defined(__AVX2__)
+#elif TYPEFLOW_X86 && defined(__AVX2__)
   return reinterpret<Result>(is_signed ? _mm256_cvtepi8_epi32(low) : _mm256_cvtepu8_epi32(low));
-#elif defined(__SSE2__) && !defined(__AVX__)
+#elif TYPEFLOW_X86 && !defined(__AVX__)
   const __m128i twice = _mm_unpacklo_epi8(low, low);
   const __m128i four_times = _mm_unpacklo_epi16(twice, twice);
   return reinterpret<Result>(is_signed ? _mm_srai_epi32(four_times, 24) : _mm_srli_epi32(four_times, 24));
@@ -3463,10 +4580,10 @@ template <class Byte>
 /// Keeps the low byte of each lane.
 template <class Byte>
 [[gnu::always_inline]] inline Vector<Byte> narrow_to_bytes(Vector<std::int32_t> words) {
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   return reinterpret<Vector<Byte>>(
       fill_register<false>(_mm512_maskz_cvtepi32_epi8(0xffff, reinterpret<__m512i>(words))));
-#elif defined(__SSE2__)
+#elif TYPEFLOW_X86
   const auto masked = reinterpret<Vector<long long>>(words & 0xff);
   const __m128i zero{};
 #if defined(__AVX__)
@@ -3492,7 +4609,7 @@ template <class To, class From>
     return narrow_to_bytes<To>(convert_vector<std::int32_t, From>(from));
   } else if constexpr (sizeof(To) < sizeof(From)) {
     return fill_register<true>(__builtin_convertvector(from, Vector<To, lanes_of<From>>));
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   } else if constexpr (std::is_same_v<From, std::int32_t> && std::is_same_v<To, double>) {
     // The form below crashes GCC 12 at -O0.
     return _mm512_maskz_cvtepi32_pd(0xff, reinterpret<__m256i>(slice_lanes<0, 8>(from)));
@@ -3706,7 +4823,21 @@ template <class To, class From>
 
 template <class U, class T>
 [[gnu::always_inline]] inline Pack<T> select(Mask<U> condition, Pack<T> yes, Operand<T> no) {
-  return xsimd::select(Mask<T>(condition).batch(), yes.batch(), no.batch());
+  const auto chosen = Mask<T>(condition).batch();
+#if TYPEFLOW_X86 && defined(__AVX512BW__) && !defined(__OPTIMIZE__)
+  // With no optimization g++'s blends are macros, which cannot take the batches of integers that xsimd 8 gives them.
+  if constexpr (std::integral<T>) {
+    const __m512i first = no.batch();
+    const __m512i second = yes.batch();
+    const auto bits = chosen.data;
+    return Pack<T>::from_raw(sizeof(T) == 1   ? _mm512_mask_blend_epi8(bits, first, second)
+                             : sizeof(T) == 4 ? _mm512_mask_blend_epi32(static_cast<__mmask16>(bits), first, second)
+                                              : _mm512_mask_blend_epi64(static_cast<__mmask8>(bits), first, second));
+  } else
+#endif
+  {
+    return batches::select(chosen, yes.batch(), no.batch());
+  }
 }
 
 template <class U, class A, class B>
@@ -3735,7 +4866,7 @@ template <std::size_t Count, class T>
 template <std::size_t Count, class T>
 [[gnu::always_inline]] inline bool any(Mask<T> mask) {
   if constexpr (Count != lanes_of<T>) mask = mask & first_lanes<T, Count>();
-  return xsimd::any(mask.batch());
+  return batches::any(mask.batch());
 }
 
 /// Floats truncate toward zero and integers wrap. A NaN, or a float too large for the integer, gives some value.
@@ -3748,7 +4879,7 @@ template <class To, class From>
   }
   // xsimd 8 converts int64 by a sum that -ffast-math regroups, and to int64 through memory.
   if constexpr (sizeof(To) == 4 && sizeof(From) == 4 && !std::same_as<To, From>) {
-    return xsimd::batch_cast<To>(pack.batch());
+    return batches::batch_cast<To>(pack.batch());
   } else {
     return Pack<To>::from_raw(convert_vector<To, From>(pack.raw()));
   }
@@ -3832,22 +4963,22 @@ template <std::floating_point T>
   return Mask<T>(magnitude_bits(x) < Format<T>::infinity_bits);
 }
 
-/// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
+/// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.
 template <class T>
-[[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
+[[gnu::always_inline]] inline Pack<T> rounded(Pack<T> product) {
 #if defined(__clang__)
-  return pack;
+  return product;
 #else
-  Batch<T> batch = pack.batch();
+  Batch<T> batch = product.batch();
   if constexpr (has_fma<T>) hide(batch.data);
   return batch;
 #endif
 }
 
-/// Keeps the compiler from contracting a product with the sum that follows it. Clang does not, across statements.
+/// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
 template <class T>
-[[gnu::always_inline]] inline Pack<T> rounded(Pack<T> product) {
-  return in_register(product);
+[[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
+  return TYPEFLOW_X86 || TYPEFLOW_NEON ? rounded(pack) : pack;
 }
 
 }  // namespace typeflow::detail::simd
@@ -3857,12 +4988,12 @@ namespace typeflow::detail::simd {
 /// a * b + c, rounded once where the target has the instruction and twice elsewhere.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> fma(Pack<T> a, Operand<T> b, Operand<T> c) {
-#if defined(__AVX512F__) && XSIMD_VERSION_MAJOR < 11  // It lacks the instruction there.
+#if TYPEFLOW_X86 && defined(__AVX512F__) && XSIMD_VERSION_MAJOR < 11  // It lacks the instruction there.
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_fmadd_ps(a.raw(), b.raw(), c.raw()));
   if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_fmadd_pd(a.raw(), b.raw(), c.raw()));
 #endif
   if constexpr (has_fma<T>) {
-    return xsimd::fma(a.batch(), b.batch(), c.batch());
+    return batches::fma(a.batch(), b.batch(), c.batch());
   } else {
     return a * b + c;
   }
@@ -3871,7 +5002,7 @@ template <class T>
 /// Which operand xsimd's min and max give if either is NaN. It changed in version 14. Other processors give the NaN,
 /// and -ffast-math may exchange the operands.
 enum class OnNan : std::uint8_t { first, second, unknown };
-#if defined(__SSE2__)
+#if TYPEFLOW_X86
 inline constexpr OnNan on_nan = has_fast_math              ? OnNan::unknown
                                 : XSIMD_VERSION_MAJOR < 14 ? OnNan::second
                                                            : OnNan::first;
@@ -3883,9 +5014,9 @@ inline constexpr OnNan on_nan = OnNan::unknown;
 template <class T>
 [[gnu::always_inline]] inline Pack<T> at_most(Pack<T> x, Operand<T> limit) {
   if constexpr (std::integral<T> || on_nan == OnNan::first) {
-    return xsimd::min(x.batch(), limit.batch());
+    return batches::min(x.batch(), limit.batch());
   } else if constexpr (on_nan == OnNan::second) {
-    return xsimd::min(limit.batch(), x.batch());
+    return batches::min(limit.batch(), x.batch());
   } else {
     return select(limit < x, limit, x);
   }
@@ -3895,9 +5026,9 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline Pack<T> at_least(Pack<T> x, Operand<T> limit) {
   if constexpr (std::integral<T> || on_nan == OnNan::first) {
-    return xsimd::max(x.batch(), limit.batch());
+    return batches::max(x.batch(), limit.batch());
   } else if constexpr (on_nan == OnNan::second) {
-    return xsimd::max(limit.batch(), x.batch());
+    return batches::max(limit.batch(), x.batch());
   } else {
     return select(limit > x, limit, x);
   }
@@ -3928,17 +5059,21 @@ template <class T, std::convertible_to<Pack<T>> B>
 /// The most negative integer stays as it is.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> abs(Pack<T> x) {
-  if constexpr (std::floating_point<T>) return xsimd::abs(x.batch());
+  if constexpr (std::floating_point<T>) return batches::abs(x.batch());
   if constexpr (std::signed_integral<T>) return at_least(x, -x);
   return x;
 }
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> sqrt(Pack<T> x) {
-#if defined(__aarch64__)  // xsimd 8 only estimates it there.
+#if TYPEFLOW_NEON == 64  // xsimd 8 only estimates it there.
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(vsqrtq_f32(x.raw()));
 #endif
+#if TYPEFLOW_X86 || TYPEFLOW_NEON == 64
   return xsimd::sqrt(x.batch());
+#else
+  return map_lanes([](T value) { return std::sqrt(value); }, x);
+#endif
 }
 
 /// Exact, as C's.
@@ -3969,6 +5104,319 @@ template <class T, class... Higher>
     return constant;
   } else {
     return fma(polynomial(x, higher...), x, constant);
+  }
+}
+
+}  // namespace typeflow::detail::simd
+// ---- typeflow/simd/dot_product.hpp
+// Exact sums of products of bytes, in the widest steps that the processor has.
+//
+// One step multiplies `dot_length` inputs by as many weights in each 32-bit lane, and adds all of that to the lane:
+//
+//   Processor                      DotInput   DotWeight   dot_length
+//   x86 with VNNI                  uint8      int8        4
+//   64-bit Arm with dot products   int8       int8        4
+//   Other x86                      int16      int16       2
+//   Any other                      int32      int32       1
+//
+// x86 can also multiply bytes without VNNI, but those sums saturate, and so give wrong results.
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+// ---- typeflow/simd/memory.hpp
+// Loads and stores of the first Count lanes. They need no alignment and touch no byte beyond those lanes.
+//
+// A partial register moves in plain parts whose sizes are powers of two. xsimd 8 has no partial loads, and the masked
+// ones of later versions must wait for a store just before them to reach the cache, which plain parts need not.
+
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+
+namespace typeflow::detail::simd {
+
+template <class Value>
+struct [[gnu::packed, gnu::may_alias]] Unaligned {
+  Value value;
+};
+
+/// The widest unsigned integer of at most Bytes bytes.
+template <std::size_t Bytes>
+using Word = std::conditional_t<
+    Bytes == 1, std::uint8_t,
+    std::conditional_t<Bytes == 2, std::uint16_t, std::conditional_t<Bytes == 4, std::uint32_t, std::uint64_t>>>;
+
+/// What one instruction moves.
+template <std::size_t Bytes>
+using Part = std::conditional_t<(Bytes <= 8), Word<Bytes>, Vector<Word<Bytes>, Bytes / sizeof(Word<Bytes>)>>;
+
+/// Runs of Run lanes, from `even` and `odd` in turn. Each of the two repeats itself after Run lanes, so any of its runs
+/// will do, and these are the ones that a single instruction reaches.
+template <std::size_t Run, class V, std::size_t... Lane>
+[[gnu::always_inline]] inline V alternate(V even, V odd, std::index_sequence<Lane...>) {
+  constexpr std::size_t block = 16 / sizeof(even[0]);
+  return __builtin_shufflevector(
+      even, odd, (Lane / Run % 2 * sizeof...(Lane) + (Run == 1 ? Lane / block * block + Lane % block / 2 : Lane))...);
+}
+
+/// A part, repeated through the whole register.
+template <std::size_t Size>
+[[gnu::always_inline]] inline Vector<Word<Size>> broadcast_part(const char* source) {
+  const Part<Size> part = reinterpret_cast<const Unaligned<Part<Size>>*>(source)->value;
+#if TYPEFLOW_X86 && defined(__AVX__) && !defined(__AVX512F__) && \
+    !defined(__clang__)  // g++ would follow the load with a slow shuffle.
+  if constexpr (Size == 16) {
+    return reinterpret<Vector<Word<Size>>>(
+        _mm256_broadcast_pd(static_cast<const __m128d*>(static_cast<const void*>(source))));
+  }
+#endif
+#if TYPEFLOW_X86 && defined(__AVX512F__) && !defined(__clang__)
+  if constexpr (Size == 16)
+    return reinterpret<Vector<Word<Size>>>(_mm512_maskz_broadcast_i32x4(0xFFFF, reinterpret<__m128i>(part)));
+  if constexpr (Size == 32)
+    return reinterpret<Vector<Word<Size>>>(_mm512_maskz_broadcast_i64x4(0xFF, reinterpret<__m256i>(part)));
+#endif
+  if constexpr (Size <= 8) {
+    return part - Vector<Word<Size>>{};
+  } else {
+    return fill_register<true>(part);
+  }
+}
+
+/// Loads Bytes bytes, and repeats each of their parts after it.
+template <std::size_t Bytes>
+[[gnu::always_inline]] inline auto load_repeating(const char* source) {
+  constexpr std::size_t size = std::bit_floor(Bytes);
+  if constexpr (size == Bytes) {
+    return broadcast_part<size>(source);
+  } else {
+    return alternate<size / sizeof(Word<size>)>(
+        broadcast_part<size>(source), reinterpret<Vector<Word<size>>>(load_repeating<Bytes - size>(source + size)),
+        std::make_index_sequence<lanes_of<Word<size>>>{});
+  }
+}
+
+/// Loads the first Bytes bytes of a value, halving it until a half is either full or empty. The rest are zero.
+template <std::size_t Bytes, std::size_t Width>
+[[gnu::always_inline]] inline Part<Width> load_parts(const char* source) {
+  constexpr std::size_t half = Width / 2;
+  if constexpr (Bytes == Width) {
+    return reinterpret_cast<const Unaligned<Part<Width>>*>(source)->value;
+  } else if constexpr (Bytes == 12 && Width == 16) {  // Three floats, as in a point, stay out of the integer registers.
+    auto words = reinterpret<Vector<std::uint32_t, 4>>(load_parts<8, 16>(source));
+    words[2] = load_parts<4, 4>(source + 8);
+    return reinterpret<Part<Width>>(words);
+  } else {
+    const Part<half> low = load_parts<(Bytes < half ? Bytes : half), half>(source);
+    Part<half> high{};
+    if constexpr (Bytes > half) high = load_parts<Bytes - half, half>(source + half);
+    if constexpr (Width <= 8) return static_cast<Part<Width>>(low | Part<Width>{high} << 8 * half);
+    if constexpr (Width == 16) return Part<Width>{low, high};
+    if constexpr (Width > 16) return join_lanes(low, high);
+  }
+}
+
+/// The mirror image of `load_parts`.
+template <std::size_t Bytes, std::size_t Width>
+[[gnu::always_inline]] inline void store_parts(char* target, Part<Width> value) {
+  constexpr std::size_t half = Width / 2;
+  if constexpr (Bytes == Width) {
+    reinterpret_cast<Unaligned<Part<Width>>*>(target)->value = value;
+  } else if constexpr (Width > 16) {
+    store_parts<(Bytes < half ? Bytes : half), half>(target, slice_lanes<0, half / 8>(value));
+    if constexpr (Bytes > half) store_parts<Bytes - half, half>(target + half, slice_lanes<half / 8, half / 8>(value));
+  } else if constexpr (Bytes == 12) {
+    store_parts<8, 8>(target, value[0]);
+    store_parts<4, 4>(target + 8, reinterpret<Vector<std::uint32_t, 4>>(value)[2]);
+  } else if constexpr (Width == 16) {
+    store_parts<(Bytes < half ? Bytes : half), half>(target, value[0]);
+    if constexpr (Bytes > half) store_parts<Bytes - half, half>(target + half, value[1]);
+  } else {
+    __builtin_memcpy(target, &value, Bytes);
+  }
+}
+
+template <std::size_t Count, class T>
+concept lane_count = Count >= 1 && Count <= lanes_of<T>;
+
+/// The spare lanes repeat real ones, as `repeated_lane` says, and every tensor's repeat the same ones. So whatever is
+/// computed lane by lane raises no floating-point flag that the real elements do not: zeros would make 1 / x trap.
+template <std::size_t Count, class T>
+  requires lane_count<Count, T>
+[[gnu::always_inline]] inline Pack<T> load(const T* source) {
+  if constexpr (Count == Pack<T>::lanes) {
+    return Batch<T>::load_unaligned(source);
+  } else {
+    return Pack<T>::from_raw(load_repeating<Count * sizeof(T)>(reinterpret_cast<const char*>(source)));
+  }
+}
+
+/// The spare lanes are zero, for a kernel that adds all the lanes up, or only moves them.
+template <std::size_t Count, class T>
+[[gnu::always_inline]] inline Pack<T> load_padded(const T* source) {
+  return Pack<T>::from_raw(load_parts<Count * sizeof(T), register_bytes>(reinterpret_cast<const char*>(source)));
+}
+
+template <std::size_t Count, class T>
+  requires lane_count<Count, T>
+[[gnu::always_inline]] inline void store(T* target, Pack<T> pack) {
+  if constexpr (Count == Pack<T>::lanes) {
+    // xsimd's store may alias anything, so g++ would load a kernel's pointers again after each one.
+    using Whole [[gnu::aligned(alignof(T))]] = Vector<T>;
+    *reinterpret_cast<Whole*>(target) = pack.raw();
+  } else {
+    store_parts<Count * sizeof(T), register_bytes>(
+        reinterpret_cast<char*>(target), reinterpret<Part<register_bytes>>(with_every_lane_computed(pack.raw())));
+  }
+}
+
+template <class T, std::size_t Count>
+  requires lane_count<Count, T>
+[[gnu::always_inline]] inline Mask<T> load_mask(const bool* source) {
+  return Mask<T>(load<Count>(reinterpret_cast<const std::uint8_t*>(source)) != 0);
+}
+
+template <std::size_t Count, class T>
+  requires lane_count<Count, T>
+[[gnu::always_inline]] inline void store(bool* target, Mask<T> mask) {
+  store<Count>(reinterpret_cast<std::uint8_t*>(target), select(mask, Pack<std::uint8_t>(1), 0));
+}
+
+/// Stores a whole Pack past the caches. The target is aligned to `register_bytes`; call `stream_fence` after the last.
+/// xsimd 8 has no such store.
+template <class T>
+[[gnu::always_inline]] inline void stream(T* target, Pack<T> pack) {
+#if TYPEFLOW_X86 && defined(__AVX512F__)
+  _mm512_stream_si512(reinterpret_cast<__m512i*>(target), reinterpret<__m512i>(pack.raw()));
+#elif TYPEFLOW_X86 && defined(__AVX__)
+  _mm256_stream_si256(reinterpret_cast<__m256i*>(target), reinterpret<__m256i>(pack.raw()));
+#elif TYPEFLOW_X86
+  _mm_stream_si128(reinterpret_cast<__m128i*>(target), reinterpret<__m128i>(pack.raw()));
+#else
+  store<Pack<T>::lanes>(target, pack);
+#endif
+}
+
+/// Orders streamed stores before later ones, as other threads see them.
+[[gnu::always_inline]] inline void stream_fence() {
+#if TYPEFLOW_X86
+  _mm_sfence();
+#endif
+}
+
+}  // namespace typeflow::detail::simd
+
+namespace typeflow::detail::simd {
+
+using Words = Pack<std::int32_t>;
+
+inline constexpr bool has_vectors = TYPEFLOW_X86 + TYPEFLOW_NEON + TYPEFLOW_WASM != 0;
+
+/// Sums stay in this one type all through a loop. As Packs, which hold another, g++ 12 would keep two copies of each.
+using DotSums = Vector<std::int32_t>;
+
+#if TYPEFLOW_X86 && (defined(__AVX512VNNI__) || (defined(__AVXVNNI__) && !defined(__AVX512F__)))
+using DotInput = std::uint8_t;
+using DotWeight = std::int8_t;
+
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
+#if defined(__AVX512VNNI__)
+  return reinterpret<DotSums>(_mm512_dpbusd_epi32(reinterpret<__m512i>(sums), inputs.batch(), weights.batch()));
+#else
+  return reinterpret<DotSums>(_mm256_dpbusd_avx_epi32(reinterpret<__m256i>(sums), inputs.batch(), weights.batch()));
+#endif
+}
+
+#elif TYPEFLOW_X86 && (defined(__AVX512BW__) || (defined(__AVX2__) && !defined(__AVX512F__)) || !defined(__AVX__))
+using DotInput = std::int16_t;
+using DotWeight = std::int16_t;
+
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
+#if defined(__AVX512BW__)
+  return sums + reinterpret<DotSums>(_mm512_madd_epi16(inputs.batch(), weights.batch()));
+#elif defined(__AVX2__)
+  return sums + reinterpret<DotSums>(_mm256_madd_epi16(inputs.batch(), weights.batch()));
+#else
+  return sums + reinterpret<DotSums>(_mm_madd_epi16(inputs.batch(), weights.batch()));
+#endif
+}
+
+#elif TYPEFLOW_NEON == 64 && defined(__ARM_FEATURE_DOTPROD)
+using DotInput = std::int8_t;
+using DotWeight = std::int8_t;
+
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
+  return vdotq_s32(sums, reinterpret<int8x16_t>(inputs.raw()), reinterpret<int8x16_t>(weights.raw()));
+}
+
+#else
+using DotInput = std::int32_t;
+using DotWeight = std::int32_t;
+
+[[gnu::always_inline]] inline DotSums add_dots(DotSums sums, Words inputs, Words weights) {
+  return sums + inputs.raw() * weights.raw();
+}
+#endif
+
+inline constexpr std::size_t dot_length = sizeof(std::int32_t) / sizeof(DotInput);
+
+/// One byte to each of the first Count lanes. The others are zero.
+template <std::size_t Count, class Byte>
+[[gnu::always_inline]] inline Words load_widened(const Byte* source) {
+  if constexpr (has_vectors) {
+    const auto bytes = load_parts<Count, 16>(reinterpret_cast<const char*>(source));
+#if TYPEFLOW_X86 && defined(__AVX512F__)  // These can take their bytes straight from memory.
+    return Words::from_raw(std::is_signed_v<Byte> ? _mm512_maskz_cvtepi8_epi32(0xffff, reinterpret<__m128i>(bytes))
+                                                  : _mm512_maskz_cvtepu8_epi32(0xffff, reinterpret<__m128i>(bytes)));
+#elif TYPEFLOW_X86 && defined(__AVX2__)
+    return Words::from_raw(std::is_signed_v<Byte> ? _mm256_cvtepi8_epi32(reinterpret<__m128i>(bytes))
+                                                  : _mm256_cvtepu8_epi32(reinterpret<__m128i>(bytes)));
+#else
+    return convert<std::int32_t>(Pack<Byte>::from_raw(fill_register<false>(bytes)));
+#endif
+  } else {
+    Vector<std::int32_t> words{};
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane != Count; ++lane) words[lane] = source[lane];
+    return Words::from_raw(words);
+  }
+}
+
+/// The low byte of each of the first Count lanes.
+template <std::size_t Count, class Byte>
+[[gnu::always_inline]] inline void store_narrowed(Byte* target, Words words) {
+#if TYPEFLOW_X86 && defined(__AVX512F__)  // By way of a whole register, g++ 12 adds four needless moves.
+  store_parts<Count, 16>(reinterpret_cast<char*>(target),
+                         reinterpret<Part<16>>(_mm512_maskz_cvtepi32_epi8(0xffff, words.batch())));
+#else
+  if constexpr (has_vectors) {
+    store<Count>(target, convert<Byte>(words));
+  } else {
+#pragma GCC unroll 4
+    for (std::size_t lane = 0; lane != Count; ++lane) target[lane] = static_cast<Byte>(words[lane]);
+  }
+#endif
+}
+
+/// How many bytes `store_as_inputs` converts at once.
+inline constexpr std::size_t inputs_at_once = dot_length == 1 ? 1 : lanes_of<DotInput>;
+
+/// `target[i] = source[i] - offset`, for Count bytes.
+template <std::size_t Count, class Byte>
+[[gnu::always_inline]] inline void store_as_inputs(DotInput* target, const Byte* source, std::int32_t offset) {
+  if constexpr (Count == 1) {
+    *target = static_cast<DotInput>(*source - offset);
+  } else {
+    using Wrapping = std::make_unsigned_t<DotInput>;
+    const auto bytes = slice_lanes<0, lanes_of<DotInput>>(load_padded<Count>(source).raw());
+    const auto inputs = __builtin_convertvector(bytes, Vector<Wrapping>) - static_cast<Wrapping>(offset);
+    store_parts<Count * sizeof(DotInput), register_bytes>(reinterpret_cast<char*>(target),
+                                                          reinterpret<Part<register_bytes>>(inputs));
   }
 }
 
@@ -4024,7 +5472,7 @@ template <class T>
 /// x * 2^power, for a whole power of up to twice the exponent range. It overflows and underflows as a product does.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> scale_by_power_of_two(Pack<T> x, Pack<T> power) {
-#if defined(__AVX512F__)  // xsimd 8 lacks this instruction. The mask gives zero with no underflow.
+#if TYPEFLOW_X86 && defined(__AVX512F__)  // xsimd 8 lacks this instruction. The mask gives zero with no underflow.
   const auto keeps = (!(power <= -Format<T>::exponent_bias - 64)).batch().data;
   if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(_mm512_maskz_scalef_ps(keeps, x.raw(), power.raw()));
   if constexpr (std::same_as<T, double>) return Pack<T>::from_raw(_mm512_maskz_scalef_pd(keeps, x.raw(), power.raw()));
@@ -4058,7 +5506,7 @@ template <std::floating_point T>
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> exp_of_negative(Pack<T> x) {
   const auto [power, r] = split_by_log_two(at_least(x, exp_floor<T, Format<T>::exponent_bias + 64>));
-#if defined(__AVX512F__)
+#if TYPEFLOW_X86 && defined(__AVX512F__)
   return scale_by_power_of_two(fma(fma(exp_tail(r), r, 1), r, 1), power);
 #else
   // With 2^-64 in the polynomial, the rest of the power is a normal number, or zero.
@@ -4315,7 +5763,7 @@ template <std::floating_point T>
 inline Pack<T> atan(Pack<T> x) {
   // xsimd divides by x, which would raise a flag at zero. Near there, atan(x) rounds to x.
   const Mask<T> is_tiny = abs(x) < 0x1p-30;
-  return select(is_tiny, x, xsimd::atan(select(is_tiny, Pack<T>(1), x).batch()));
+  return select(is_tiny, x, batches::atan(select(is_tiny, Pack<T>(1), x).batch()));
 }
 
 }  // namespace typeflow::detail::simd
@@ -4344,184 +5792,6 @@ inline Pack<T> atan2(Pack<T> y, Operand<T> x) {
 }
 
 }  // namespace typeflow::detail::simd
-// ---- typeflow/simd/memory.hpp
-// Loads and stores of the first Count lanes. They need no alignment and touch no byte beyond those lanes.
-//
-// A partial register moves in plain parts whose sizes are powers of two. xsimd 8 has no partial loads, and the masked
-// ones of later versions must wait for a store just before them to reach the cache, which plain parts need not.
-
-#include <bit>
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-#include <utility>
-
-
-namespace typeflow::detail::simd {
-
-template <class Value>
-struct [[gnu::packed, gnu::may_alias]] Unaligned {
-  Value value;
-};
-
-/// The widest unsigned integer of at most Bytes bytes.
-template <std::size_t Bytes>
-using Word = std::conditional_t<
-    Bytes == 1, std::uint8_t,
-    std::conditional_t<Bytes == 2, std::uint16_t, std::conditional_t<Bytes == 4, std::uint32_t, std::uint64_t>>>;
-
-/// What one instruction moves.
-template <std::size_t Bytes>
-using Part = std::conditional_t<(Bytes <= 8), Word<Bytes>, Vector<Word<Bytes>, Bytes / sizeof(Word<Bytes>)>>;
-
-/// Runs of Run lanes, from `even` and `odd` in turn. Each of the two repeats itself after Run lanes, so any of its runs
-/// will do, and these are the ones that a single instruction reaches.
-template <std::size_t Run, class V, std::size_t... Lane>
-[[gnu::always_inline]] inline V alternate(V even, V odd, std::index_sequence<Lane...>) {
-  constexpr std::size_t block = 16 / sizeof(even[0]);
-  return __builtin_shufflevector(
-      even, odd, (Lane / Run % 2 * sizeof...(Lane) + (Run == 1 ? Lane / block * block + Lane % block / 2 : Lane))...);
-}
-
-/// A part, repeated through the whole register.
-template <std::size_t Size>
-[[gnu::always_inline]] inline Vector<Word<Size>> broadcast_part(const char* source) {
-  const Part<Size> part = reinterpret_cast<const Unaligned<Part<Size>>*>(source)->value;
-#if defined(__AVX__) && !defined(__AVX512F__) && !defined(__clang__)  // g++ would follow the load with a slow shuffle.
-  if constexpr (Size == 16) {
-    return reinterpret<Vector<Word<Size>>>(
-        _mm256_broadcast_pd(static_cast<const __m128d*>(static_cast<const void*>(source))));
-  }
-#endif
-  if constexpr (Size <= 8) {
-    return part - Vector<Word<Size>>{};
-  } else {
-    return fill_register<true>(part);
-  }
-}
-
-/// Loads Bytes bytes, and repeats each of their parts after it.
-template <std::size_t Bytes>
-[[gnu::always_inline]] inline auto load_repeating(const char* source) {
-  constexpr std::size_t size = std::bit_floor(Bytes);
-  if constexpr (size == Bytes) {
-    return broadcast_part<size>(source);
-  } else {
-    return alternate<size / sizeof(Word<size>)>(
-        broadcast_part<size>(source), reinterpret<Vector<Word<size>>>(load_repeating<Bytes - size>(source + size)),
-        std::make_index_sequence<lanes_of<Word<size>>>{});
-  }
-}
-
-/// Loads the first Bytes bytes of a value, halving it until a half is either full or empty. The rest are zero.
-template <std::size_t Bytes, std::size_t Width>
-[[gnu::always_inline]] inline Part<Width> load_parts(const char* source) {
-  constexpr std::size_t half = Width / 2;
-  if constexpr (Bytes == Width) {
-    return reinterpret_cast<const Unaligned<Part<Width>>*>(source)->value;
-  } else if constexpr (Bytes == 12 && Width == 16) {  // Three floats, as in a point, stay out of the integer registers.
-    auto words = reinterpret<Vector<std::uint32_t, 4>>(load_parts<8, 16>(source));
-    words[2] = load_parts<4, 4>(source + 8);
-    return reinterpret<Part<Width>>(words);
-  } else {
-    const Part<half> low = load_parts<(Bytes < half ? Bytes : half), half>(source);
-    Part<half> high{};
-    if constexpr (Bytes > half) high = load_parts<Bytes - half, half>(source + half);
-    if constexpr (Width <= 8) return static_cast<Part<Width>>(low | Part<Width>{high} << 8 * half);
-    if constexpr (Width == 16) return Part<Width>{low, high};
-    if constexpr (Width > 16) return join_lanes(low, high);
-  }
-}
-
-/// The mirror image of `load_parts`.
-template <std::size_t Bytes, std::size_t Width>
-[[gnu::always_inline]] inline void store_parts(char* target, Part<Width> value) {
-  constexpr std::size_t half = Width / 2;
-  if constexpr (Bytes == Width) {
-    reinterpret_cast<Unaligned<Part<Width>>*>(target)->value = value;
-  } else if constexpr (Width > 16) {
-    store_parts<(Bytes < half ? Bytes : half), half>(target, slice_lanes<0, half / 8>(value));
-    if constexpr (Bytes > half) store_parts<Bytes - half, half>(target + half, slice_lanes<half / 8, half / 8>(value));
-  } else if constexpr (Bytes == 12) {
-    store_parts<8, 8>(target, value[0]);
-    store_parts<4, 4>(target + 8, reinterpret<Vector<std::uint32_t, 4>>(value)[2]);
-  } else if constexpr (Width == 16) {
-    store_parts<(Bytes < half ? Bytes : half), half>(target, value[0]);
-    if constexpr (Bytes > half) store_parts<Bytes - half, half>(target + half, value[1]);
-  } else {
-    __builtin_memcpy(target, &value, Bytes);
-  }
-}
-
-template <std::size_t Count, class T>
-concept lane_count = Count >= 1 && Count <= lanes_of<T>;
-
-/// The spare lanes repeat real ones, as `repeated_lane` says, and every tensor's repeat the same ones. So whatever is
-/// computed lane by lane raises no floating-point flag that the real elements do not: zeros would make 1 / x trap.
-template <std::size_t Count, class T>
-  requires lane_count<Count, T>
-[[gnu::always_inline]] inline Pack<T> load(const T* source) {
-  if constexpr (Count == Pack<T>::lanes) {
-    return Batch<T>::load_unaligned(source);
-  } else {
-    return Pack<T>::from_raw(load_repeating<Count * sizeof(T)>(reinterpret_cast<const char*>(source)));
-  }
-}
-
-/// The spare lanes are zero, for a kernel that adds all the lanes up, or only moves them.
-template <std::size_t Count, class T>
-[[gnu::always_inline]] inline Pack<T> load_padded(const T* source) {
-  return Pack<T>::from_raw(load_parts<Count * sizeof(T), register_bytes>(reinterpret_cast<const char*>(source)));
-}
-
-template <std::size_t Count, class T>
-  requires lane_count<Count, T>
-[[gnu::always_inline]] inline void store(T* target, Pack<T> pack) {
-  if constexpr (Count == Pack<T>::lanes) {
-    // xsimd's store may alias anything, so g++ would load a kernel's pointers again after each one.
-    using Whole [[gnu::aligned(alignof(T))]] = Vector<T>;
-    *reinterpret_cast<Whole*>(target) = pack.raw();
-  } else {
-    store_parts<Count * sizeof(T), register_bytes>(
-        reinterpret_cast<char*>(target), reinterpret<Part<register_bytes>>(with_every_lane_computed(pack.raw())));
-  }
-}
-
-template <class T, std::size_t Count>
-  requires lane_count<Count, T>
-[[gnu::always_inline]] inline Mask<T> load_mask(const bool* source) {
-  return Mask<T>(load<Count>(reinterpret_cast<const std::uint8_t*>(source)) != 0);
-}
-
-template <std::size_t Count, class T>
-  requires lane_count<Count, T>
-[[gnu::always_inline]] inline void store(bool* target, Mask<T> mask) {
-  store<Count>(reinterpret_cast<std::uint8_t*>(target), select(mask, Pack<std::uint8_t>(1), 0));
-}
-
-/// Stores a whole Pack past the caches. The target is aligned to `register_bytes`; call `stream_fence` after the last.
-/// xsimd 8 has no such store.
-template <class T>
-[[gnu::always_inline]] inline void stream(T* target, Pack<T> pack) {
-#if defined(__AVX512F__)
-  _mm512_stream_si512(reinterpret_cast<__m512i*>(target), reinterpret<__m512i>(pack.raw()));
-#elif defined(__AVX__)
-  _mm256_stream_si256(reinterpret_cast<__m256i*>(target), reinterpret<__m256i>(pack.raw()));
-#elif defined(__SSE2__)
-  _mm_stream_si128(reinterpret_cast<__m128i*>(target), reinterpret<__m128i>(pack.raw()));
-#else
-  store<Pack<T>::lanes>(target, pack);
-#endif
-}
-
-/// Orders streamed stores before later ones, as other threads see them.
-[[gnu::always_inline]] inline void stream_fence() {
-#if defined(__SSE2__)
-  _mm_sfence();
-#endif
-}
-
-}  // namespace typeflow::detail::simd
 // ---- typeflow/simd/power.hpp
 // Raising to a power. xsimd's is exp(y log x) in the type itself, which loses digits for large exponents.
 
@@ -4536,7 +5806,7 @@ template <class T>
 
 namespace typeflow::detail::simd {
 
-#if defined(__SSE4_1__) || defined(__aarch64__)
+#if (TYPEFLOW_X86 && defined(__SSE4_1__)) || TYPEFLOW_NEON == 64
 
 /// Halves go to the even side.
 template <std::floating_point T>
@@ -4546,7 +5816,7 @@ template <std::floating_point T>
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> floor(Pack<T> x) {
-#if defined(__aarch64__)  // xsimd 8 loses the sign of zero there.
+#if TYPEFLOW_NEON == 64  // xsimd 8 loses the sign of zero there.
   return copysign(Pack<T>(xsimd::floor(x.batch())), x);
 #else
   return xsimd::floor(x.batch());
@@ -4630,33 +5900,38 @@ inline Pack<T> pow(Pack<T> base, Operand<T> exponent) {
 
 namespace typeflow::detail::simd {
 
-/// numerator / denominator held to [-1, 1], for a denominator that is positive or NaN.
+/// `numerator` held to [-`limit`, `limit`], for a limit that is positive or NaN.
 template <std::same_as<float> T>
-[[gnu::always_inline]] inline Pack<T> saturating_quotient(Pack<T> numerator, Pack<T> denominator) {
-#if defined(__AVX512DQ__)  // xsimd lacks this instruction.
+[[gnu::always_inline]] inline Pack<T> held_within(Pack<T> numerator, Pack<T> limit) {
+#if TYPEFLOW_X86 && defined(__AVX512DQ__)  // xsimd lacks this instruction.
   constexpr int smaller_magnitude_with_first_sign = 0b0010;
-  return Pack<T>::from_raw(_mm512_range_ps(numerator.raw(), denominator.raw(), smaller_magnitude_with_first_sign)) /
-         denominator;
-#elif defined(__AVX2__)
+  return Pack<T>::from_raw(_mm512_range_ps(numerator.raw(), limit.raw(), smaller_magnitude_with_first_sign));
+#elif TYPEFLOW_X86 && defined(__AVX2__)
   // Compared as integers, which spares the multipliers. Signed, that holds a positive number; unsigned, a negative one.
-  const auto below = at_most(bits_of(numerator), bits_of(denominator));
-  const auto negated = bits_of(denominator) | Format<T>::sign_bit;
-  return bit_cast<T>(at_most(bit_cast<UnsignedOf<T>>(below), bit_cast<UnsignedOf<T>>(negated))) / denominator;
+  const auto below = at_most(bits_of(numerator), bits_of(limit));
+  const auto negated = bits_of(limit) | Format<T>::sign_bit;
+  return bit_cast<T>(at_most(bit_cast<UnsignedOf<T>>(below), bit_cast<UnsignedOf<T>>(negated)));
 #else
-  return at_most(at_least(numerator / denominator, -1), 1);
+  return at_most(at_least(numerator, -limit), limit);
 #endif
 }
+
+/// For floats, tanh(x) is x P(x^2) / Q(x^2), fitted by the Remez exchange for the least relative error, then tuned by a
+/// random search for the least error after rounding. Q is monic, so its first step is an addition and spares the busy
+/// multipliers. Past |x| = 8.55 only the factor x grows, which carries the quotient into saturation.
+struct TanhFit {
+  static constexpr double p[] = {1203021.25, 161537.328, 4272.18945, 25.9134102, 0.0176706575};
+  static constexpr double q[] = {1203021.25, 562544.375, 31384.2578, 406.286346, 1};
+  static constexpr double largest_square = 73.1269531;
+};
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> tanh(Pack<T> x) {
   if constexpr (std::same_as<T, float>) {
-    // x P(x^2) / Q(x^2), fitted by the Remez exchange for the least relative error, then tuned by a random search for
-    // the least error after rounding. Q is monic, so its first step is an addition and spares the busy multipliers.
-    // Past |x| = 8.55 only the factor x grows, which carries the quotient into saturation.
-    const Pack<T> square = at_most(x * x, 73.1269531);
-    const Pack<T> p = polynomial(square, 1203021.25, 161537.328, 4272.18945, 25.9134102, 0.0176706575);
-    const Pack<T> q = fma(fma(fma(square + 406.286346, square, 31384.2578), square, 562544.375), square, 1203021.25);
-    return saturating_quotient(x * p, q);
+    constexpr auto &p = TanhFit::p, &q = TanhFit::q;
+    const Pack<T> square = at_most(x * x, TanhFit::largest_square);
+    const Pack<T> denominator = fma(fma(fma(square + q[3], square, q[2]), square, q[1]), square, q[0]);
+    return held_within(x * polynomial(square, p[0], p[1], p[2], p[3], p[4]), denominator) / denominator;
   } else {
     const Pack<T> grown = expm1(2 * at_most(abs(x), 20));
     return copysign(grown / (grown + 2), x);
@@ -5110,13 +6385,19 @@ inline constexpr std::size_t transcendental_cost = 16;
 /// A loop whose body costs no more than this is unrolled, since counting and jumping would be much of its time.
 inline constexpr std::size_t light_loop_cost = 8;
 
+/// The kernel `Run`, compiled that way. It is for headers that come after typeflow.hpp, which undefines the macro.
+template <Kernel Run>
+TYPEFLOW_INTERLEAVED void interleaved(const Arguments& arguments) {
+  Run(arguments);
+}
+
 /// How many vectors to compute at once, where each takes `cost` instructions. A very long computation has enough
 /// independent instructions as it is.
 constexpr std::size_t vectors_at_once([[maybe_unused]] std::size_t cost) {
 #ifdef __clang__
   return 1;
 #else
-  return cost <= light_loop_cost || cost > 64 ? 1 : cost <= 32 ? 4 : 2;
+  return !unrolls_loops || cost <= light_loop_cost || cost > 64 ? 1 : cost <= 32 ? 4 : 2;
 #endif
 }
 
@@ -5210,20 +6491,6 @@ template <std::size_t Count>
   [&]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
     (body(std::integral_constant<std::size_t, I>{}), ...);
   }(std::make_index_sequence<Count>{});
-}
-
-/// One column of a matrix that is `Width` wide, and whose rows fill `Width` Packs.
-template <std::size_t Column, std::size_t Width, std::size_t Last = Width - 1, class P>
-[[gnu::always_inline]] inline P column_of(const P* packs) {
-  return [packs]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
-    if constexpr (Last == 1) {
-      return simd::shuffle<((I * Width + Column) % (2 * P::lanes))...>(packs[0], packs[1]);
-    } else {
-      return simd::shuffle<((I * Width + Column) / P::lanes == Last ? P::lanes + (I * Width + Column) % P::lanes
-                                                                    : I)...>(column_of<Column, Width, Last - 1>(packs),
-                                                                             packs[Last]);
-    }
-  }(std::make_index_sequence<P::lanes>{});
 }
 
 }  // namespace typeflow::detail
@@ -5463,6 +6730,35 @@ void transpose_matrix(const T* source, std::size_t source_stride, T* target, std
   });
 }
 
+/// Vector number `Index` of the sequence that takes a lane from each of `Count` packs in turn.
+template <std::size_t Index, std::size_t Count, std::size_t Last = Count - 1, class P>
+[[gnu::always_inline]] inline P interleaved(const P* packs) {
+  return [packs]<std::size_t... I>(std::index_sequence<I...>) __attribute__((always_inline)) {
+    constexpr std::size_t first = Index * P::lanes;
+    if constexpr (Last == 1) {
+      return simd::shuffle<((first + I) % Count % 2 * P::lanes + (first + I) / Count)...>(packs[0], packs[1]);
+    } else {
+      return simd::shuffle<((first + I) % Count == Last ? P::lanes + (first + I) / Count : I)...>(
+          interleaved<Index, Count, Last - 1>(packs), packs[Last]);
+    }
+  }(std::make_index_sequence<P::lanes>{});
+}
+
+/// (Rows,Columns) -> (Columns,Rows) with no gaps, for a few rows, such as an image's planes of colour.
+template <class P, std::size_t Rows, std::size_t Columns, class T>
+void interleave_rows(const T* source, std::size_t source_stride, T* target) {
+  constexpr std::size_t whole = Columns / P::lanes * P::lanes;
+  for (std::size_t column = 0; column != whole; column += P::lanes) {
+    P rows[Rows];
+    for_each_register<Rows>(
+        [&](std::size_t row) { rows[row] = simd::load<P::lanes>(source + row * source_stride + column); });
+    for_each_register<Rows>(
+        [&](auto i) { simd::store<P::lanes>(target + column * Rows + i * P::lanes, interleaved<i, Rows>(rows)); });
+  }
+  if constexpr (whole != Columns)
+    transpose_block<P, Rows, Columns - whole>(source + whole, source_stride, target + whole * Rows, Rows);
+}
+
 }  // namespace typeflow::detail
 // ---- typeflow/kernels/product_shape.hpp
 
@@ -5500,6 +6796,7 @@ struct ProductShape {
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 // ---- typeflow/kernels/epilogue.hpp
 
@@ -5518,8 +6815,13 @@ template <class Product>
 using MethodOf = typename Product::op::template Method<Product>;
 
 /// A Method that rearranges its weights on each run also has a kernel `pack`, `packed_operand` and `packed_bytes`.
+/// It may have `spared_bytes` too.
 template <class Method>
-inline constexpr Packing packing_by{&Method::pack, Method::packed_operand, Method::packed_bytes};
+inline constexpr Packing packing_by = [] {
+  Packing packing{&Method::pack, Method::packed_operand, Method::packed_bytes};
+  if constexpr (requires { Method::spared_bytes; }) packing.spared_bytes = Method::spared_bytes;
+  return packing;
+}();
 
 template <class Product>
 inline constexpr const Packing* packing_of = nullptr;
@@ -5635,7 +6937,8 @@ class EpilogueKernel {
     }
   };
 
-  TYPEFLOW_INTERLEAVED static void finish(const Arguments& arguments, T* output, auto share) {
+  /// Inlined into a small product's kernel, it would not be interleaved.
+  TYPEFLOW_INTERLEAVED [[gnu::noinline]] static void finish(const Arguments& arguments, T* output, auto share) {
     evaluate<Region>(WithStoredProduct{{.addresses = arguments.addresses}, output}, output, share);
   }
 };
@@ -5652,6 +6955,10 @@ inline constexpr std::size_t sums_in_flight = 8;
 constexpr std::size_t even_piece(std::size_t whole, std::size_t largest) {
   return whole == 0 ? 1 : pieces_of(whole, pieces_of(whole, largest));
 }
+
+/// `Size` rounded up to whole vectors.
+template <class P, std::size_t Size>
+inline constexpr std::size_t whole_vectors = pieces_of(Size, P::lanes) * P::lanes;
 
 /// Each row of a tile is a stream of loads, and the first-level cache may have only this many ways for them.
 inline constexpr std::size_t cache_ways = 8;
@@ -5684,13 +6991,36 @@ consteval TileShape best_tile(std::size_t rows, std::size_t columns, std::size_t
   return best;
 }
 
-/// In place of a pointer, for a left operand whose rows each start anywhere.
-template <class T>
+/// In place of a pointer, for a left operand whose rows each start anywhere. Its elements come `Fold` at a time, over
+/// and over along the lanes. If a row has only `Count` left, zeros follow them.
+template <class P, std::size_t Fold = 1, std::size_t Count = Fold>
 struct ScatteredRows {
-  const T* const* starts;
+  const typename P::value_type* const* starts;
   std::size_t offset;
 
   [[gnu::always_inline]] ScatteredRows operator+(std::size_t more) const { return {starts, offset + more}; }
+  [[gnu::always_inline]] P operator[](std::size_t row) const {
+    if constexpr (Fold == 1) {
+      return P(starts[row][offset]);
+    } else if constexpr (Count == Fold) {
+      return simd::load<Fold>(starts[row] + offset);
+    } else {
+      return cycle_lanes<0, 1, Fold, P::lanes>(simd::load_padded<Count>(starts[row] + offset));
+    }
+  }
+};
+
+/// The first tile to use a panel of packed weights would wait for memory, and the others would leave it idle. So each
+/// of the `Tiles` that use one panel fetches a part of the next.
+template <std::size_t Depth, std::size_t Columns, std::size_t Tiles, std::size_t PackedSize>
+struct NextPanel {
+  /// Elements for each term. Few weights are in the cache anyway.
+  static constexpr std::size_t ahead = PackedSize >= (std::size_t{1} << 15U) ? pieces_of(Columns, Tiles) : 0;
+
+  /// Where the part of one tile starts, if the panel in use starts at `panel`.
+  static constexpr std::size_t part(std::size_t panel, std::size_t tile) {
+    return std::min(panel + Depth * (Columns + tile * ahead), PackedSize - Depth * ahead);
+  }
 };
 
 /// `Rows` by `Columns` sums. Every loop over them is unrolled, so that they are registers.
@@ -5708,9 +7038,10 @@ class Tile {
   }
 
   /// Adds (Rows,Depth) x (Depth,Columns). The left element (row, k) is `a[row * ARow + k * AStep]`, and the right
-  /// element (k, column) is `b[k * BStep + column]`.
-  template <std::size_t Depth, std::size_t ARow, std::size_t AStep, std::size_t BStep>
-  [[gnu::always_inline]] void add_product(auto a, const T* b) {
+  /// element (k, column) is `b[k * BStep + column]`. A long sum meanwhile starts fetching `Ahead` elements for each
+  /// term, from `upcoming` on.
+  template <std::size_t Depth, std::size_t ARow, std::size_t AStep, std::size_t BStep, std::size_t Ahead = 0>
+  [[gnu::always_inline]] void add_product(auto a, const T* b, [[maybe_unused]] const T* upcoming = nullptr) {
     // A small tile would wait for its own sums, so copies of it take the terms in turn.
     constexpr std::size_t copies = std::max<std::size_t>(std::min(sums_in_flight / (Rows * vectors), Depth / 4), 1);
     constexpr std::size_t shared = copies > 1 ? Depth / copies * copies : 0;
@@ -5732,7 +7063,13 @@ class Tile {
       for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
     } else {
 #pragma GCC unroll 1
-      for (std::size_t k = shared; k != Depth; ++k) add_term<ARow>(a + k * AStep, b + k * BStep);
+      for (std::size_t k = shared; k != Depth; ++k) {
+        if constexpr (Ahead != 0) {
+#pragma GCC unroll 8
+          for (std::size_t i = 0; i < Ahead; i += 64 / sizeof(T)) __builtin_prefetch(upcoming + k * Ahead + i, 0, 2);
+        }
+        add_term<ARow>(a + k * AStep, b + k * BStep);
+      }
     }
   }
 
@@ -5771,19 +7108,46 @@ class Tile {
     }
   }
 
+  /// The first `Kept` sums of `Fold` neighbouring columns each.
+  template <std::size_t Kept, std::size_t Fold>
+  [[gnu::always_inline]] Tile<P, Rows, Kept> unfolded() const {
+    constexpr std::size_t columns = Kept * std::max<std::size_t>(Fold / 2, 1);
+    using Next = Tile<P, Rows, columns>;
+    Next next;
+#pragma GCC unroll 32
+    for (std::size_t i = 0; i < Rows * Next::vectors; ++i) {
+      if constexpr (Fold == 1) {
+        next.sums_[i] = sums_[i];
+      } else {
+        const std::size_t vector = i % Next::vectors;
+        const P* const row = sums_ + i / Next::vectors * vectors;
+        const P low = row[2 * vector], high = row[2 * vector == last ? last : 2 * vector + 1];
+        constexpr std::make_index_sequence<P::lanes> lanes;
+        next.sums_[i] = vector == Next::last ? add_pairs<Next::last_lanes>(low, high, lanes)
+                                             : add_pairs<P::lanes>(low, high, lanes);
+      }
+    }
+    if constexpr (Fold > 2) {
+      return next.template unfolded<Kept, Fold / 2>();
+    } else {
+      return next;
+    }
+  }
+
  private:
+  template <class, std::size_t, std::size_t>
+  friend class Tile;
+
   [[gnu::always_inline]] static P load(const T* row, std::size_t vector) {
     const T* const source = row + vector * P::lanes;
     return last_lanes == P::lanes || vector != last ? simd::load<P::lanes>(source) : simd::load<last_lanes>(source);
   }
 
-  template <std::size_t ARow>
-  [[gnu::always_inline]] static T left(const T* a, std::size_t row) {
-    return a[row * ARow];
-  }
-  template <std::size_t>
-  [[gnu::always_inline]] static T left(ScatteredRows<T> a, std::size_t row) {
-    return a.starts[row][a.offset];
+  /// The sums of neighbouring lanes of `low` followed by `high`. The spare lanes repeat the first `Count`.
+  template <std::size_t Count, std::size_t... Lane>
+  [[gnu::always_inline]] static P add_pairs(P low, P high, std::index_sequence<Lane...>) {
+    return simd::shuffle<2 * simd::repeated_lane(Lane, Count)...>(low, high) +
+           simd::shuffle<2 * simd::repeated_lane(Lane, Count) + 1 ...>(low, high);
   }
 
   /// Adds the outer product of a column of the left operand and a row of the right one.
@@ -5797,7 +7161,7 @@ class Tile {
     }
 #pragma GCC unroll 32
     for (std::size_t i = 0; i < Rows * vectors; ++i)
-      sums_[i] = simd::fma(P(left<ARow>(a, i / vectors)), right[i % vectors], sums_[i]);
+      sums_[i] = simd::fma(P(a[i / vectors * ARow]), right[i % vectors], sums_[i]);
   }
 
   P sums_[Rows * vectors];
@@ -6289,6 +7653,9 @@ template <class... Expressions>
 inline constexpr NodeTypes node_types<TypeList<Expressions...>>{node_type_array<Expressions...>,
                                                                 sizeof...(Expressions)};
 
+/// How many of its operands a run of `type` can need.
+constexpr std::size_t arity_to_run(const NodeType& type) { return type.arity - (type.op->ends_in_twin ? 1 : 0); }
+
 /// The distinct types that some roots reach, each after its operands.
 ///
 /// Compilers cap both the depth and the steps of a constant evaluation, so this is a loop over plain arrays.
@@ -6309,12 +7676,13 @@ class TypeGraph {
   };
 
   /// The walk does not go above the types in `opaque`.
-  constexpr TypeGraph(NodeTypes roots, NodeTypes opaque) {
+  constexpr TypeGraph(NodeTypes roots, NodeTypes opaque, bool with_twins) {
     for (const NodeType* root : roots) {
       std::uint32_t current = enter(*root, 0, true);
       while (current != 0 && !overflowed) {
         Vertex& vertex = vertices[current];
-        if (vertex.next_operand == vertex.type->arity || (opaque.size != 0 && opaque.contains(*vertex.type))) {
+        const std::size_t arity = with_twins ? vertex.type->arity : arity_to_run(*vertex.type);
+        if (vertex.next_operand == arity || (opaque.size != 0 && opaque.contains(*vertex.type))) {
           order[size++] = current;
           current = vertex.reached_from;
         } else {
@@ -6363,21 +7731,21 @@ class TypeGraph {
   std::uint32_t entered_ = 0;
 };
 
-template <class Roots, class Opaque, std::size_t Capacity>
-inline constexpr TypeGraph<Capacity> attempted_graph{node_types<Roots>, node_types<Opaque>};
+template <class Roots, class Opaque, bool WithTwins, std::size_t Capacity>
+inline constexpr TypeGraph<Capacity> attempted_graph{node_types<Roots>, node_types<Opaque>, WithTwins};
 
 /// A graph's size is not known until it has been walked, so the capacity grows until the walk fits.
-template <class Roots, class Opaque, std::size_t Capacity = 128>
+template <class Roots, class Opaque, bool WithTwins, std::size_t Capacity = 128>
 constexpr const auto& fitting_graph() {
-  if constexpr (attempted_graph<Roots, Opaque, Capacity>.overflowed) {
-    return fitting_graph<Roots, Opaque, 8 * Capacity>();
+  if constexpr (attempted_graph<Roots, Opaque, WithTwins, Capacity>.overflowed) {
+    return fitting_graph<Roots, Opaque, WithTwins, 8 * Capacity>();
   } else {
-    return attempted_graph<Roots, Opaque, Capacity>;
+    return attempted_graph<Roots, Opaque, WithTwins, Capacity>;
   }
 }
 
-template <class Roots, class Opaque = TypeList<>>
-inline constexpr const auto& type_graph = fitting_graph<Roots, Opaque>();
+template <class Roots, class Opaque = TypeList<>, bool WithTwins = false>
+inline constexpr const auto& type_graph = fitting_graph<Roots, Opaque, WithTwins>();
 
 }  // namespace typeflow::detail
 
@@ -6389,15 +7757,25 @@ inline constexpr std::size_t largest_region = 56;
 /// A type with several uses is computed again in each if it costs no more than storing and loading it would.
 inline constexpr std::size_t recompute_cost = 2;
 
-/// Only a product whose sums have at most this many terms takes an epilogue. Beside a longer one, a second loop costs
-/// little, and fusing is a risk: it would compute the product again for a node that is shared, or in each turn of a
-/// loop that the product was built outside, and types cannot tell when that is so.
+/// A product whose sums have at most this many terms always takes an epilogue. For a longer one fusing is a risk: it
+/// would compute the product again for a node that is shared, or in each turn of a loop that the product was built
+/// outside, and types cannot tell when that is so.
 inline constexpr std::size_t deepest_fused_product = 64;
 
 /// Each sum has as many terms as the right operand has elements for one column of the result.
 constexpr bool is_shallow(const NodeType& product) {
   const Layout& result = *product.layout;
   return product.operands[1]->layout->size <= deepest_fused_product * result.extents[result.rank - 1];
+}
+
+/// Whether a graph may be, or hide, a part of a loop: one of its own, or one in C++ that goes round a Tensor.
+template <std::size_t Capacity>
+constexpr bool may_repeat(const TypeGraph<Capacity>& graph) {
+  for (std::size_t place = 0; place < graph.size; ++place) {
+    const Traits& op = *graph[place].type->op;
+    if (op.role == Role::loop_variable || op.role == Role::erasure || op.role == Role::link) return true;
+  }
+  return false;
 }
 
 /// A type whose value is kept in memory, and the region that computes it.
@@ -6410,8 +7788,9 @@ struct StoredType {
 template <std::size_t Capacity>
 class Fusion {
  public:
-  constexpr Fusion(const TypeGraph<Capacity>& graph, NodeTypes fed) {
-    for (const NodeType* type : fed) is_stored_[graph.number_of(*type)] = true;
+  constexpr Fusion(const TypeGraph<Capacity>& graph, NodeTypes fed) : may_repeat_(may_repeat(graph)) {
+    for (const NodeType* type : fed)
+      is_stored_[graph.number_of(*type)] = regions_[graph.number_of(*type)].is_fed = true;
     for (std::size_t place = 0; place < graph.size; ++place) {
       const std::uint32_t number = graph.order[place];
       regions_[number] = grow(graph, *graph[place].type);
@@ -6437,6 +7816,9 @@ class Fusion {
     bool permutes;
     bool has_product;
     bool has_map;
+    bool has_deep_product;
+    /// It depends on a feed, and so on more than weights.
+    bool is_fed;
   };
 
   /// An index map takes its operand in only to pass it on to its user. If it is stored itself, so is its operand.
@@ -6453,7 +7835,9 @@ class Fusion {
   /// The region of `type`, from those of its operands.
   constexpr Region grow(const TypeGraph<Capacity>& graph, const NodeType& type) {
     Region region = alone(type);
-    for (std::size_t i = 0; i < type.arity; ++i) {
+    region.is_fed = regions_[graph.number_of(type)].is_fed || !type.op->feed_name.empty();
+    for (std::size_t i = 0; i < type.arity; ++i) region.is_fed |= regions_[graph.number_of(*type.operands[i])].is_fed;
+    for (std::size_t i = 0; i < arity_to_run(type); ++i) {
       const NodeType& operand = *type.operands[i];
       const std::uint32_t number = graph.number_of(operand);
       const Region& above = regions_[number];
@@ -6467,12 +7851,13 @@ class Fusion {
       }
     }
     region.has_product |= type.op->fuses_as == Fusing::product;
+    region.has_deep_product |= type.op->fuses_as == Fusing::product && !is_shallow(type);
     return region;
   }
 
   /// The region of `type` before it takes any operand in.
   static constexpr Region alone(const NodeType& type) {
-    Region region{unfused, 1, type.op->cost, type.layout->size, false, false, false};
+    Region region{unfused, 1, type.op->cost, type.layout->size, false, false, false, false, false};
     if (type.op->fuses_as == Fusing::indexing) {
       const std::size_t from = type.operands[0]->layout->size;
       region.run = type.op->map.run;
@@ -6492,6 +7877,7 @@ class Fusion {
     region.permutes |= above.permutes;
     region.has_product |= above.has_product;
     region.has_map |= above.has_map;
+    region.has_deep_product |= above.has_deep_product;
     if (type.op->fuses_as == Fusing::indexing) {
       region.run = type.op->map.run_over(above.run, operand.layout->size);
       region.permutes |= !type.op->map.is_identity(operand.layout->size);
@@ -6501,8 +7887,8 @@ class Fusion {
     return region;
   }
 
-  static constexpr bool is_worth_fusing(const NodeType& type, const Region& region, const NodeType& operand,
-                                        const Region& above, std::uint32_t uses) {
+  constexpr bool is_worth_fusing(const NodeType& type, const Region& region, const NodeType& operand,
+                                 const Region& above, std::uint32_t uses) const {
     // Only around a convolution's first operand. A pad that computes its operand in place is no extra step anyway.
     if (type.op->fuses == Fusing::padding)
       return region.length == 1 && above.bits == unfused && operand.operands[0]->layout->size != 0;
@@ -6515,11 +7901,14 @@ class Fusion {
     const bool is_map = type.op->fuses_as == Fusing::indexing;
     if ((places || is_map || above.has_map) && !beats_a_copy(type, region, operand, above)) return false;
     if (!above.has_product) return uses == 1 || above.cost <= recompute_cost;
+    // Apart, a product of weights alone is computed only once.
+    if (above.has_deep_product && !above.is_fed && region.is_fed) return false;
     // The product is summed in the output's memory, so the two have one dtype and one order.
     const bool is_reshape = is_map && type.op->map.is_identity(operand.layout->size);
     return uses == 1 && !region.has_product && (type.op->can_be_epilogue() || is_reshape) && type.layout->size != 0 &&
            type.layout->dtype == operand.layout->dtype &&
-           (operand.op->fuses_as != Fusing::product || is_shallow(operand));
+           (operand.op->fuses_as != Fusing::product || is_shallow(operand) ||
+            (operand.op->fuses_at_any_depth && !may_repeat_));
   }
 
   /// Whether to fuse where elements move: `type` or something in `above` is a slice, a reshape, a concat or the like.
@@ -6545,6 +7934,7 @@ class Fusion {
     return is_whole_axes(above.run, part) && is_long_enough(above.run, part, both.cost);
   }
 
+  bool may_repeat_;
   Region regions_[Capacity + 1]{};
   bool is_stored_[Capacity + 1]{};
 };
@@ -6788,7 +8178,6 @@ E handle_to(const NodePtr& node) {
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <utility>
 
 
@@ -6893,8 +8282,8 @@ class Demand {
     const FedNode* const feed = feeds_.find(key);
     if (feed == nullptr) return nullptr;
     if (second_feeds_.find(key) != nullptr) fail_at(node.origin, {"it is fed twice in one run"});
-    if (const std::string fed = describe(*feed->node->type->layout); fed != describe(*node.type->layout)) {
-      fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", fed});
+    if (const Layout& fed = *feed->node->type->layout; fed != *node.type->layout) {
+      fail_at(node.origin, {"it is ", describe(*node.type->layout), ", but the feed of that name is ", describe(fed)});
     }
     return feed;
   }
@@ -6999,7 +8388,7 @@ inline Task& entry_of(Draft& draft, const Scope& loop) { return *draft.task_of(*
 
 /// A scope does not own its loop's end. So a node that has an input inside a loop, and lies outside it, does.
 struct KeptLoops : Payload {
-  std::vector<NodePtr> ends;
+  Vector<NodePtr> ends;
 
   void keep(const Scope* inner, const Scope* outer) {
     for (; !encloses(inner, outer); inner = inner->parent.get()) {
@@ -7153,9 +8542,9 @@ class LoopBuilder {
   NodePtr entry_;
   ScopePtr head_;
   ScopePtr body_;
-  std::vector<NodePtr> variables_;
-  std::vector<NodePtr> initials_;
-  std::vector<NodePtr> nexts_;
+  Vector<NodePtr> variables_;
+  Vector<NodePtr> initials_;
+  Vector<NodePtr> nexts_;
 };
 
 }  // namespace typeflow::detail
@@ -7190,7 +8579,7 @@ struct WaitingTerm {
 
 /// The attributes of a node whose gradient does not reach all the nodes that its value was computed from.
 struct Captures : Payload {
-  std::vector<NodePtr> captured;
+  Vector<NodePtr> captured;
 };
 
 /// A node that lies above the target of a gradient.
@@ -7203,11 +8592,11 @@ struct Reached {
   /// The node at which each way that is not open stopped being so.
   const Node* barrier[way_count]{};
   /// The gradients of its uses so far, and then their sum.
-  std::vector<NodePtr> terms{};
+  Vector<NodePtr> terms{};
   NodePtr gradient{};
-  std::vector<WaitingTerm> waiting{};
+  Vector<WaitingTerm> waiting{};
   /// For a named node, those that were pulled back one by one instead.
-  std::vector<NodePtr> unsummed_terms{};
+  Vector<NodePtr> unsummed_terms{};
 };
 
 /// Finds, on the nodes themselves, where a gradient can flow. Types cannot tell: two variables of one shape share a
@@ -7232,10 +8621,10 @@ class Reach {
   }
 
   /// `source` itself or, for a placeholder, all that have its name, dtype and shape.
-  [[gnu::noinline]] std::vector<const Reached*> namesakes(Node& source) {
+  [[gnu::noinline]] Vector<const Reached*> namesakes(Node& source) {
     const Reached& own = (*this)[source];
     if (source.op->feed_name.empty()) return {&own};
-    std::vector<const Reached*> found;
+    Vector<const Reached*> found;
     for (const Reached* placeholder : placeholders_) {
       if (are_namesakes(*placeholder->node->type, *source.type)) found.push_back(placeholder);
     }
@@ -7358,7 +8747,7 @@ class Reach {
   const Scope* base_;
   Pool records_;
   Index<Reached> index_;
-  std::vector<const Reached*> placeholders_;
+  Vector<const Reached*> placeholders_;
   const Visit* pending_ = nullptr;
 };
 
@@ -7435,46 +8824,6 @@ inline constexpr std::size_t largest_inline_array_bytes = 512;
 template <class T, std::size_t Size>
 using ArrayStorage =
     std::conditional_t<Size * sizeof(T) <= largest_inline_array_bytes, InlineStorage<T, Size>, HeapStorage<T, Size>>;
-
-}  // namespace typeflow::detail
-// ---- typeflow/core/number.hpp
-
-#include <concepts>
-#include <cstdint>
-#include <limits>
-#include <type_traits>
-#include <utility>
-
-
-namespace typeflow::detail {
-
-/// A plain C++ number. It has no dtype of its own, and takes that of the tensor it meets.
-template <class N>
-concept number = std::is_arithmetic_v<N>;
-
-/// Whether a number of type `N` can stand for a `T`: no fraction becomes an integer, and bools keep to themselves.
-template <class N, class T>
-concept number_for = number<N> && dtype<T> && (std::same_as<N, bool> == std::same_as<T, bool>) &&
-                     (std::integral<N> || std::floating_point<T>);
-
-/// The dtype of a number that meets no tensor.
-template <number N>
-using NaturalDtype =
-    std::conditional_t<dtype<N>, N,
-                       std::conditional_t<std::floating_point<N>, double,
-                                          std::conditional_t<(sizeof(N) < 4), std::int32_t, std::int64_t>>>;
-
-/// Throws rather than wrap, since `bytes < 300` would otherwise mean `bytes < 44`.
-template <class T, number_for<T> N>
-constexpr T convert_number(N value) {
-  if constexpr (std::integral<T> && !std::same_as<T, N>) {
-    if (!std::in_range<T>(+value)) {
-      fail({"the number ", Decimal(value), " does not fit in ", name_of(dtype_code<T>),
-            "; tf::cast the tensor to a wider dtype"});
-    }
-  }
-  return static_cast<T>(value);
-}
 
 }  // namespace typeflow::detail
 
@@ -7683,7 +9032,9 @@ struct ConstantValue : Payload {
 
   /// Kernels read the numbers where the node keeps them.
   static void plan(Draft& draft, Task& task) {
-    task.value = draft.external(task.node->as<ConstantValue>().bytes.cell(), task.layout().bytes);
+    const AlignedBytes& numbers = task.node->as<ConstantValue>().bytes;
+    task.value = draft.external(numbers.cell(), task.layout().bytes);
+    task.value.buffer->is_steady = !numbers.is_view();
   }
 
   [[gnu::noinline]] static void copy_into(Node& node, const void* data) {
@@ -7799,7 +9150,6 @@ concept view = requires { Op::first_element; };
 #include <cstdint>
 #include <memory>
 #include <type_traits>
-#include <vector>
 
 // ---- typeflow/ops/effects/variable.hpp
 
@@ -7807,10 +9157,8 @@ concept view = requires { Op::first_element; };
 #include <cstdint>
 #include <cstring>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/building/tensor.hpp
 
@@ -7879,6 +9227,643 @@ template <class T, std::size_t... Extents>
 Tensor(const Array<T, Extents...>&) -> Tensor<T, Extents...>;
 
 }  // namespace typeflow
+// ---- typeflow/graph/paths.hpp
+
+#include <atomic>
+#include <cstddef>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+
+// C++ does not tell a member what it is called. So a variable learns its path, such as "blocks.3.up.kernel", whenever
+// the library walks a model that holds it, and a layer or a block works out its own path from those of its variables.
+namespace typeflow::detail {
+
+/// Where a path is known from, the least reliable first.
+enum class PathSource { sequential, model, user };
+
+/// What a variable is called. Any thread may walk a model while another words a message, so no path is ever changed.
+class VariablePlace : public Place {
+ public:
+  VariablePlace(const PlacePtr& around, std::string_view name) : Place(around), name_(name) {}
+  ~VariablePlace() override {
+    for (const Path* path = latest_; path != nullptr;) delete std::exchange(path, path->older);
+  }
+
+  static VariablePlace& of(const Node& memory) { return static_cast<VariablePlace&>(*memory.origin.named_in); }
+
+  /// Keeps `path` if it says more than what is known: "online.head.bias" after "head.bias", but not the other way
+  /// round.
+  [[gnu::cold, gnu::noinline]] void learn(std::string_view path, PathSource source) {
+    const Path* known = latest_;
+    if (path.empty() || (source != PathSource::user && extends(name_, path))) return;
+    if (known != nullptr && source == PathSource::sequential) return;
+    if (known != nullptr && source <= known->source &&
+        (source == PathSource::user ? known->text == path : !extends(path, known->text)))
+      return;
+    auto* const learnt = new Path{{}, path, source, known};
+    while (!latest_.compare_exchange_weak(learnt->older, learnt)) {
+    }
+  }
+
+  /// Empty until a model that holds the variable has been walked.
+  std::string_view path() const {
+    const Path* const known = latest_;
+    return known == nullptr ? std::string_view() : std::string_view(known->text);
+  }
+
+  std::string_view name() const { return name_; }
+
+  /// An optimizer's slot lies in the place of its variable, and adds the last part of its name to that one's path.
+  void add_to(Address& address) const override {
+    const std::string_view own = path();
+    if (own.empty() && !address.path.empty()) return append(address.path, {"/", name().substr(name().rfind('/') + 1)});
+    address.path.assign(own);
+  }
+
+  void note_variable(const PlacePtr&) override {}
+
+ private:
+  struct Path : Allocated {
+    String text;
+    PathSource source;
+    const Path* older;
+  };
+
+  static bool is_separator(char character) { return character == '.' || character == '/'; }
+
+  /// Whether `whole` is `end` with more parts before it. A name has slashes where a path has dots.
+  static bool extends(std::string_view whole, std::string_view end) {
+    if (whole.size() <= end.size()) return false;
+    const char* next = whole.data() + (whole.size() - end.size());
+    bool is_same = is_separator(next[-1]);
+    for (const char character : end) {
+      is_same = is_same && (*next == character || (is_separator(*next) && is_separator(character)));
+      ++next;
+    }
+    return is_same;
+  }
+
+  String name_;
+  std::atomic<const Path*> latest_{nullptr};
+};
+
+/// "blocks.3" for "blocks.3.up", and nothing for "up".
+constexpr std::string_view parent_path(std::string_view path, char separator = '.') {
+  const std::size_t end = path.rfind(separator);
+  return path.substr(0, end == std::string_view::npos ? 0 : end);
+}
+
+/// Adds a layer or a block to `address`, less the start of its path if the block around it has said that. The
+/// name scopes that its `variable` was made in come along, since they may be all that tells two models apart.
+[[gnu::cold, gnu::noinline]] inline void add_layer(Address& address, std::string_view path, const Place& variable) {
+  if (path.empty() || path == address.layer) return;
+  Address made_in;
+  add_place(made_in, variable.outer.get());
+  if (made_in.scope.starts_with(address.scope)) address.scope.clear();
+  if (address.scope.find(made_in.scope) == std::string_view::npos) append(address.scope, {made_in.scope});
+
+  const std::size_t said = address.layer.size();
+  const bool lies_inside = said != 0 && path.starts_with(address.layer) && (path[said] == '.' || path[said] == '/');
+  append(address.scope, {path.substr(lies_inside ? said + 1 : 0), "."});
+  address.layer.assign(path);
+}
+
+/// While it lives, new nodes belong to one call of a layer or a block.
+class Call : public Context {
+ public:
+  /// Hands `result` on. The debugger knows it, or the first tensor in it, by the layer's path.
+  template <class Result>
+  Result gives(Result result) const {
+    note_result(result);
+    return result;
+  }
+
+ private:
+  [[gnu::noinline]] void note_result(const Handle& result) const {
+    if (place) place->result = checked(result.node_)->identity;
+  }
+
+  template <class... Parts>
+  void note_result([[maybe_unused]] const std::tuple<Parts...>& results) const {
+    if constexpr (sizeof...(Parts) != 0) note_result(std::get<0>(results));
+  }
+};
+
+}  // namespace typeflow::detail
+// ---- typeflow/ops/random/initial_values.hpp
+
+#include <algorithm>
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+
+// ---- typeflow/ops/random/uniform.hpp
+
+#include <cmath>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <utility>
+
+// ---- typeflow/core/non_finite.hpp
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <limits>
+#include <type_traits>
+
+
+// These tests read memory as integers, since under -ffast-math a compiler may take every float for finite.
+namespace typeflow::detail {
+
+/// Which kinds of value that is not finite were found.
+struct NonFinite {
+  bool inf = false;
+  bool nan = false;
+
+  bool any() const { return inf || nan; }
+};
+
+template <std::floating_point T>
+NonFinite find_non_finite(const T* first, std::size_t count) {
+  using Bits = std::conditional_t<sizeof(T) == sizeof(std::int32_t), std::int32_t, std::int64_t>;
+  constexpr Bits magnitude = std::numeric_limits<Bits>::max();
+  constexpr Bits infinity = magnitude - ((Bits{1} << (std::numeric_limits<T>::digits - 1)) - 1);
+  Bits infs = 0;
+  Bits nans = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    Bits bits = 0;
+    std::memcpy(&bits, first + i, sizeof bits);
+    infs |= Bits{(bits & magnitude) == infinity};
+    nans |= Bits{(bits & magnitude) > infinity};
+  }
+  return {infs != 0, nans != 0};
+}
+
+/// `[1,0,2]`: the position of an element, from its place in memory.
+[[gnu::noinline]] inline Words index_text(const Layout& layout, std::size_t element) {
+  Words text = join({"["});
+  std::size_t stride = layout.size;
+  for (std::size_t axis = 0; axis < layout.rank; ++axis) {
+    stride /= layout.extents[axis];
+    append(text, {axis == 0 ? "" : ",", Decimal(element / stride % layout.extents[axis])});
+  }
+  append(text, {"]"});
+  return text;
+}
+
+}  // namespace typeflow::detail
+// ---- typeflow/ops/random/draw.hpp
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+
+// ---- typeflow/ops/random/seed.hpp
+
+#include <cstdint>
+#include <ctime>
+#include <optional>
+
+// ---- typeflow/system/clock.hpp
+
+#include <ctime>
+
+
+#if !TYPEFLOW_BARE_METAL && !defined(TIME_UTC)
+#include <sys/time.h>
+#endif
+
+// <chrono> would do for the first of these, but is slow to compile.
+namespace typeflow::detail {
+
+/// The time since 1970, or zero where there is no clock.
+inline timespec wall_time() {
+  timespec now{};
+#if TYPEFLOW_BARE_METAL
+#elif defined(TIME_UTC)
+  ::timespec_get(&now, TIME_UTC);
+#else
+  timeval coarse{};
+  ::gettimeofday(&coarse, nullptr);
+  now.tv_sec = coarse.tv_sec;
+  now.tv_nsec = coarse.tv_usec * 1000;
+#endif
+  return now;
+}
+
+#if !TYPEFLOW_BARE_METAL
+inline std::tm local_time(std::time_t time) {
+  std::tm local{};
+#if defined(_WIN32)
+  ::localtime_s(&local, &time);
+#else
+  ::localtime_r(&time, &local);
+#endif
+  return local;
+}
+#endif
+
+}  // namespace typeflow::detail
+
+namespace typeflow {
+namespace detail_global {
+
+using Seed = std::optional<std::int64_t>;
+
+/// Which sequence of numbers a random node draws.
+struct RandomKey {
+  detail::Digest digest;
+  /// If so, every Session starts at the start of the sequence. If not, each starts somewhere else.
+  bool is_seeded = false;
+
+  RandomKey then(std::uint64_t part) const { return {digest.then(part), is_seeded}; }
+};
+
+/// Where a node with no seed of its own gets a key.
+class [[gnu::visibility("default")]] KeySource {
+ public:
+  static KeySource& instance() {
+    static KeySource source;
+    return source;
+  }
+
+  void restart(std::uint64_t seed) {
+    next_key_ = detail::Digest{}.then(seed).high;
+    eager_draws_ = 0;
+    is_seeded_ = true;
+  }
+
+  RandomKey key_for(Seed seed) {
+    if (seed) return {detail::Digest{}.then(static_cast<std::uint64_t>(*seed)), true};
+    return {detail::Digest{1, 1}.then(next_key_++), is_seeded_};
+  }
+
+  /// Outside a Session nothing belongs to a node, so the process counts all such draws together.
+  std::uint64_t count_eager_draw() { return eager_draws_++; }
+
+  /// Another number at each call, and in each process, even in one that `fork` has made.
+  std::uint64_t unpredictable() {
+    const timespec now = detail::wall_time();
+    const detail::Digest time{static_cast<std::uint64_t>(now.tv_sec), static_cast<std::uint64_t>(now.tv_nsec)};
+    return time.then(reinterpret_cast<std::uintptr_t>(this)).then(calls_++).high;
+  }
+
+ private:
+  KeySource() = default;
+
+  Atomic<std::uint64_t> calls_{0};
+  Atomic<std::uint64_t> next_key_{unpredictable()};
+  Atomic<std::uint64_t> eager_draws_{0};
+  Atomic<bool> is_seeded_{false};
+};
+
+}  // namespace detail_global
+
+/// Random nodes that are built after this, with no seed of their own, draw the same numbers in every Session and in
+/// every run of the program.
+inline void set_random_seed(std::int64_t seed) {
+  detail::KeySource::instance().restart(static_cast<std::uint64_t>(seed));
+}
+
+}  // namespace typeflow
+
+// The one random primitive. Each number is a hash of the node's key, the run and the element's index, so a seed gives
+// the same numbers on every machine and instruction set. They are not TensorFlow's numbers.
+namespace typeflow::detail {
+
+/// The attributes of a random node.
+struct Distribution : Payload {
+  RandomKey key;
+
+  virtual void fill(void* output, std::size_t size, Digest draw) const = 0;
+};
+
+/// From 64 random bits to [0, 1).
+template <class T>
+T unit_from(std::uint64_t bits) {
+  constexpr int digits = std::numeric_limits<T>::digits;
+  constexpr T scale = 1 / static_cast<T>(std::uint64_t{1} << digits);
+  return static_cast<T>(static_cast<std::int64_t>(bits >> (64 - digits))) * scale;
+}
+
+template <class T>
+struct UnitInterval : Distribution {
+  void fill(void* output, std::size_t size, Digest draw) const override {
+    for (std::size_t i = 0; i != size; ++i) static_cast<T*>(output)[i] = unit_from<T>(draw.then(i).low);
+  }
+};
+
+/// What a restored checkpoint says of random nodes. A Session keeps it for the nodes that are built later.
+struct SavedDraws : Payload {
+  virtual std::uint64_t count_of(const Node& node) const = 0;
+};
+
+/// How far `node` has come in its sequence, in this Session.
+[[gnu::noinline]] inline std::uint64_t& draws_of(State& state, Node& node) {
+  NodeState& own = state.of(node);
+  if (own.initialized) return own.count;
+  if (!node.as<Distribution>().key.is_seeded) {
+    own.count = KeySource::instance().unpredictable();
+  } else if (state.saved_draws) {
+    own.count = static_cast<const SavedDraws&>(*state.saved_draws).count_of(node);
+  }
+  own.initialized = true;
+  return own.count;
+}
+
+/// A step that fills a tensor of any dtype and shape from a distribution.
+struct Generator {
+  const Distribution* distribution;
+  Digest key;
+  std::uint64_t* draws;
+
+  [[gnu::cold, gnu::noinline]] static void plan(Draft& draft, Task& task, Kernel kernel) {
+    task.value = draft.temporary(task);
+    const Distribution& distribution = task.node->as<Distribution>();
+    auto& generator = draft.plan.records.make<Generator>();
+    generator = {&distribution, distribution.key.digest, &draws_of(draft.state, *task.node)};
+    generator.key.high ^= draft.state.random_stream;
+    draft.emit(task, kernel, {task.value}).step.arguments.context = &generator;
+  }
+
+  static void draw(const Arguments& arguments, std::size_t size) {
+    const auto& generator = *static_cast<const Generator*>(arguments.context);
+    generator.distribution->fill(arguments.get<void>(0), size, generator.key.then((*generator.draws)++));
+  }
+};
+
+template <class S>
+struct Random : Operation {
+  static constexpr Traits traits{.name = "random", .is_effect = true};
+  static constexpr Derivative derivative = passes_no_gradient;
+  static constexpr S infer() { return {}; }
+
+  static void plan(Draft& draft, Task& task) { Generator::plan(draft, task, &draw); }
+  static void draw(const Arguments& arguments) { Generator::draw(arguments, live_size<typename S::shape>(arguments)); }
+};
+
+/// A node that draws from a distribution of the type `Kind`. The caller may still set its parameters.
+template <class Kind, class S>
+auto random_node(RandomKey key) {
+  auto drawn = build<Random<S>>(Site{});
+  attach<Kind>(*drawn.node_).key = key;
+  if (key.is_seeded) random_nodes().add(drawn.node_);
+  return drawn;
+}
+
+template <class T, class S>
+auto random_unit(RandomKey key) {
+  return random_node<UnitInterval<T>, Spec<T, S>>(key);
+}
+
+}  // namespace typeflow::detail
+
+namespace typeflow {
+namespace detail_global {
+
+/// Any number, kept exactly: a double would round a large integer.
+struct Bound {
+  constexpr Bound(std::floating_point auto number) : real(static_cast<double>(number)) {}
+  constexpr Bound(std::integral auto number) : real(static_cast<double>(number)) {
+    if (std::in_range<std::int64_t>(+number)) whole = static_cast<std::int64_t>(number);
+  }
+  template <class Scalar>
+    requires(Scalar::shape::rank == 0)
+  constexpr Bound(const Scalar& scalar) : Bound(scalar[0]) {}
+  constexpr Bound(double number, bool is_its_default) : real(number), is_default(is_its_default) {}
+
+  constexpr operator double() const { return real; }
+
+  double real;
+  std::optional<std::int64_t> whole{};
+  bool is_default = false;
+};
+
+}  // namespace detail_global
+
+struct UniformOptions {
+  detail::Bound minval = 0;
+  /// Never drawn. It is 1 for floats, and integers need it to be given.
+  detail::Bound maxval{1, true};
+  detail::Seed seed{};
+};
+
+namespace detail {
+
+template <std::floating_point T>
+struct UniformFloats : Distribution {
+  T first = 0;
+  T last = 0;
+  /// Half, since the whole width of a range may be too large for a `T`.
+  T half_width = 0;
+
+  void set(const UniformOptions& options, Site site) {
+    const double bounds[] = {options.minval, options.maxval};
+    constexpr auto largest = static_cast<double>(std::numeric_limits<T>::max());
+    if (find_non_finite(bounds, 2).any() || std::fabs(bounds[0]) > largest || std::fabs(bounds[1]) > largest)
+      fail_at({"random_uniform", {}, site}, {"minval and maxval must be finite numbers of ", name_of(dtype_code<T>)});
+    first = static_cast<T>(bounds[0]);
+    last = std::nextafter(static_cast<T>(bounds[1]), first);
+    half_width = static_cast<T>(bounds[1] / 2 - bounds[0] / 2);
+  }
+
+  void fill(void* output, std::size_t size, Digest draw) const override {
+    const T half_first = first / 2;
+    const T least = first < last ? first : last;
+    const T most = first < last ? last : first;
+    for (std::size_t i = 0; i != size; ++i) {
+      const T drawn = 2 * (half_first + unit_from<T>(draw.then(i).low) * half_width);
+      // Rounding could otherwise reach the bound, or pass it.
+      static_cast<T*>(output)[i] = drawn < least ? least : drawn > most ? most : drawn;
+    }
+  }
+};
+
+/// `bound - less`, if it is a whole number that 64 bits hold.
+inline std::optional<std::int64_t> whole_number(const Bound& bound, int less) {
+  constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
+  if (bound.whole) return *bound.whole >= lowest + less ? std::optional(*bound.whole - less) : std::nullopt;
+  if (find_non_finite(&bound.real, 1).any() || bound.real != std::floor(bound.real)) return std::nullopt;
+  if (bound.real == 0x1p63 && less == 1) return std::numeric_limits<std::int64_t>::max();
+  if (bound.real >= 0x1p63 || bound.real < -0x1p63) return std::nullopt;
+  return whole_number(static_cast<std::int64_t>(bound.real), less);
+}
+
+/// From 0 to `most`, each as likely as any other.
+inline std::uint64_t up_to(std::uint64_t most, Digest bits) {
+  // A double has 21 bits to spare here, so no number is favoured by more than one part in two million.
+  if (most >> 32U == 0) return static_cast<std::uint64_t>(unit_from<double>(bits.low) * static_cast<double>(most + 1));
+  const int spare = __builtin_clzll(most);
+  while (bits.low >> spare > most) bits = bits.then(0);
+  return bits.low >> spare;
+}
+
+template <std::integral T>
+struct UniformIntegers : Distribution {
+  // Unsigned, so that the difference of any two fits.
+  std::uint64_t first = 0;
+  std::uint64_t last = 0;
+
+  void set(const UniformOptions& options, Site site) {
+    const Origin origin{"random_uniform", {}, site};
+    if (options.maxval.is_default) fail_at(origin, {"on integers, maxval must be given"});
+    const std::optional<std::int64_t> least = whole_number(options.minval, 0);
+    const std::optional<std::int64_t> most = whole_number(options.maxval, 1);
+    if (least && most && *least > *most) fail_at(origin, {"on integers, minval must be less than maxval"});
+    if (!least || !most || !std::in_range<T>(*least) || !std::in_range<T>(*most))
+      fail_at(origin, {"minval and maxval - 1 must be whole numbers that ", name_of(dtype_code<T>), " can hold"});
+    first = static_cast<std::uint64_t>(*least);
+    last = static_cast<std::uint64_t>(*most);
+  }
+
+  void fill(void* output, std::size_t size, Digest draw) const override {
+    for (std::size_t i = 0; i != size; ++i)
+      static_cast<T*>(output)[i] = static_cast<T>(first + up_to(last - first, draw.then(i)));
+  }
+};
+
+template <class Uniform, class S>
+auto uniform_node(const UniformOptions& options, Site site) {
+  const OnBehalfOf caller(site);
+  auto drawn = random_node<Uniform, S>(KeySource::instance().key_for(options.seed));
+  drawn.node_->template as<Uniform>().set(options, site);
+  return drawn;
+}
+
+template <class T>
+concept random_integer = std::integral<T> && dtype<T> && !std::same_as<T, bool>;
+
+}  // namespace detail
+
+/// A node with one value a run, so `r - r` is zero.
+template <std::floating_point T = float, std::size_t... Extents>
+auto random_uniform(UniformOptions options = {}, detail::Site site = detail::Site::current()) {
+  return detail::uniform_node<detail::UniformFloats<T>, detail::Spec<T, Shape<Extents...>>>(options, site);
+}
+
+template <detail::random_integer T, std::size_t... Extents>
+auto random_uniform(UniformOptions options, detail::Site site = detail::Site::current()) {
+  return detail::uniform_node<detail::UniformIntegers<T>, detail::Spec<T, Shape<Extents...>>>(options, site);
+}
+
+}  // namespace typeflow
+
+// What variables start from. A model has dozens of shapes of them, and fills each once, if at all. So these
+// go by sizes that they learn at run time, and compile no kernel for a shape.
+namespace typeflow::detail {
+
+template <class T>
+struct RepeatedElement : Payload {
+  T element{};
+
+  [[gnu::cold]] static void plan(Draft& draft, Task& task) {
+    task.value = draft.temporary(task);
+    Arguments& arguments = draft.emit(task, &fill, {task.value}).step.arguments;
+    arguments.context = &task.node->as<RepeatedElement>().element;
+    arguments.bytes = task.value.bytes;
+  }
+
+  static void fill(const Arguments& arguments) {
+    T* const output = arguments.get<T>(0);
+    for (std::size_t i = 0; i != arguments.bytes / sizeof(T); ++i) output[i] = *static_cast<T*>(arguments.context);
+  }
+
+  [[gnu::cold, gnu::noinline]] static void attach_to(Node& node, T value) {
+    attach<RepeatedElement>(node).element = value;
+  }
+};
+
+template <class S>
+struct Repeated : Operation {
+  static constexpr Traits traits{.name = "fill"};
+  static constexpr Derivative derivative = passes_no_gradient;
+  static constexpr S infer() { return {}; }
+  static constexpr auto plan = &RepeatedElement<typename S::dtype>::plan;
+};
+
+template <class T, std::size_t... Extents>
+[[gnu::cold]] auto all_equal_to(T element) {
+  auto values = build<Repeated<Spec<T, Shape<Extents...>>>>(Site{});
+  RepeatedElement<T>::attach_to(*values.node_, element);
+  return values;
+}
+
+/// Uniform between the negative and the positive of `sqrt(6 / fans)`, as the distribution `Kind` draws that.
+template <class Kind>
+[[gnu::cold, gnu::noinline]] Kind& attach_glorot(const NodePtr& node, std::size_t fans) {
+  auto& distribution = attach<Kind>(*node);
+  const double limit = std::sqrt(6.0 / static_cast<double>(fans));
+  distribution.set({.minval = -limit, .maxval = limit}, Site{});
+  distribution.key = KeySource::instance().key_for({});
+  if (distribution.key.is_seeded) random_nodes().add(node);
+  return distribution;
+}
+
+/// The last two axes are a kernel's inputs and outputs, and any others its receptive field. A lone axis is both.
+constexpr std::size_t fans_of(const Dims& dims) {
+  if (dims.rank < 2) return 2 * dims.size(0, dims.rank);
+  return dims.size(0, dims.rank - 2) * (dims[dims.rank - 2] + dims[dims.rank - 1]);
+}
+
+template <class T, std::size_t... Extents>
+[[gnu::cold]] auto glorot_uniform() {
+  constexpr std::size_t fans = std::max(fans_of(dims_of<Shape<Extents...>>), std::size_t{2});
+  auto values = build<Random<Spec<T, Shape<Extents...>>>>(Site{});
+  attach_glorot<UniformFloats<T>>(values.node_, fans);
+  return values;
+}
+
+template <class T, std::size_t... Extents>
+auto default_initial_value() {
+  if constexpr (std::floating_point<T>) {
+    return glorot_uniform<T, Extents...>();
+  } else {
+    return all_equal_to<T, Extents...>(T{});
+  }
+}
+
+/// Random rows, each made orthogonal to those before it and then normalized, by Gram and Schmidt's method.
+template <class T>
+struct OrthonormalRows : UniformFloats<T> {
+  std::size_t columns = 0;
+
+  void fill(void* output, std::size_t size, Digest draw) const override {
+    UniformFloats<T>::fill(output, size, draw);
+    T* const first_row = static_cast<T*>(output);
+    for (T* row = first_row; row != first_row + size; row += columns) {
+      for (const T* earlier = first_row; earlier != row; earlier += columns) {
+        const T overlap = dot(row, earlier);
+        for (std::size_t i = 0; i != columns; ++i) row[i] -= overlap * earlier[i];
+      }
+      const T length = std::sqrt(dot(row, row));
+      for (std::size_t i = 0; i != columns; ++i) row[i] /= length;
+    }
+  }
+
+ private:
+  T dot(const T* a, const T* b) const {
+    double sum = 0;
+    for (std::size_t i = 0; i != columns; ++i) sum += static_cast<double>(a[i] * b[i]);
+    return static_cast<T>(sum);
+  }
+};
+
+/// There must be no more rows than columns.
+template <class T, std::size_t Rows, std::size_t Columns>
+[[gnu::cold]] auto orthogonal() {
+  auto values = build<Random<Spec<T, Shape<Rows, Columns>>>>(Site{});
+  attach_glorot<OrthonormalRows<T>>(values.node_, Rows + Columns).columns = Columns;
+  return values;
+}
+
+}  // namespace typeflow::detail
 // ---- typeflow/plan/borrowing.hpp
 
 #include <utility>
@@ -8059,7 +10044,7 @@ class InitializationChecks : public Prologue {
     // The global initializer would start a stream too, but would also overwrite weights that were restored.
     const char* const remedy =
         variable.belongs_to_stream ? "the stream's reset()" : "tf::global_variables_initializer()";
-    fail_at(*variable.origin, {"Attempting to use uninitialized value ", variable.origin->name, "; run ", remedy,
+    fail_at(*variable.origin, {"Attempting to use uninitialized value ", full_name(*variable.origin), "; run ", remedy,
                                " in this Session first"});
   }
 
@@ -8116,6 +10101,7 @@ class InitializationChecks : public Prologue {
 // A value is *steady* if it is a constant, a variable that the plan does not assign, or the result of a pure kernel on
 // steady values, such as `w * scale`. Those kernels leave the plan's steps, and run before them only when one of their
 // variables has a new version. What the other steps read of their results is kept; the rest passes through the arena.
+// Weights that are read where they lie do not count as steady, since their owner has no room for a copy.
 namespace typeflow::detail {
 
 class Precomputation : public Prologue {
@@ -8179,12 +10165,8 @@ class Precomputation : public Prologue {
 
   class Hoisting {
    public:
-    explicit Hoisting(Draft& draft) : draft_(draft), sources_(draft.records.zeroed<Source>(draft.buffer_count).data()) {
-      draft.tasks.for_each([](const Task& task) {
-        if (task.runs && task.feed == nullptr && task.node->op->role == Role::constant)
-          task.value.buffer->is_steady = true;
-      });
-    }
+    explicit Hoisting(Draft& draft)
+        : draft_(draft), sources_(draft.records.zeroed<Source>(draft.buffer_count).data()) {}
 
     bool is_steady(const DraftStep& step) const {
       const Task* const task = step.kernel_of;
@@ -8279,6 +10261,9 @@ class Precomputation : public Prologue {
       take(draft_.make_step(packing.run, {weights, packed, draft_.temporary(0, nullptr)}));
       weights = packed;
       product.step.arguments.is_packed = true;
+      // A team's scratch memory is already cut into equal parts.
+      if (Value& scratch = product.operands.back(); scratch.bytes == task->recipe->scratch_bytes)
+        scratch = draft_.temporary(scratch.bytes - packing.spared_bytes, product.scope);
     }
 
     Draft& draft_;
@@ -8299,14 +10284,19 @@ class Precomputation : public Prologue {
 
 namespace typeflow {
 
+template <class...>
+struct this_would_be_w_itself_so_add_options_for_a_new_Variable;  // Write tf::Variable(w, {}).
+template <class...>
+struct a_Variable_changes_only_by_running_tf_assign;
+
 struct VariableOptions {
   bool trainable = true;
-  std::string name = "Variable";
+  detail::String name = "Variable";
 };
 
 namespace detail_global {
 
-[[gnu::visibility("default")]] inline thread_local std::vector<detail::NodePtr>* copied_variables = nullptr;
+[[gnu::visibility("default")]] inline TYPEFLOW_THREAD_LOCAL detail::Vector<detail::NodePtr>* copied_variables = nullptr;
 
 }  // namespace detail_global
 
@@ -8324,8 +10314,8 @@ struct CopiedVariables {
     if (copied_variables != nullptr && memory) copied_variables->push_back(memory);
   }
 
-  std::vector<NodePtr> memories;
-  std::vector<NodePtr>* outer = copied_variables;
+  Vector<NodePtr> memories;
+  Vector<NodePtr>* outer = copied_variables;
 };
 
 [[noreturn]] inline void refuse_in_function(const Origin& variable) {
@@ -8345,6 +10335,10 @@ struct VariableRecord : Payload {
     if (!draft.state.holds_variables) {
       refuse_in_function(task.node->origin);
     }
+    if (draft.state.is_bound(*task.node)) {
+      task.value = draft.external(draft.state.of(*task.node).value.cell(), task.layout().bytes);
+      return;
+    }
     task.value = InitializationChecks::of(draft).add(draft, *task.node);
     task.value.buffer->variable->belongs_to_stream = !task.node->as<VariableRecord>().is_parameter;
     draft.precompute = &Precomputation::hoist;
@@ -8354,9 +10348,12 @@ struct VariableRecord : Payload {
     };
   }
 
+  /// False if it is fed, or bound to weights. It then has a value, which no step changes.
+  static bool is_in_session(const Task& variable) { return variable.value.buffer->variable != nullptr; }
+
   /// Has `task` fail here unless `variable` is initialized.
   [[gnu::cold]] static void emit_check(Draft& draft, Task& task, const Task& variable) {
-    if (variable.feed == nullptr) InitializationChecks::emit_check(draft, task, *variable.value.buffer->variable);
+    if (is_in_session(variable)) InitializationChecks::emit_check(draft, task, *variable.value.buffer->variable);
   }
 
   /// Records that `write`, the last step of `task`, gives `variable` a whole new value.
@@ -8394,7 +10391,7 @@ struct Read : Operation {
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
     const Task& variable = *task.operands[0];
-    if (variable.feed != nullptr) return plan_alias(draft, task);
+    if (!VariableRecord::is_in_session(variable)) return plan_alias(draft, task);
     if (!task.initializes) {
       VariableRecord::emit_check(draft, task, variable);
       task.value = borrow(draft, task, variable.value);
@@ -8421,14 +10418,26 @@ struct Read : Operation {
 /// Added to a serial number, puts a node after all others.
 inline constexpr std::uint64_t after_the_run = std::uint64_t{1} << 63U;
 
+/// The leaf that `tensor` holds, if it is one, with the Tensor's recipes. That saves a fifth of a variable's nodes. It
+/// changes a node that was already built, which only a program with one thread may do.
+inline const NodePtr& without_tensor(const NodePtr& tensor) {
+  const NodePtr& held = checked(tensor)->inputs[0];
+  if (!held->inputs.empty() || held->recipes != nullptr) return tensor;
+  held->recipes = tensor->recipes;
+  return held;
+}
+
 [[gnu::noinline]] inline void define_variable(const NodePtr& node, const NodePtr& final_read,
                                               const NodePtr& initial_value, const VariableOptions& options) {
   node->origin.name = options.name;
+  Context context;
+  context.enter<VariablePlace>(context.place, options.name);
+  node->origin.built_in = node->origin.named_in = context.place;
   if (is_tracing()) refuse_in_function(node->origin);
   if (node->scope)
     fail_at(node->origin, {"a variable cannot be made inside a branch or a loop; make it before, and use it there"});
   auto& record = attach<VariableRecord>(*node);
-  record.initial_value = initial_value;
+  record.initial_value = is_bare_metal ? without_tensor(initial_value) : initial_value;
   record.final_read = final_read;
   record.trainable = options.trainable;
   all_variables().add(node);
@@ -8457,6 +10466,10 @@ class Variable : detail::VariableBase {
   using dtype = T;
   using shape = Shape<Extents...>;
 
+  /// Starts as `tf.get_variable` does: Glorot-uniform if it holds floats, and otherwise zero.
+  [[gnu::cold]] Variable(detail::Site site = detail::Site::current())
+      : Variable(detail::default_initial_value<T, Extents...>(), {}, site) {}
+
   /// `initial_value` is computed each time the variable's initializer runs, and only then.
   template <detail::operand_of<Spec> X>
   [[gnu::cold]] explicit Variable(const X& initial_value, const VariableOptions& options = {},
@@ -8469,12 +10482,19 @@ class Variable : detail::VariableBase {
   Variable(Variable&&) noexcept = default;
   Variable& operator=(const Variable&) = default;
   Variable& operator=(Variable&&) noexcept = default;
+  // NOLINTNEXTLINE(misc-unconventional-assign-operator): it only refuses.
+  a_Variable_changes_only_by_running_tf_assign<> operator=(const detail::Handle&);
 
   auto read_value(detail::Site site = detail::Site::current()) const {
     return detail::build<detail::Read>(site, memory_);
   }
 
-  const std::string& name() const { return detail::checked(memory_.node_)->origin.name; }
+  auto operator[](detail::RowIndex<shape> row) const { return subscript(*this, row); }
+  auto operator[](const detail::row_indices<shape> auto& rows) const { return subscript(*this, rows); }
+  template <detail::no_row_index<shape> Index>
+  brackets_need_a_first_axis_and_an_integer_index<shape, Index> operator[](const Index&) const;
+
+  const detail::String& name() const { return detail::checked(memory_.node_)->origin.name; }
   bool trainable() const { return detail::checked(memory_.node_)->template as<detail::VariableRecord>().trainable; }
 
   /// For the library: the node that assignments and feeds name, and the read that a fetch stands for.
@@ -8511,9 +10531,13 @@ explicit Variable(const Variable<T, Extents...>&) -> Variable<T, SIZE_MAX, Exten
 template <dtype T, std::size_t... Extents>
 class Variable<T, SIZE_MAX, Extents...> : public Variable<T, Extents...> {
  public:
-  __attribute__((
-      unavailable("tf::Variable(w) would be w itself; for a new variable that starts as w, write tf::Variable(w, "
-                  "{})"))) explicit Variable(const Variable<T, Extents...>&);
+  // g++ would print the template's arguments ahead of the text, and clang would report the argument in this file.
+#ifdef __clang__
+  __attribute__((unavailable("this would be w itself; write tf::Variable(w, {}) for a new one"))) explicit Variable(
+      const Variable<T, Extents...>&);
+#else
+  explicit Variable(const Variable<T, Extents...>&, this_would_be_w_itself_so_add_options_for_a_new_Variable<> = {});
+#endif
 };
 
 }  // namespace typeflow
@@ -8524,7 +10548,12 @@ class Variable<T, SIZE_MAX, Extents...> : public Variable<T, Extents...> {
 // second argument first. Such a compiler evaluates a last, defaulted argument before all others. So `ArgumentOrder` is
 // one: it sets some numbers aside, and the function later hands them to the nodes that were built since, argument by
 // argument. A compiler that goes from left to right makes it last, and then there is nothing to renumber.
-namespace typeflow::detail {
+namespace typeflow {
+
+template <class...>
+struct over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
+
+namespace detail {
 
 class ArgumentOrder {
  public:
@@ -8548,7 +10577,7 @@ class ArgumentOrder {
   template <class X>
   void append(const X& argument) {
     if constexpr (operands<X>) {
-      std::vector<NodePtr> roots;
+      Vector<NodePtr> roots;
       for_each_leaf(argument, [&]<class Leaf>(const Leaf& leaf) {
         if constexpr (node_like<Leaf>) roots.push_back(own_node(leaf).node_);
       });
@@ -8557,7 +10586,7 @@ class ArgumentOrder {
   }
 
   /// Takes along all that they need, so that every node still comes after its inputs, and a loop stays in one piece.
-  [[gnu::cold, gnu::noinline]] void renumber(std::vector<NodePtr>& pending) {
+  [[gnu::cold, gnu::noinline]] void renumber(Vector<NodePtr>& pending) {
     Index<Node> found;
     Index<const Scope> loops;
     while (!pending.empty()) {
@@ -8596,12 +10625,11 @@ inline constexpr std::size_t temporaries_among =
 /// No parameter can follow a pack, so a function that takes an `ArgumentOrder` spells out this many before it.
 inline constexpr std::size_t most_ordered_arguments = 16;
 
-struct over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
-
 template <class... Xs>
 concept too_many_to_order = sizeof...(Xs) > most_ordered_arguments&& temporaries_among<Xs...> > 1;
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 
 // The types and the parameters of such a function, of which `Absent` fills those that are not given. typeflow.hpp
 // undefines these macros.
@@ -8679,7 +10707,7 @@ auto group(TYPEFLOW_ORDERED_PARAMETERS) {
 }
 template <class... Inputs>
   requires detail::too_many_to_order<Inputs...>
-auto group(Inputs&&...) -> detail::over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
+auto group(Inputs&&...) -> over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces<>;
 
 inline auto no_op(detail::Site site = detail::Site::current()) { return detail::build<detail::Group>(site); }
 
@@ -8825,12 +10853,12 @@ CustomGradient<S, HasTiedEffects, decltype(gradient_node(std::declval<const Xs&>
 
 /// The nodes that `result` was computed from, other than by way of `arguments`: those older than the call, and
 /// placeholders. A trainable variable among them could never be meant to lose its gradient.
-inline std::vector<NodePtr> find_captured(const NodePtr& result, std::initializer_list<const Node*> arguments,
-                                          std::uint64_t last_before) {
-  std::vector<NodePtr> captured;
+inline Vector<NodePtr> find_captured(const NodePtr& result, std::initializer_list<const Node*> arguments,
+                                     std::uint64_t last_before) {
+  Vector<NodePtr> captured;
   Index<const Node> seen;
   for (const Node* argument : arguments) seen.set({0, argument->serial}, argument);
-  std::vector<NodePtr> pending{result};
+  Vector<NodePtr> pending{result};
   while (!pending.empty()) {
     const NodePtr node = std::move(pending.back());
     pending.pop_back();
@@ -8905,18 +10933,16 @@ auto custom_gradient(Function function, detail::Site site = detail::Site::curren
 
 #include <cstddef>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/autodiff/gradient_names.hpp
 
-#include <string>
+#include <cstdint>
 #include <string_view>
 
 // ---- typeflow/graph/labels.hpp
 
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -8926,8 +10952,9 @@ namespace typeflow::detail {
 
 /// Something that a node is known as, beside the name in its Origin.
 struct Label : Payload {
-  /// A further name, with its scopes.
-  std::string name;
+  /// A further name, and where it was given.
+  String name;
+  PlacePtr named_in;
   /// Or else a sum that the node is a term of, and that only a debugger computes. Its attributes are a `TermCount`.
   NodePtr term_of;
   std::unique_ptr<Payload> next;
@@ -8948,30 +10975,41 @@ struct TermCount : Payload {
 };
 
 /// The first name of a node is the one that messages use. A later one does not replace it.
-[[gnu::noinline]] inline void add_name(Node& node, std::string_view name_scope, std::string_view name) {
+[[gnu::noinline]] inline void add_name(Node& node, const PlacePtr& place, std::string_view name) {
   Origin& origin = node.origin;
   if (origin.name.empty()) {
-    origin.name_scope.assign(name_scope);
-    origin.name.assign(name);
+    origin.named_in = place;
+    origin.name = name;
     return;
   }
-  const std::string whole = join({name_scope, name});
-  bool is_known = whole == join({origin.name_scope, origin.name});
+  bool is_known = origin.named_in == place && origin.name == name;
   for (const Label* label = Label::first_of(node); label != nullptr; label = label->following())
-    is_known = is_known || label->name == whole;
-  if (!is_known) Label::add_to(node).name.assign(whole);
+    is_known = is_known || (label->named_in == place && label->name == name);
+  if (is_known) return;
+  Label& label = Label::add_to(node);
+  label.named_in = place;
+  label.name = name;
 }
 
 /// While it lives, new nodes are in the name scope `name`, inside the current one.
 class NameScope : Context {
  public:
-  [[gnu::noinline]] explicit NameScope(std::string_view name)
-      : path_(join({name_scope, name, name.empty() || name.ends_with('/') ? "" : "/"})) {
-    name_scope = path_;
+  [[gnu::noinline]] explicit NameScope(std::string_view name) {
+    if (!name.empty()) enter<Named>(place, name);
   }
 
  private:
-  std::string path_;
+  struct Named : Place {
+    Named(const PlacePtr& around, std::string_view name)
+        : Place(around), prefix({name, name.ends_with('/') ? "" : "/"}) {}
+
+    void add_to(Address& address) const override {
+      append(address.scope, {prefix});
+      append(address.name_scope, {prefix});
+    }
+
+    String prefix;
+  };
 };
 
 }  // namespace typeflow::detail
@@ -8981,33 +11019,48 @@ namespace typeflow::detail {
 
 inline constexpr std::string_view gradients_scope = "gradients/";
 
-/// While it lives, new nodes belong to the derivative of `forward`, and take its line.
-class InGradientOf : public Context {
- public:
-  [[gnu::noinline]] explicit InGradientOf(const Node& forward)
-      : path_(join({gradients_scope, forward.origin.name_scope})),
-        purpose_(join({"in the gradient of ", title_of(forward.origin)})) {
-    site = forward.origin.site;
-    name_scope = path_;
-    purpose = purpose_;
+/// The derivative of what lies in `outer`.
+struct GradientPlace : Place {
+  GradientPlace(const PlacePtr& around, const char* words, const Node& of)
+      : Place(around), relation(words), forward(of.origin), identity(of.identity) {}
+
+  void add_to(Address& address) const override {
+    address.scope.insert(0, gradients_scope);
+    address.name_scope.insert(0, gradients_scope);
+    address.purpose = join({relation, title_of(forward)});
+    address.derived_from = identity;
   }
 
- private:
-  std::string path_;
-  std::string purpose_;
+  void note_variable(const PlacePtr&) override {}
+
+  const char* relation;
+  Origin forward;
+  std::uint64_t identity;
+};
+
+/// While it lives, new nodes belong to the derivative of `forward`, and take its line.
+struct InGradientOf : Context {
+  [[gnu::noinline]] explicit InGradientOf(const Node& forward, const char* relation = "in the gradient of ") {
+    const Origin& origin = forward.origin;
+    site = origin.site;
+    enter<GradientPlace>(origin.built_in ? origin.built_in : origin.named_in, relation, forward);
+  }
 };
 
 /// A node of type `type`, with no inputs yet, that stands for the whole gradient with respect to `forward`.
 [[gnu::noinline]] inline NodePtr make_gradient_node(const Node& forward, const NodeType& type, const ScopePtr& scope) {
-  InGradientOf context(forward);
+  InGradientOf context(forward, "of ");
   context.scope = scope;
   NodePtr gradient = make_node(type, Site{}, {});
   gradient->origin.op = "gradient";
-  gradient->origin.purpose = join({"of ", title_of(forward.origin)});
-  gradient->origin.name.assign(forward.origin.name);
-  for (const Label* label = Label::first_of(forward); label != nullptr; label = label->following()) {
-    if (!label->name.empty()) add_name(*gradient, gradients_scope, label->name);
-  }
+  const auto name_after = [&](const PlacePtr& named_in, std::string_view name) {
+    if (name.empty()) return;
+    if (context.place && named_in != context.place->outer) context.enter<GradientPlace>(named_in, "of ", forward);
+    add_name(*gradient, context.place, name);
+  };
+  name_after(forward.origin.named_in, forward.origin.name);
+  for (const Label* label = Label::first_of(forward); label != nullptr; label = label->following())
+    name_after(label->named_in, label->name);
   return gradient;
 }
 
@@ -9023,7 +11076,6 @@ class InGradientOf : public Context {
 
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/autodiff/saved.hpp
 
@@ -9266,7 +11318,7 @@ class Mirror final : public Importer {
     const Digest key{1, node->serial};
     const NodePtr* const known = saved_.find(key);
     if (known != nullptr && encloses((*known)->scope.get(), Context::current()->scope.get())) return *known;
-    std::vector<NodePtr> inputs;
+    Vector<NodePtr> inputs;
     for (const NodePtr& input : node->inputs) inputs.push_back(bring_in(input));
     auto& copy = records_.make<NodePtr>(make_node(*node->type, node->origin.site, {}));
     copy->inputs = std::move(inputs);
@@ -9363,9 +11415,17 @@ struct Rule {
 //
 // An operation's `infer` returns the Spec of its result, or a `Refusal` that holds a struct which is never defined and
 // whose name is the message. Each public function has two overloads: the real one, constrained by `accepts`, and a bare
-// declaration that returns `Mistake`. Calling the second fails at the call, since its return type is incomplete, and
-// nothing in the library is instantiated.
-namespace typeflow::detail {
+// declaration that returns the `mistake`. Calling the second fails at the call, since its return type is incomplete,
+// and nothing in the library is instantiated.
+//
+// So that the message opens the error, it is declared in `typeflow` itself and has at most 63 letters. It is a
+// template, because clang otherwise names the function and its operands' types first.
+namespace typeflow {
+
+template <class Number, class Dtype>
+struct plain_number_cannot_take_the_tensors_dtype;
+
+namespace detail {
 
 /// The first of the verdicts that is a refusal, or else the last.
 template <class First, class... Rest>
@@ -9381,9 +11441,6 @@ struct Accepted {};
 
 template <bool Holds, class Message>
 using Require = std::conditional_t<Holds, Accepted, Refusal<Message>>;
-
-template <class Number, class Dtype>
-struct plain_number_cannot_take_the_tensors_dtype;
 
 template <class Op, class Indices, class... Kinds>
 struct Inference;
@@ -9427,9 +11484,10 @@ template <class Op, class... Xs>
 concept accepts = requires { typename Verdict<Op, Xs...>::shape; };
 
 template <class Op, class... Xs>
-using Mistake = typename Verdict<Op, Xs...>::message;
+auto mistake() -> decltype(message_of(Verdict<Op, Xs...>{}));
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 // ---- typeflow/building/make.hpp
 
 #include <tuple>
@@ -9592,7 +11650,7 @@ auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
     return detail::make<Op>(site, x);                                  \
   }                                                                    \
   template <class X>                                                   \
-  auto name(const X&) -> detail::Mistake<Op, X>
+  auto name(const X&) -> decltype(detail::mistake<Op, X>())
 
 #define TYPEFLOW_BINARY_FUNCTION(name, Op)                                         \
   template <class X, class Y>                                                      \
@@ -9601,7 +11659,7 @@ auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
     return detail::make<Op>(site, x, y);                                           \
   }                                                                                \
   template <class X, class Y>                                                      \
-  auto name(const X&, const Y&) -> detail::Mistake<Op, X, Y>
+  auto name(const X&, const Y&) -> decltype(detail::mistake<Op, X, Y>())
 
 #define TYPEFLOW_TERNARY_FUNCTION(name, Op)                                                    \
   template <class X, class Y, class Z>                                                         \
@@ -9610,7 +11668,7 @@ auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
     return detail::make<Op>(site, x, y, z);                                                    \
   }                                                                                            \
   template <class X, class Y, class Z>                                                         \
-  auto name(const X&, const Y&, const Z&) -> detail::Mistake<Op, X, Y, Z>
+  auto name(const X&, const Y&, const Z&) -> decltype(detail::mistake<Op, X, Y, Z>())
 
 #define TYPEFLOW_UNARY_OPERATOR(symbol, Op)              \
   template <detail::tensor_like X>                       \
@@ -9619,7 +11677,7 @@ auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
     return detail::make<Op>(detail::Site{}, x);          \
   }                                                      \
   template <detail::tensor_like X>                       \
-  auto operator symbol(const X&)->detail::Mistake<Op, X>
+  auto operator symbol(const X&)->decltype(detail::mistake<Op, X>())
 
 #define TYPEFLOW_BINARY_OPERATOR(symbol, Op)                         \
   template <class X, class Y>                                        \
@@ -9628,14 +11686,14 @@ auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
     return detail::make<Op>(detail::Site{}, x, y);                   \
   }                                                                  \
   template <class X, class Y>                                        \
-  auto operator symbol(const X&, const Y&)->detail::Mistake<Op, X, Y>
+  auto operator symbol(const X&, const Y&)->decltype(detail::mistake<Op, X, Y>())
 
 // The refusing overload of a function that takes lambdas; `verdict` is a value, in parentheses. g++ adds a second error
 // when such a function is called but never defined, so there a defaulted argument fails instead of the return type.
 #ifdef __clang__
-#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) auto name(__VA_ARGS__) -> typename decltype verdict ::message
+#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) auto name(__VA_ARGS__) -> decltype(message_of verdict)
 #else
-#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) void name(__VA_ARGS__, typename decltype verdict ::message = {})
+#define TYPEFLOW_REFUSING_OVERLOAD(name, verdict, ...) void name(__VA_ARGS__, decltype(message_of verdict) = {})
 #endif
 // ---- typeflow/ops/control/matching.hpp
 
@@ -9646,12 +11704,14 @@ auto make_from_tuple(Site site, const std::tuple<Xs...>& operands) {
 
 
 // The checks that branches and loops share.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Dtype, class Shape>
 struct predicate_must_be_a_scalar_bool_not;
 template <class Given>
 struct predicate_must_be_a_scalar_bool_tensor_not_a_plain;
+
+namespace detail {
 
 template <class X>
 constexpr auto predicate_verdict() {
@@ -9699,27 +11759,32 @@ constexpr auto match_verdict() {
   }
 }
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 
 namespace typeflow {
-namespace detail {
 
+template <class...>
+struct cond_takes_each_branch_as_a_lambda_with_no_parameters;
 template <class Returned>
 struct cond_branches_must_return_tensors_not;
 template <std::size_t First, std::size_t Second>
 struct cond_branches_differ_in_count;
+template <class...>
 struct cond_branches_differ_in_how_their_tuples_nest;
 template <class First, class Second>
 struct cond_branches_differ_in_dtype;
 template <class First, class Second>
 struct cond_branches_differ_in_shape;
 
+namespace detail {
+
 struct BranchMessages {
   template <class Returned>
   using no_tensor = cond_branches_must_return_tensors_not<Returned>;
   template <std::size_t First, std::size_t Second>
   using count = cond_branches_differ_in_count<First, Second>;
-  using nesting = cond_branches_differ_in_how_their_tuples_nest;
+  using nesting = cond_branches_differ_in_how_their_tuples_nest<>;
   template <class First, class Second>
   using dtype = cond_branches_differ_in_dtype<First, Second>;
   template <class First, class Second>
@@ -9730,8 +11795,17 @@ template <class Function>
 using Returned = std::remove_cvref_t<std::invoke_result_t<Function&>>;
 
 template <class Predicate, class TrueFn, class FalseFn>
-using CondVerdict = decltype(first_refusal(predicate_verdict<Predicate>(),
-                                           match_verdict<BranchMessages, Returned<TrueFn>, Returned<FalseFn>>()));
+constexpr auto cond_verdict() {
+  if constexpr (std::is_invocable_v<TrueFn&> && std::is_invocable_v<FalseFn&>) {
+    return first_refusal(predicate_verdict<Predicate>(),
+                         match_verdict<BranchMessages, Returned<TrueFn>, Returned<FalseFn>>());
+  } else {
+    return Refusal<cond_takes_each_branch_as_a_lambda_with_no_parameters<>>{};
+  }
+}
+
+template <class Predicate, class TrueFn, class FalseFn>
+using CondVerdict = decltype(cond_verdict<Predicate, TrueFn, FalseFn>());
 
 /// The two scopes of a `cond`.
 struct Branches {
@@ -9974,12 +12048,12 @@ class Backprop {
     LoopParts forward;
     LoopBuilder backward;
     /// The forward variables that a gradient reaches, and the backward variables that carry their gradients.
-    std::vector<NodePtr> variables{};
-    std::vector<NodePtr> gradients{};
+    Vector<NodePtr> variables{};
+    Vector<NodePtr> gradients{};
     /// Terms that are complete only when the loop has ended: the rows that it stacks.
-    std::vector<NodePtr> results{};
+    Vector<NodePtr> results{};
     /// Nodes that were built during the forward loop but lie outside it. Their turn comes after it.
-    std::vector<Reached*> outsiders{};
+    Vector<Reached*> outsiders{};
     OpenLoop* outer = nullptr;
   };
 
@@ -10051,7 +12125,7 @@ class Backprop {
     context.scope = scope_for(node.scope, gradient);
     if (rule.pullback == nullptr) return route(node, **rule.terms, gradient);
 
-    std::vector<NodePtr> arguments(1, node.shared_from_this());
+    Vector<NodePtr> arguments(1, node.shared_from_this());
     arguments.insert(arguments.end(), node.inputs.begin(), node.inputs.end());
     for (std::size_t i = 0; rule.saved != nullptr && rule.saved[i] != nullptr; ++i)
       arguments[i] = mirror_.saved(arguments[i], *rule.saved[i]);
@@ -10095,8 +12169,8 @@ class Backprop {
   [[gnu::noinline]] void open_loop(const LoopParts& forward) {
     InGradientOf context(forward.end());
     context.scope = mirror_.scope_for(forward.end().scope);
-    std::vector<NodePtr> variables;
-    std::vector<NodePtr> initials;
+    Vector<NodePtr> variables;
+    Vector<NodePtr> initials;
     for (std::size_t i = 0; i < forward.size(); ++i) {
       Reached& variable = reach_[*forward.variable(i)];
       if (!variable.visited[Reached::open] || rule_of(*variable.node) == nullptr) continue;
@@ -10105,8 +12179,7 @@ class Backprop {
     }
 
     open_ = &records_.make<OpenLoop>(forward, LoopBuilder(*forward.entry()->type, Site{}, forward.head()->iterations),
-                                     variables, std::vector<NodePtr>{}, std::vector<NodePtr>{}, std::vector<Reached*>{},
-                                     open_);
+                                     variables, Vector<NodePtr>{}, Vector<NodePtr>{}, Vector<Reached*>{}, open_);
     LoopBuilder& backward = open_->backward;
     for (std::size_t i = 0; i < variables.size(); ++i)
       open_->gradients.push_back(backward.add_variable(*rule_of(*variables[i])->carried->variable, initials[i]));
@@ -10146,7 +12219,7 @@ class Backprop {
   }
 
   /// A scope does not own its loop's end, so these are held until the nodes that need them do.
-  std::vector<NodePtr> ends_;
+  Vector<NodePtr> ends_;
   Mirror mirror_;
   NodePtr target_;
   Reach reach_;
@@ -10285,7 +12358,6 @@ class GradientGraph {
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/autodiff/sum_of_terms.hpp
 
@@ -10387,7 +12459,7 @@ struct AnyLengthKernel {
 
 }  // namespace typeflow::detail
 
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class... Shapes>
 struct shapes_do_not_broadcast;
@@ -10401,6 +12473,9 @@ template <class Given>
 struct needs_an_integer_dtype_not;
 template <class Given>
 struct needs_bool_not;
+
+namespace detail {
+
 struct this_node_has_no_value;
 
 // The dtypes that an operation is defined on.
@@ -10493,7 +12568,8 @@ struct PassThrough : Elementwise<AnyDtype> {
   }
 };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 // ---- typeflow/ops/elementwise/arithmetic.hpp
 
 #include <concepts>
@@ -10503,6 +12579,10 @@ struct PassThrough : Elementwise<AnyDtype> {
 
 // Integers wrap on overflow.
 namespace typeflow {
+
+template <class... Shapes>
+struct add_n_needs_equal_shapes;
+
 namespace detail {
 
 struct Add : Elementwise<Numbers> {
@@ -10567,9 +12647,6 @@ struct Abs : Elementwise<Numbers> {
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sign(x); }
 };
 
-template <class... Shapes>
-struct add_n_needs_equal_shapes;
-
 struct AddN : Composite {
   template <class First, class... Rest>
   static constexpr auto infer(First first, Rest... rest) {
@@ -10603,7 +12680,7 @@ auto add_n(const std::tuple<Xs...>& inputs, detail::Site site = detail::Site::cu
   return detail::make_from_tuple<detail::AddN>(site, inputs);
 }
 template <class... Xs>
-auto add_n(const std::tuple<Xs...>&) -> detail::Mistake<detail::AddN, Xs...>;
+auto add_n(const std::tuple<Xs...>&) -> decltype(detail::mistake<detail::AddN, Xs...>());
 
 }  // namespace typeflow
 
@@ -10699,7 +12776,7 @@ struct SumOfTerms : Operation {
 
 
 // What a pullback may return. Users write pullbacks too, so each mistake has its own message.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Op, std::size_t Operands, std::size_t Gradients>
 struct pullback_must_return_one_gradient_for_each_operand;
@@ -10709,6 +12786,8 @@ template <class Op, class Operand, class Gradient>
 struct gradient_must_have_its_operands_dtype;
 template <class Op, class Operand, class Gradient>
 struct gradient_must_have_its_operands_shape;
+
+namespace detail {
 
 /// In place of what a pullback returns, if it cannot be called.
 struct NotCallable {};
@@ -10771,7 +12850,8 @@ constexpr auto term_verdict() {
   }
 }
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 // ---- typeflow/autodiff/zero_gradients.hpp
 
 #include <cstddef>
@@ -10905,7 +12985,9 @@ constexpr Dims spliced(const Dims& dims, std::size_t first, std::size_t last, co
 // ---- typeflow/kernels/convolution.hpp
 
 #include <algorithm>
+#include <concepts>
 #include <cstddef>
+#include <utility>
 
 // ---- typeflow/kernels/bands.hpp
 
@@ -10937,6 +13019,8 @@ struct WindowAxis {
     return output == 0 ? input : std::max(before + input, (output - 1) * stride + span());
   }
   constexpr bool is_padded() const { return padded() != input; }
+  /// Whether the windows lie end to end, and cover all of the input.
+  constexpr bool takes_each_once() const { return stride == taps && dilation == 1 && output * taps >= before + input; }
   /// Where a tap of window number `window` lies. In the padding, on either side, that is `input` or more.
   constexpr std::size_t place(std::size_t window, std::size_t tap) const {
     return window * stride + tap * dilation - before;
@@ -11011,6 +13095,9 @@ template <std::size_t Count, class T>
 }  // namespace typeflow::detail
 
 namespace typeflow::detail {
+
+/// A microcontroller reads its weights from flash, and has little RAM for a quicker arrangement of them.
+inline constexpr bool may_copy_filters = !TYPEFLOW_BARE_METAL;
 
 /// Cuts each image into bands of a few rows of windows, so that the loops over a band test no bounds.
 ///
@@ -11121,8 +13208,11 @@ consteval TileShape quickest_tile(std::size_t rows, std::size_t columns) {
          ++height) {
       const std::size_t row_of_tiles = vectors / width * time(height, width) + time(height, vectors % width);
       // Ties go to the tile with fewer loads. A narrower last panel is more code, so it has to earn its place.
+      // So has a panel that shares a line of the cache with the next.
+      const bool splits_lines = width != vectors && width * simd::register_bytes % 64 != 0;
+      const std::size_t weight = 32U + (vectors % width == 0 ? 0U : 2U) + (splits_lines ? 2U : 0U);
       const std::size_t loads = vectors + pieces_of(vectors, width) * height;
-      const std::size_t total = pieces_of(rows, height) * ((vectors % width == 0 ? 32 : 34) * row_of_tiles + 4 * loads);
+      const std::size_t total = pieces_of(rows, height) * (weight * row_of_tiles + 4 * loads);
       if (total < least) {
         least = total;
         best = {height, width * P::lanes};
@@ -11144,6 +13234,7 @@ consteval TileShape quickest_tile(std::size_t rows, std::size_t columns) {
 
 #include <algorithm>
 #include <cstddef>
+#include <type_traits>
 #include <utility>
 
 
@@ -11185,7 +13276,8 @@ class ProductByDots {
     transpose_matrix<P, S.depth, S.columns>(b, S.columns, packed, S.depth);
   }
 
-  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch, auto share,
+  /// Only a result of one row takes an `epilogue`, since a tile's vector would otherwise span several rows.
+  static void run(const T* a, const T* b, T* result, [[maybe_unused]] T* scratch, auto epilogue, auto share,
                   [[maybe_unused]] bool b_is_packed = false) {
     if constexpr (scratch_size != 0) {
       if (!b_is_packed) pack_all(std::exchange(b, scratch), scratch);
@@ -11193,16 +13285,23 @@ class ProductByDots {
     constexpr bool divides_rows = S.rows >= S.columns;
     for_each_vector<S.columns, tile_columns>(
         share_if<!divides_rows>(share), [=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
-          for_each_vector<S.rows, tile_rows>(
-              share_if<divides_rows>(share), [=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
-                dots<Rows, Columns>(a + row * S.depth, b + column * S.depth, result + row * S.columns + column);
-              });
+          for_each_vector<S.rows, tile_rows>(share_if<divides_rows>(share),
+                                             [=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+                                               P values = dots<Rows, Columns>(a + row * S.depth, b + column * S.depth);
+                                               if constexpr (!std::is_same_v<decltype(epilogue), NoEpilogue>) {
+                                                 // A lone sum is in every lane already.
+                                                 if constexpr (Columns != 1)
+                                                   values = simd::repeat_first<Columns>(values);
+                                                 values = epilogue(0, column, Lanes<Columns>{}, values);
+                                               }
+                                               store<Rows, Columns>(result + row * S.columns + column, values);
+                                             });
         });
   }
 
  private:
   template <std::size_t Rows, std::size_t Columns>
-  static void dots(const T* a, const T* b, T* result) {
+  static P dots(const T* a, const T* b) {
     constexpr std::size_t count = Rows * Columns;
     // With few sums, each multiply-add would wait for the one before it. So several copies of them take the terms in
     // turn.
@@ -11231,7 +13330,7 @@ class ProductByDots {
                                                     __attribute__((always_inline)) { add_terms(shared + k, lanes); });
 #pragma GCC unroll 8
     for (std::size_t i = count; i < copies * count; ++i) sums[i % count] += sums[i];
-    store<Rows, Columns>(result, sum_each<count>(sums));
+    return sum_each<count>(sums);
   }
 
   template <std::size_t Rows, std::size_t Columns>
@@ -11377,8 +13476,9 @@ class MatrixProduct {
         b, packed);
   }
 
-  static constexpr bool finishes_in_registers =
-      method == ProductMethod::along_columns || method == ProductMethod::across_rows;
+  static constexpr bool finishes_in_registers = method == ProductMethod::along_columns ||
+                                                method == ProductMethod::across_rows ||
+                                                (method == ProductMethod::along_depth && S.rows == 1);
 
   template <class Epilogue = NoEpilogue, class Part = Alone>
     requires finishes_in_registers || std::is_same_v<Epilogue, NoEpilogue>
@@ -11387,7 +13487,7 @@ class MatrixProduct {
     if constexpr (method == ProductMethod::along_columns) {
       ProductByTiles<P, S>::run(a, b, result, scratch, epilogue, share, b_is_packed);
     } else if constexpr (method == ProductMethod::along_depth) {
-      ProductByDots<P, S>::run(a, b, result, scratch, share, b_is_packed);
+      ProductByDots<P, S>::run(a, b, result, scratch, epilogue, share, b_is_packed);
     } else if constexpr (method == ProductMethod::across_rows) {
       ProductByRuns<P, S>::run(a, b, result, epilogue, share);
     } else if constexpr (method == ProductMethod::nothing_to_sum) {
@@ -11419,8 +13519,8 @@ template <class Epilogue>
 
 // A convolution is a matrix product: (windows, taps x channels) x (taps x channels, filters). Its kernels have the form
 // of `MatrixProduct`: two operands, a result that is not empty, `scratch_size` elements of scratch, and a filter that
-// may be packed beforehand. An epilogue's row is the output pixel, counted through the batch, and its column is the
-// output channel.
+// may be packed beforehand, which spares `spared_size` of them. An epilogue's row is the output pixel, counted through
+// the batch, and its column is the output channel.
 //
 // With `Groups`, the channels and the filters are each cut into that many equal parts, and each part of the filters
 // sees only its own part of the channels. That is one such product for each group.
@@ -11430,6 +13530,32 @@ namespace typeflow::detail {
 constexpr Windows straightened(const Windows& w) {
   if (!w.is_pointwise()) return w;
   return {1, {w.count(), 1, 1, 1, 0, w.count()}, {1, 1, 1, 1, 0, 1}, w.channels};
+}
+
+/// A filter as the right operand of the product. A window's terms lie in `runs` stretches of memory of one `length`.
+struct FilterShape {
+  std::size_t runs;
+  std::size_t length;
+  std::size_t filters;
+};
+
+/// Eight filters fill only half of sixteen lanes. With a fold of two, each has two lanes, which take the terms in turn
+/// and are added at the end. This is the fold that takes the fewest instructions for so many `windows`.
+template <class P>
+consteval std::size_t best_fold(FilterShape shape, std::size_t windows) {
+  const auto instructions = [&](std::size_t fold) {
+    const std::size_t vectors = pieces_of(shape.filters * fold, P::lanes);
+    const std::size_t products = shape.runs * pieces_of(shape.length, fold) * vectors;
+    std::size_t shuffles = shape.length % fold == 0 ? 0 : 2 * shape.runs;
+    for (std::size_t half = fold / 2; half != 0; half /= 2) shuffles += 3 * pieces_of(shape.filters * half, P::lanes);
+    const std::size_t packing = fold == 1 ? 0 : 2 * products * P::lanes;
+    return windows * (products + shuffles) + packing;
+  };
+  std::size_t best = 1;
+  for (std::size_t fold = 2; std::floating_point<typename P::value_type> && fold <= P::lanes; fold *= 2) {
+    if (instructions(fold) + instructions(fold) / 16 < instructions(best)) best = fold;
+  }
+  return best;
 }
 
 /// Images, filter -> output. The rows of a tile are consecutive windows, which may run on into the next row of the
@@ -11442,41 +13568,61 @@ class ConvolutionForward {
   static constexpr std::size_t group_channels = windows.channels / Groups;
   static constexpr std::size_t group_filters = Filters / Groups;
   static constexpr std::size_t depth = windows.taps() * group_channels;
-  static constexpr TileShape tile = quickest_tile<P>(Image::size, group_filters);
-  static constexpr std::size_t panels = pieces_of(group_filters, tile.columns);
+
+  /// Without dilation or groups, the taps in one row of a window are one run of memory.
+  static constexpr std::size_t runs_across = windows.x.dilation == 1 && Groups == 1 ? 1 : windows.x.taps;
+  static constexpr std::size_t runs = windows.y.taps * runs_across;
+  static constexpr std::size_t length = depth / runs;
+
+  static constexpr std::size_t fold =
+      may_copy_filters ? best_fold<P>({runs, length, group_filters}, windows.count()) : 1;
+  static constexpr std::size_t steps = pieces_of(length, fold);
+  static constexpr std::size_t columns = group_filters * fold;
+  static constexpr TileShape tile = quickest_tile<P>(Image::size, columns);
+  static constexpr std::size_t panel_filters = tile.columns / fold;
+  static constexpr std::size_t panels = pieces_of(group_filters, panel_filters);
+  static constexpr std::size_t panel_size = runs * steps * tile.columns;
 
   static constexpr bool is_small = (depth * Filters * sizeof(T) <= first_cache_bytes / 2);
   /// Every panel passes over this many windows before the next ones are read. They share the cost of fetching it.
   static constexpr std::size_t block = (is_small ? 2 : 32) * tile.rows;
-  /// A panel stays in the cache only if its rows are next to each other.
-  static constexpr bool packs = Groups == 1 && panels > 1 && windows.count() >= 32 && !is_small;
+  /// A panel stays in the cache only if its rows are next to each other, and a whole vector is the quickest to load.
+  static constexpr bool packs = fold != 1 || (may_copy_filters && depth != 0 && windows.count() >= 32 &&
+                                              ((panels > 1 && !is_small) || group_filters % P::lanes != 0));
   /// Otherwise threads take panels.
   static constexpr bool divides_bands = Image::count >= 8 || Image::count >= panels;
 
  public:
-  static constexpr std::size_t packed_size = packs ? panels * depth * tile.columns : 0;
+  static constexpr std::size_t packed_size = packs ? Groups * panels * panel_size : 0;
+  static constexpr std::size_t spared_size = packed_size;
   static constexpr std::size_t scratch_size = packed_size + Image::scratch_size;
-  static constexpr std::size_t instructions = windows.count() * depth * Groups * pieces_of(group_filters, P::lanes);
+  static constexpr std::size_t instructions = windows.count() * runs * steps * Groups * pieces_of(columns, P::lanes);
   static constexpr bool finishes_in_registers = true;
 
-  static void pack_all(const T* filter, T* packed) {
-    for_each_vector<Filters, tile.columns>([=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
-      copy_matrix<P, depth, Columns>(filter + column, Filters, packed + column * depth, tile.columns);
-    });
+  /// (runs,length,F) -> (groups,panels,runs,steps,filters of a panel,fold)
+  [[gnu::noinline]] static void pack_all(const T* filter, T* packed) {
+    for (std::size_t group = 0; group != Groups; ++group) {
+      for_each_vector<group_filters, panel_filters>([&]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
+        pack_panel<Columns>(filter + group * group_filters + column, packed);
+        packed += panel_size;
+      });
+    }
   }
 
   template <class Epilogue = NoEpilogue, class Part = Alone>
   static void run(const T* images, const T* filter, T* output, T* scratch, Epilogue epilogue = {}, Part share = {},
                   [[maybe_unused]] bool is_packed = false) {
     if constexpr (packs) {
-      if (!is_packed) pack_all(filter, scratch);
-      if (!is_packed) filter = scratch;
+      if (!is_packed) {
+        pack_all(std::exchange(filter, scratch), scratch);
+        scratch += packed_size;
+      }
     }
     for_each_vector<Image::count, 1>(share_if<divides_bands>(share), [&](std::size_t index, auto) {
-      const auto band = Image::band(index, images, scratch + packed_size);
+      const auto band = Image::band(index, images, scratch);
       for (std::size_t first = 0; first < band.windows; first += block) {
         for (std::size_t group = 0; group != Groups; ++group) {
-          for_each_vector<group_filters, tile.columns>(
+          for_each_vector<group_filters, panel_filters>(
               share_if<!divides_bands>(share), [&]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
                 for (std::size_t window = first; window < std::min(first + block, band.windows); window += tile.rows)
                   convolve_tile<Columns>(band, window, group, column, filter, output, epilogue);
@@ -11487,38 +13633,65 @@ class ConvolutionForward {
   }
 
  private:
+  /// Spare lanes repeat real ones, so they raise no floating-point flag of their own.
+  template <std::size_t Columns>
+  static void pack_panel(const T* filter, T* panel) {
+    for (std::size_t i = 0; i != runs * steps; ++i, panel += tile.columns) {
+      const std::size_t term = i % steps * fold;
+      const T* const weights = filter + (i / steps * length + term) * Filters;
+      if constexpr (fold == 1) {
+        for_each_vector<Columns, P::lanes, true>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+          simd::store<P::lanes>(panel + column, simd::load<Count>(weights + column));
+        });
+      } else {
+        for (std::size_t lane = 0; lane != tile.columns; ++lane)
+          panel[lane] = term + lane % fold < length ? weights[lane % fold * Filters + lane / fold % Columns] : 0;
+      }
+    }
+  }
+
   template <std::size_t Columns, class Epilogue>
   TYPEFLOW_UNCLONED [[gnu::flatten]] static void convolve_tile(const typename Image::Band& band, std::size_t window,
                                                                std::size_t group, std::size_t within, const T* filter,
                                                                T* output, Epilogue epilogue) {
-    // Without dilation or groups, the taps in one row of a window are one run of memory.
-    constexpr std::size_t runs = windows.x.dilation == 1 && Groups == 1 ? 1 : windows.x.taps;
-    constexpr std::size_t length = windows.x.taps * group_channels / runs;
     constexpr std::size_t filter_step = packs ? tile.columns : Filters;
     const std::size_t column = group * group_filters + within;
-    const T* const panel = filter + column * (packs ? depth : 1);
+    const std::size_t panel = packs ? (group * panels + within / panel_filters) * panel_size : column;
+    using Next = NextPanel<runs * steps, tile.columns, pieces_of(std::min(block, Image::size), tile.rows), packed_size>;
+    const T* const upcoming = filter + Next::part(panel, window % block / tile.rows);
 
     // The spare rows of a last tile repeat the last window.
     const std::size_t rows = Image::has_only_multiples_of(tile.rows) ? tile.rows : band.windows - window;
     const T* corners[tile.rows];
 #pragma GCC unroll 8
-    for (std::size_t row = 0; row < tile.rows; ++row)
-      corners[row] = band.corner(window + std::min(row, rows - 1)) + group * group_channels;
+    for (std::size_t row = 0; row < tile.rows; ++row) {
+      // Taps at known distances from one corner share a register, and their loads where windows overlap.
+      corners[row] = row != 0 && windows.x.output % tile.rows == 0
+                         ? corners[0] + row * windows.x.stride * windows.channels
+                         : band.corner(window + std::min(row, rows - 1)) + group * group_channels;
+    }
 
-    Tile<P, tile.rows, Columns> sums;
+    Tile<P, tile.rows, (packs ? whole_vectors<P, Columns * fold> : Columns)> sums;
 #pragma GCC unroll 1
-    for (std::size_t i = 0; i != windows.y.taps * runs; ++i) {
-      const ScatteredRows<T> taps{corners, i / runs * Image::tap_down + i % runs * Image::tap_across};
-      sums.template add_product<length, 0, 1, filter_step>(taps, panel + i * length * filter_step);
+    for (std::size_t i = 0; i != runs; ++i) {
+      const std::size_t offset = i / runs_across * Image::tap_down + i % runs_across * Image::tap_across;
+      const T* const weights = filter + panel + i * steps * filter_step;
+      sums.template add_product<length / fold, 1, fold, filter_step, Next::ahead>(
+          ScatteredRows<P, fold>{corners, offset}, weights, upcoming + i * steps * Next::ahead);
+      if constexpr (constexpr std::size_t rest = length % fold; rest != 0) {
+        sums.template add_product<1, 1, fold, filter_step>(
+            ScatteredRows<P, fold, rest>{corners, offset + length - rest}, weights + (steps - 1) * filter_step);
+      }
     }
     const std::size_t pixel = (band.image * windows.y.output + band.top) * windows.x.output + window;
-    sums.template store<Filters>(output, pixel, column, epilogue, rows);
+    sums.template unfolded<Columns, fold>().template store<Filters>(output, pixel, column, epilogue, rows);
   }
 };
 
-/// A filter of one pixel with only a few outputs would leave most lanes empty. A matrix product has other ways.
+/// A few pixels under a filter of one pixel cannot pay for packing it. A matrix product has other ways to fill lanes.
 template <class P, Windows W, std::size_t Filters>
 struct NarrowPointwise : MatrixProduct<P, ProductShape{W.count(), W.channels, Filters, false, false}> {
+  static constexpr std::size_t spared_size = 0;
   static constexpr std::size_t instructions = pieces_of(W.count() * W.channels * Filters, P::lanes);
 };
 
@@ -11533,20 +13706,16 @@ struct NarrowPointwise : MatrixProduct<P, ProductShape{W.count(), W.channels, Fi
 // write the matrix of windows out, for one group and one band of rows at a time.
 namespace typeflow::detail {
 
-/// Enough rows of windows for a product to run at full speed. A band that divides the rows needs only one product to
-/// be compiled.
-constexpr std::size_t band_of(const Windows& windows) {
-  if (windows.count() == 0) return 1;
-  const std::size_t least = std::min(pieces_of(128, windows.x.output), windows.rows());
-  for (std::size_t rows = least; rows <= 3 * least; ++rows) {
-    if (windows.rows() % rows == 0) return rows;
+/// How many of `parts`, each of `windows` windows, are enough for a product to run at full speed. A band that divides
+/// the parts needs only one product to be compiled.
+constexpr std::size_t band_of(std::size_t parts, std::size_t windows) {
+  if (parts * windows == 0) return 1;
+  const std::size_t least = std::min(pieces_of(128, windows), parts);
+  for (std::size_t band = least; band <= 3 * least; ++band) {
+    if (parts % band == 0) return band;
   }
   return least;
 }
-
-/// `Size` rounded up, so that what follows it in the scratch is aligned.
-template <class P, std::size_t Size>
-inline constexpr std::size_t whole_vectors = pieces_of(Size, P::lanes) * P::lanes;
 
 /// The sizes of one group's product.
 template <class P, Windows W, std::size_t Filters, std::size_t Groups>
@@ -11556,7 +13725,7 @@ struct ConvolutionGroup {
   static constexpr Windows windows{W.batch, W.y, W.x, W.channels / Groups};
   static constexpr std::size_t filters = Filters / Groups;
   static constexpr std::size_t depth = W.taps() * windows.channels;
-  static constexpr std::size_t band = band_of(W);
+  static constexpr std::size_t band = band_of(W.rows(), W.x.output);
   static constexpr std::size_t matrix_size = whole_vectors<P, band * W.x.output * depth>;
 
   static constexpr std::size_t room_for_columns(std::size_t rows) {
@@ -11635,10 +13804,13 @@ class ConvolutionToFilter {
   static constexpr std::size_t scratch_size =
       product_at + std::max(Band<Group::band>::scratch_size, Band<W.rows() % Group::band>::scratch_size);
 
-  static void run(const T* images, const T* grad, T* filter, T* scratch) {
+  static constexpr std::size_t bands = pieces_of(W.rows(), Group::band);
+
+  /// Sums only the bands that fall to `share`.
+  static void run(const T* images, const T* grad, T* filter, T* scratch, auto share) {
     std::fill_n(filter, Group::depth * Filters, T{0});
     for (std::size_t group = 0; group != Groups; ++group) {
-      for_each_vector<W.rows(), Group::band>([=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+      for_each_vector<W.rows(), Group::band>(share, [=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
         collect(images + group * Group::windows.channels, row, Rows, scratch);
         const T* const slopes =
             Group::template columns<Rows * W.x.output>(grad + row * W.x.output * Filters, group, scratch + grad_at);
@@ -11718,6 +13890,7 @@ class DepthwiseForward {
 
  public:
   static constexpr std::size_t packed_size = 0;
+  static constexpr std::size_t spared_size = 0;
   static constexpr std::size_t scratch_size = 0;
   static constexpr std::size_t instructions = W.count() * W.taps() * pieces_of(W.channels, P::lanes);
   static constexpr bool finishes_in_registers = true;
@@ -11725,49 +13898,52 @@ class DepthwiseForward {
   template <class Epilogue = NoEpilogue, class Part = Alone>
   static void run(const T* images, const T* filter, T* output, T* /*scratch*/, Epilogue epilogue = {}, Part share = {},
                   bool /*is_packed*/ = false) {
-    for_each_vector<W.rows(), 1>(share,
-                                 [&](std::size_t row, auto) { convolve_row(images, filter, output, row, epilogue); });
+    for_each_vector<W.rows(), 1>(share, [&](std::size_t row, auto) {
+      for (std::size_t x = 0; x < W.x.output; x += pixels)
+        convolve(images, filter, output, row, std::min(x, last_start), epilogue);
+    });
   }
 
  private:
+  /// Inside the loop over a row, g++ would keep a pointer for each pixel, and run out of registers.
   template <class Epilogue>
-  TYPEFLOW_UNCLONED [[gnu::flatten]] static void convolve_row(const T* images, const T* filter, T* output,
-                                                              std::size_t row, Epilogue epilogue) {
-    for (std::size_t x = 0; x < W.x.output; x += pixels) {
-      for_each_vector<W.channels, P::lanes>([&](std::size_t channel, auto lanes) __attribute__((always_inline)) {
-        convolve(lanes, images, filter, output, row, std::min(x, last_start), channel, epilogue);
+  TYPEFLOW_UNCLONED [[gnu::noinline, gnu::flatten]] static void convolve(const T* images, const T* filter, T* output,
+                                                                         std::size_t row, std::size_t x,
+                                                                         Epilogue epilogue) {
+    const std::size_t pixel = row * W.x.output + x;
+    T* const target = output + pixel * W.channels;
+    const T* const image = images + row / W.y.output * W.image_size();
+    for_each_vector<W.channels, P::lanes>([&]<std::size_t Count>(std::size_t channel, Lanes<Count> lanes) {
+      P sums[pixels];
+#pragma GCC unroll 8
+      for (P& sum : sums) sum = P(0);
+      for_each_vector<W.y.taps, 1, (W.taps() <= 9)>([&](std::size_t down, auto) {
+        const std::size_t y = W.y.place(row % W.y.output, down);
+        if (W.y.is_padded() && y >= W.y.input) return;
+        add_row<Count>(sums, image + (y * W.x.input + x * W.x.stride) * W.channels + channel,
+                       filter + down * W.x.taps * W.channels + channel, x);
       });
-    }
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < pixels; ++i)
+        simd::store<Count>(target + channel + i * W.channels, epilogue(pixel + i, channel, lanes, sums[i]));
+    });
   }
 
-  template <std::size_t Count, class Epilogue>
-  [[gnu::always_inline]] static void convolve(Lanes<Count> lanes, const T* images, const T* filter, T* output,
-                                              std::size_t row, std::size_t x, std::size_t channel, Epilogue epilogue) {
-    P sums[pixels];
-#pragma GCC unroll 8
-    for (P& sum : sums) sum = P(0);
-#pragma GCC unroll 1
-    for (std::size_t down = 0; down != W.y.taps; ++down) {
-      const std::size_t y = W.y.place(row % W.y.output, down);
-      if (W.y.is_padded() && y >= W.y.input) continue;
-      const T* const line = images + (row / W.y.output * W.y.input + y) * W.x.input * W.channels + channel;
+  /// Adds one row of taps to the windows from number `x` on. With no padding, the first would start at `line`.
+  template <std::size_t Count>
+  [[gnu::always_inline]] static void add_row(P* sums, const T* line, const T* filter, std::size_t x) {
 #pragma GCC unroll 32
-      for (std::size_t across = 0; across < W.x.taps; ++across) {
-        const P weights = simd::load<Count>(filter + (down * W.x.taps + across) * W.channels + channel);
+    for (std::size_t across = 0; across < W.x.taps; ++across) {
+      const P weights = simd::load<Count>(filter + across * W.channels);
 #pragma GCC unroll 8
-        for (std::size_t i = 0; i < pixels; ++i) {
-          // Once the loops are written out, only the few loads that can reach the padding keep their test.
-          const bool can_miss = W.x.place(i, across) >= W.x.input || W.x.place(last_start + i, across) >= W.x.input;
-          const std::size_t column = W.x.place(x + i, across);
-          if (can_miss && column >= W.x.input) continue;
-          sums[i] = simd::fma(simd::load<Count>(line + column * W.channels), weights, sums[i]);
-        }
+      for (std::size_t i = 0; i < pixels; ++i) {
+        // Once the loops are written out, only the few loads that can reach the padding keep their test.
+        const bool can_miss = W.x.place(i, across) >= W.x.input || W.x.place(last_start + i, across) >= W.x.input;
+        if (can_miss && W.x.place(x + i, across) >= W.x.input) continue;
+        const auto offset = static_cast<std::ptrdiff_t>(W.x.place(i, across) * W.channels);
+        sums[i] = simd::fma(simd::load<Count>(line + offset), weights, sums[i]);
       }
     }
-    const std::size_t pixel = row * W.x.output + x;
-#pragma GCC unroll 8
-    for (std::size_t i = 0; i < pixels; ++i)
-      simd::store<Count>(output + (pixel + i) * W.channels + channel, epilogue(pixel + i, channel, lanes, sums[i]));
   }
 };
 
@@ -11793,8 +13969,10 @@ template <class P, Windows W>
 struct DepthwiseToFilter {
   using T = typename P::value_type;
   static constexpr std::size_t scratch_size = W.taps() * W.channels;
+  static constexpr std::size_t bands = W.rows();
 
-  static void run(const T* images, const T* grad, T* filter, T* partial) {
+  /// Sums only the rows that fall to `share`.
+  static void run(const T* images, const T* grad, T* filter, T* partial, auto share) {
     const auto add_window = [=]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
       const P slope = simd::load<Count>(grad + window.index * W.channels + channel);
       window.for_each_tap([=](std::size_t tap, std::size_t offset) {
@@ -11802,7 +13980,7 @@ struct DepthwiseToFilter {
       });
     };
     std::fill_n(filter, scratch_size, T{0});
-    for (std::size_t row = 0; row != W.rows(); ++row) {
+    for (std::size_t row = share.first(bands); row != share.last(bands); ++row) {
       std::fill_n(partial, scratch_size, T{0});
       for_each_window<P, W>(add_window, row, 1);
       for_each_vector<scratch_size, P::lanes>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
@@ -11820,44 +13998,234 @@ struct DepthwiseToFilter {
 #include <concepts>
 #include <cstddef>
 
+// ---- typeflow/kernels/winograd_transforms.hpp
 
-// Winograd's F(2x2, 3x3): four outputs of a 3x3 filter from 16 products, where summing directly takes 36.
+#include <array>
+#include <cstddef>
+
+
+// AddressSanitizer guards each temporary, and g++ takes minutes over a function that holds those of a whole patch.
+#if defined(__SANITIZE_ADDRESS__)
+#define TYPEFLOW_TRANSFORM [[gnu::noinline]]
+#else
+#define TYPEFLOW_TRANSFORM [[gnu::always_inline]]
+#endif
+
+// Winograd's method along one axis. It takes the filter for a polynomial, and evaluates that at as many points as a
+// patch has pixels. One product at each point then gives all the outputs whose windows lie in the patch.
 //
-// Along one axis, two outputs of the filter (a, b, c) over the pixels (p, q, r, s) are m0 + m1 + m2 and m1 - m2 - m3,
-// where
+// With four points, the two outputs of the filter (a, b, c) over the pixels (p, q, r, s) are m0 + m1 + m2 and
+// m1 - m2 + m3, where
 //
-//   m = (p - r, q + r, r - q, q - s) * (a, (a + b + c) / 2, (a - b + c) / 2, c)
-//
-// The same is done along both axes of a patch of 4x4 pixels. The sums over the channels are then 16 matrix products.
+//   m = (p - r, r + q, r - q, s - q) * (a, (a + b + c) / 2, (a - b + c) / 2, c)
 namespace typeflow::detail {
 
-/// The patches of 4x4 pixels that lie under the squares of 2x2 windows.
-constexpr Windows patches_of(const Windows& w) {
-  const auto along = [](const WindowAxis& axis) {
-    return WindowAxis{axis.input, 4, 2, 1, axis.before, pieces_of(axis.output, 2)};
+/// The points are zero, one or two pairs of opposite numbers, and infinity.
+template <class P, std::size_t Points>
+  requires(Points == 4 || Points == 6)
+class WinogradTransforms {
+  static constexpr std::size_t pairs = Points / 2 - 1;
+  /// The further their powers stray from one, the more is lost to rounding: the usual 1 and 2 lose twice as much.
+  static constexpr double a = Points == 4 ? 1 : 2.0 / 3;
+  static constexpr double b = 1 / a;
+
+  static constexpr double power(std::size_t pair, std::size_t exponent) {
+    double result = 1;
+    for (std::size_t i = 0; i != exponent; ++i) result *= pair == 0 ? a : b;
+    return result;
+  }
+  static constexpr auto powers = [] {
+    std::array<std::array<double, Points>, pairs> table{};
+    for (std::size_t i = 0; i != pairs * Points; ++i) table[i / Points][i % Points] = power(i / Points, i % Points);
+    return table;
+  }();
+  /// One over the product of a point's distances from the others.
+  static constexpr double scales[] = {Points == 4 ? 0.5 : 0.5 / (a * a * (a * a - b * b)),
+                                      Points == 4 ? 0.5 : 0.5 / (b * b * (b * b - a * a))};
+
+ public:
+  using Values = std::array<P, Points>;
+
+  /// `tap(i)` is one of the filter's weights.
+  template <std::size_t Taps>
+  TYPEFLOW_TRANSFORM static Values of_filter(const auto& tap) {
+    Values values;
+    values.front() = tap(0);
+    values.back() = tap(Taps - 1);
+#pragma GCC unroll 2
+    for (std::size_t pair = 0; pair < pairs; ++pair) {
+      P even = 0, odd = 0;
+#pragma GCC unroll 5
+      for (std::size_t i = 0; i < Taps; ++i) (i % 2 == 0 ? even : odd) += tap(i) * (powers[pair][i] * scales[pair]);
+      values[2 * pair + 1] = even + odd;
+      values[2 * pair + 2] = even - odd;
+    }
+    return values;
+  }
+
+  TYPEFLOW_TRANSFORM static Values of_pixels(const auto& pixel) {
+    const P p = pixel(0), q = pixel(1), r = pixel(2), s = pixel(3);
+    if constexpr (Points == 4) {
+      return {p - r, r + q, r - q, s - q};
+    } else {
+      const P t = pixel(4), u = pixel(5);
+      const P even_a = simd::fma(r, -b * b, t), odd_a = simd::fma(q, -b * b, s);
+      const P even_b = simd::fma(r, -a * a, t), odd_b = simd::fma(q, -a * a, s);
+      return {simd::fma(r, -a * a - b * b, p + t), simd::fma(odd_a, a, even_a),  simd::fma(odd_a, -a, even_a),
+              simd::fma(odd_b, b, even_b),         simd::fma(odd_b, -b, even_b), simd::fma(s, -a * a - b * b, q + u)};
+    }
+  }
+
+  /// The outputs, from the `product(i)` at each point.
+  template <std::size_t Outputs>
+  TYPEFLOW_TRANSFORM static std::array<P, Outputs> of_products(const auto& product) {
+    std::array<P, Outputs> outputs;
+#pragma GCC unroll 2
+    for (std::size_t pair = 0; pair < pairs; ++pair) {
+      const P plus = product(2 * pair + 1), minus = product(2 * pair + 2);
+#pragma GCC unroll 5
+      for (std::size_t i = 0; i < Outputs; ++i) {
+        const P both = i % 2 == 0 ? plus + minus : plus - minus;
+        if (pair == 0 && i != 0 && i != Outputs - 1) {
+          outputs[i] = both * powers[pair][i];
+        } else {
+          const P so_far = pair != 0 ? outputs[i] : product(i == 0 ? 0 : Points - 1);
+          outputs[i] = i == 0 || Points == 4 ? so_far + both : simd::fma(both, powers[pair][i], so_far);
+        }
+      }
+    }
+    return outputs;
+  }
+};
+
+/// The same along both axes of a patch. The value at point (y, x) lies in plane `Side * y + x`, and the planes are
+/// `Plane` elements apart.
+template <class P, std::size_t Side>
+class WinogradPlanes {
+  using T = typename P::value_type;
+  using Axis = WinogradTransforms<P, Side>;
+
+ public:
+  static constexpr std::size_t count = Side * Side;
+
+  /// Room for a plane of `size` elements. An odd number of lines keeps the planes from sharing sets of the cache.
+  static constexpr std::size_t spaced(std::size_t size) {
+    constexpr std::size_t line = 64 / sizeof(T);
+    return (pieces_of(size, line) | 1U) * line;
+  }
+
+  /// Writes whole vectors.
+  template <std::size_t Height, std::size_t Width, std::size_t Plane>
+  [[gnu::always_inline]] static void store_filter(const auto& tap, T* target) {
+    typename Axis::Values rows[Height];
+#pragma GCC unroll 5
+    for (std::size_t y = 0; y < Height; ++y)
+      rows[y] = Axis::template of_filter<Width>([&](std::size_t x) { return tap(y, x); });
+#pragma GCC unroll 1
+    for (std::size_t x = 0; x != Side; ++x)
+      store_column<P::lanes, Plane>(target, x,
+                                    Axis::template of_filter<Height>([&](std::size_t y) { return rows[y][x]; }));
+  }
+
+  /// All the channels of the patch at `corner`, whose rows are `Down` elements apart.
+  template <std::size_t Channels, std::size_t Down, std::size_t Plane>
+  TYPEFLOW_UNCLONED [[gnu::noinline, gnu::flatten]] static void store_pixels(const T* corner, T* target) {
+    for_each_vector<Channels, P::lanes>([=]<std::size_t Count>(std::size_t channel, Lanes<Count>) {
+      typename Axis::Values rows[Side];
+#pragma GCC unroll 6
+      for (std::size_t y = 0; y < Side; ++y)
+        rows[y] = Axis::of_pixels(
+            [&](std::size_t x) { return simd::load<Count>(corner + y * Down + x * Channels + channel); });
+#pragma GCC unroll 6
+      for (std::size_t x = 0; x < Side; ++x)
+        store_column<Count, Plane>(target + channel, x, Axis::of_pixels([&](std::size_t y) { return rows[y][x]; }));
+    });
+  }
+
+  /// Reads whole vectors, and calls `take(y, outputs)` for each row of outputs until it returns false.
+  template <std::size_t Height, std::size_t Width, std::size_t Plane>
+  [[gnu::always_inline]] static void load_outputs(const T* products, const auto& take) {
+    std::array<P, Height> columns[Side];
+#pragma GCC unroll 6
+    for (std::size_t x = 0; x < Side; ++x) {
+      columns[x] = Axis::template of_products<Height>(
+          [&](std::size_t y) { return simd::load<P::lanes>(products + (Side * y + x) * Plane); });
+    }
+#pragma GCC unroll 5
+    for (std::size_t y = 0; y < Height; ++y) {
+      if (!take(y, Axis::template of_products<Width>([&](std::size_t x) { return columns[x][y]; }))) break;
+    }
+  }
+
+ private:
+  template <std::size_t Count, std::size_t Plane>
+  [[gnu::always_inline]] static void store_column(T* target, std::size_t x, const typename Axis::Values& values) {
+#pragma GCC unroll 6
+    for (std::size_t y = 0; y < Side; ++y) simd::store<Count>(target + (Side * y + x) * Plane, values[y]);
+  }
+};
+
+}  // namespace typeflow::detail
+
+#undef TYPEFLOW_TRANSFORM
+
+// Winograd's method takes one product for each pixel of a square patch, and gives the outputs of all the windows in it.
+// The sums over the channels are then one matrix product for each of those pixels.
+//
+//   Filter  Patch  Outputs  Products  Products of the direct sums
+//   3x3     4x4    2x2      16        36
+//   3x3     6x6    4x4      36        144
+//   5x5     6x6    2x2      36        100
+namespace typeflow::detail {
+
+/// The patches of `side` by `side` pixels that hold all the windows between them.
+constexpr Windows patches_of(const Windows& w, std::size_t side) {
+  const auto along = [side](const WindowAxis& axis) {
+    const std::size_t outputs = side - axis.taps + 1;
+    return WindowAxis{axis.input, side, outputs, 1, axis.before, pieces_of(axis.output, outputs)};
   };
   return {w.batch, along(w.y), along(w.x), w.channels};
 }
 
-/// The transforms cost in proportion to the channels and to the filters, and the saving is in proportion to both. The
-/// transformed filter is 16/9 as large, so one that has to come from memory needs many patches to pay for it.
+/// The side of the patches that are quickest, or zero if the direct sums are. A larger one rounds more and makes a
+/// larger filter, so it has to win clearly.
 template <class P>
-constexpr bool suits_winograd(const Windows& w, std::size_t filters) {
-  const auto is_plain = [](const WindowAxis& axis) {
-    return axis.taps == 3 && axis.stride == 1 && axis.dilation == 1 && axis.output >= 4;
-  };
+constexpr std::size_t winograd_side(const Windows& w, std::size_t filters) {
   using T = typename P::value_type;
-  const std::size_t patches = patches_of(w).y.output * patches_of(w).x.output;
-  const bool is_cached = 16 * w.channels * filters * sizeof(T) <= second_cache_bytes;
-  return std::floating_point<T> && is_plain(w.y) && is_plain(w.x) && w.channels >= 16 && filters >= 16 &&
-         patches >= (is_cached ? 12 : 36);
+  if (!may_copy_filters || !std::floating_point<T> || w.channels < 8 || filters < 16) return 0;
+
+  // In multiply-adds of vectors, for one image. A filter that does not stay in the cache has to come from memory.
+  const auto time = [&](const Windows& pieces, std::size_t transforming) {
+    const std::size_t bytes = pieces.taps() * w.channels * filters * sizeof(T);
+    const std::size_t vectors = pieces_of(filters, P::lanes);
+    return pieces.y.output * pieces.x.output * pieces.taps() *
+               (w.channels * vectors + transforming * (pieces_of(w.channels, P::lanes) + vectors)) +
+           (bytes > second_cache_bytes ? bytes / 8 : 0);
+  };
+  std::size_t best = 0;
+  std::size_t least = time(w, 0);
+  for (const std::size_t side : {4U, 6U}) {
+    const auto fits = [side](const WindowAxis& axis) {
+      return axis.taps >= 3 && axis.taps < side && axis.stride == 1 && axis.dilation == 1;
+    };
+    if (!fits(w.y) || !fits(w.x)) continue;
+    const Windows patches = patches_of(w, side);
+    const std::size_t taken = time(patches, side - 1);
+    if (patches.y.output * patches.x.output >= 12 && taken + taken / 8 < least) {
+      best = side;
+      least = taken;
+    }
+  }
+  return best;
 }
 
 /// It has the form of `ConvolutionForward`.
-template <class P, Windows W, std::size_t Filters>
+template <class P, Windows W, std::size_t Filters, std::size_t Side>
 class WinogradForward {
   using T = typename P::value_type;
-  static constexpr Windows patches = patches_of(W);
+  using Planes = WinogradPlanes<P, Side>;
+  static constexpr std::size_t planes = Planes::count;
+  static constexpr Windows patches = patches_of(W, Side);
   using Image = Bands<P, patches, 48>;
   static constexpr TileShape tile = quickest_tile<P>(Image::size, Filters);
   static constexpr std::size_t panels = pieces_of(Filters, tile.columns);
@@ -11866,37 +14234,30 @@ class WinogradForward {
   /// The patches that are transformed together. With a small filter they stay in the first cache, and with a large one
   /// they share the cost of fetching it.
   static constexpr std::size_t tiles_in_block = even_piece(
-      pieces_of(Image::size, tile.rows), 16 * panels * panel_size * sizeof(T) <= second_cache_bytes / 2 ? 2 : 10);
+      pieces_of(Image::size, tile.rows), planes* panels* panel_size * sizeof(T) <= second_cache_bytes / 2 ? 2 : 10);
   static constexpr std::size_t block = tiles_in_block * tile.rows;
-  /// Each of the 16 products has a plane of its own. One more line keeps the planes from sharing sets of the cache.
-  static constexpr std::size_t line = 64 / sizeof(T);
-  static constexpr std::size_t input_plane = (pieces_of(block * W.channels, line) | 1U) * line;
-  static constexpr std::size_t output_plane = (pieces_of(block * tile.columns, line) | 1U) * line;
+  static constexpr std::size_t input_plane = Planes::spaced(block * W.channels);
+  static constexpr std::size_t output_plane = Planes::spaced(block * tile.columns);
   /// Otherwise threads take panels.
   static constexpr bool divides_bands = Image::count >= 8 || Image::count >= panels;
 
  public:
-  static constexpr std::size_t packed_size = 16 * panels * panel_size;
-  static constexpr std::size_t scratch_size = packed_size + 16 * (input_plane + output_plane) + Image::scratch_size;
-  static constexpr std::size_t instructions = patches.count() * 16 * W.channels * pieces_of(Filters, P::lanes);
+  static constexpr std::size_t packed_size = planes * panels * panel_size;
+  static constexpr std::size_t spared_size = packed_size;
+  static constexpr std::size_t scratch_size = packed_size + planes * (input_plane + output_plane) + Image::scratch_size;
+  static constexpr std::size_t instructions = patches.count() * planes * W.channels * pieces_of(Filters, P::lanes);
   static constexpr bool finishes_in_registers = true;
 
-  /// (3,3,C,F) -> (panels,16,C,columns of a tile)
-  static void pack_all(const T* filter, T* packed) {
+  /// (h,w,C,F) -> (panels,planes,C,columns of a tile)
+  [[gnu::noinline, gnu::flatten]] static void pack_all(const T* filter, T* packed) {
     for (std::size_t channel = 0; channel != W.channels; ++channel) {
-      for_each_vector<Filters, P::lanes>(
-          [&]<std::size_t Count>(std::size_t column, Lanes<Count>) __attribute__((always_inline)) {
-            const auto tap = [&](std::size_t i) __attribute__((always_inline)) {
-              return simd::load<Count>(filter + (i * W.channels + channel) * Filters + column);
-            };
-            const Four rows[] = {widen(tap(0), tap(1), tap(2)), widen(tap(3), tap(4), tap(5)),
-                                 widen(tap(6), tap(7), tap(8))};
-            T* const target =
-                packed + column / tile.columns * 16 * panel_size + channel * tile.columns + column % tile.columns;
-#pragma GCC unroll 4
-            for (std::size_t x = 0; x < 4; ++x)
-              store_column<Count, panel_size>(target, x, widen(rows[0][x], rows[1][x], rows[2][x]));
-          });
+      for_each_vector<Filters, P::lanes>([&]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+        Planes::template store_filter<W.y.taps, W.x.taps, panel_size>(
+            [&](std::size_t y, std::size_t x) {
+              return simd::load<Count>(filter + ((y * W.x.taps + x) * W.channels + channel) * Filters + column);
+            },
+            packed + column / tile.columns * planes * panel_size + channel * tile.columns + column % tile.columns);
+      });
     }
   }
 
@@ -11905,16 +14266,16 @@ class WinogradForward {
                   bool is_packed = false) {
     if (!is_packed) pack_all(filter, scratch);
     const T* const packed = is_packed ? filter : scratch;
-    T* const inputs = scratch + packed_size;
-    T* const products = inputs + 16 * input_plane;
+    T* const inputs = scratch + (is_packed ? 0 : packed_size);
+    T* const products = inputs + planes * input_plane;
     for_each_vector<Image::count, 1>(share_if<divides_bands>(share), [&](std::size_t index, auto) {
-      const auto band = Image::band(index, images, products + 16 * output_plane);
+      const auto band = Image::band(index, images, products + planes * output_plane);
       for (std::size_t first = 0; first < band.windows; first += block) {
         const std::size_t count = std::min(block, band.windows - first);
         transform_patches(band, first, count, inputs);
         for_each_vector<Filters, tile.columns>(
             share_if<!divides_bands>(share), [&]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
-              multiply<Columns>(inputs, packed + column * 16 * W.channels, count, products);
+              multiply<whole_vectors<P, Columns>>(inputs, packed, column * planes * W.channels, count, products);
               finish<Columns>(products, band, first, count, column, output, epilogue);
             });
       }
@@ -11922,89 +14283,1462 @@ class WinogradForward {
   }
 
  private:
-  using Four = std::array<P, 4>;
   using Band = typename Image::Band;
 
-  // The transforms along one axis: of the filter, of the pixels, and of their products.
-  [[gnu::always_inline]] static Four widen(P a, P b, P c) { return {a, (a + c + b) * 0.5, (a + c - b) * 0.5, c}; }
-  [[gnu::always_inline]] static Four mix(P p, P q, P r, P s) { return {p - r, q + r, r - q, q - s}; }
-  [[gnu::always_inline]] static std::array<P, 2> join(P m0, P m1, P m2, P m3) { return {m0 + m1 + m2, m1 - m2 - m3}; }
-
-  template <std::size_t Count, std::size_t Plane>
-  [[gnu::always_inline]] static void store_column(T* target, std::size_t x, const Four& values) {
-#pragma GCC unroll 4
-    for (std::size_t y = 0; y < 4; ++y) simd::store<Count>(target + (4 * y + x) * Plane, values[y]);
-  }
-
   /// The spare rows of a last tile repeat the last patch.
-  TYPEFLOW_UNCLONED [[gnu::flatten]] static void transform_patches(const Band band, std::size_t first,
-                                                                   std::size_t count, T* inputs) {
+  static void transform_patches(const Band& band, std::size_t first, std::size_t count, T* inputs) {
     for (std::size_t patch = 0; patch != pieces_of(count, tile.rows) * tile.rows; ++patch) {
-      const T* const corner = band.corner(first + std::min(patch, count - 1));
-      for_each_vector<W.channels, P::lanes>(
-          [&]<std::size_t Count>(std::size_t channel, Lanes<Count>) __attribute__((always_inline)) {
-            const auto row = [&](std::size_t y) __attribute__((always_inline)) {
-              const auto pixel = [&](std::size_t x) __attribute__((always_inline)) {
-                return simd::load<Count>(corner + y * Image::tap_down + x * Image::tap_across + channel);
-              };
-              return mix(pixel(0), pixel(1), pixel(2), pixel(3));
-            };
-            const Four rows[] = {row(0), row(1), row(2), row(3)};
-#pragma GCC unroll 4
-            for (std::size_t x = 0; x < 4; ++x) {
-              store_column<Count, input_plane>(inputs + patch * W.channels + channel, x,
-                                               mix(rows[0][x], rows[1][x], rows[2][x], rows[3][x]));
-            }
-          });
+      Planes::template store_pixels<W.channels, Image::tap_down, input_plane>(
+          band.corner(first + std::min(patch, count - 1)), inputs + patch * W.channels);
     }
   }
 
   template <std::size_t Columns>
-  static void multiply(const T* inputs, const T* panel, std::size_t count, T* products) {
+  [[gnu::noinline]] static void multiply(const T* inputs, const T* packed, std::size_t first_panel, std::size_t count,
+                                         T* products) {
+    using Next = NextPanel<W.channels, tile.columns, tiles_in_block, packed_size>;
     // As two loops, g++ would copy a short panel to the stack before the inner one.
-    for (std::size_t i = 0; i != 16 * tiles_in_block; ++i) {
+    for (std::size_t i = 0; i != planes * tiles_in_block; ++i) {
       const std::size_t plane = i / tiles_in_block;
       const std::size_t patch = i % tiles_in_block * tile.rows;
       if (patch >= count) continue;
       Tile<P, tile.rows, Columns> sums;
-      sums.template add_product<W.channels, W.channels, 1, tile.columns>(
-          inputs + plane * input_plane + patch * W.channels, panel + plane * panel_size);
+      const std::size_t panel = first_panel + plane * panel_size;
+      sums.template add_product<W.channels, W.channels, 1, tile.columns, Next::ahead>(
+          inputs + plane * input_plane + patch * W.channels, packed + panel,
+          packed + Next::part(panel, i % tiles_in_block));
       sums.template store<tile.columns>(products + plane * output_plane, patch, 0, NoEpilogue{});
     }
   }
 
-  /// An image of odd height or width leaves out the last row or column of its last squares.
+  /// The last patches of an image may have outputs beyond its edge, which are left out.
   template <std::size_t Columns, class Epilogue>
   TYPEFLOW_UNCLONED [[gnu::flatten]] static void finish(const T* products, const Band band, std::size_t first,
                                                         std::size_t count, std::size_t first_column, T* output,
                                                         Epilogue epilogue) {
+    constexpr std::size_t height = patches.y.stride, width = patches.x.stride;
     for (std::size_t patch = 0; patch != count; ++patch) {
-      const std::size_t top = 2 * (band.top + (first + patch) / patches.x.output);
-      const std::size_t left = 2 * ((first + patch) % patches.x.output);
+      const std::size_t top = height * (band.top + (first + patch) / patches.x.output);
+      const std::size_t left = width * ((first + patch) % patches.x.output);
       const std::size_t corner = (band.image * W.y.output + top) * W.x.output + left;
-      for_each_vector<Columns, P::lanes>(
-          [&]<std::size_t Count>(std::size_t within, Lanes<Count> lanes) __attribute__((always_inline)) {
-            const auto row = [&](std::size_t y) __attribute__((always_inline)) {
-              const auto sum = [&](std::size_t x) __attribute__((always_inline)) {
-                return simd::load<Count>(products + (4 * y + x) * output_plane + patch * tile.columns + within);
-              };
-              return join(sum(0), sum(1), sum(2), sum(3));
-            };
-            const std::array<P, 2> rows[] = {row(0), row(1), row(2), row(3)};
-            const std::size_t column = first_column + within;
+      for_each_vector<Columns, P::lanes>([&]<std::size_t Count>(std::size_t within, Lanes<Count> lanes) {
+        const std::size_t column = first_column + within;
+        const auto store_row = [&](std::size_t y, const std::array<P, width>& row) {
 #pragma GCC unroll 4
-            for (std::size_t i = 0; i < 4; ++i) {
-              const std::size_t y = i / 2, x = i % 2;
-              if (y == 1 && W.y.output % 2 != 0 && top + 1 == W.y.output) continue;
-              if (x == 1 && W.x.output % 2 != 0 && left + 1 == W.x.output) continue;
-              const std::size_t pixel = corner + y * W.x.output + x;
-              const P value = join(rows[0][x], rows[1][x], rows[2][x], rows[3][x])[y];
-              simd::store<Count>(output + pixel * Filters + column, epilogue(pixel, column, lanes, value));
-            }
-          });
+          for (std::size_t x = 0; x < width; ++x) {
+            const std::size_t pixel = corner + y * W.x.output + x;
+            simd::store<Count>(output + pixel * Filters + column, epilogue(pixel, column, lanes, row[x]));
+            if (is_last(W.x.output, width, left, x)) break;
+          }
+          return !is_last(W.y.output, height, top, y);
+        };
+        Planes::template load_outputs<height, width, output_plane>(products + patch * tile.columns + within, store_row);
+      });
+    }
+  }
+
+  /// Whether output `i` of the `count` from `first` on is the last of `extent`. Only one `i` is left to test in a run.
+  [[gnu::always_inline]] static bool is_last(std::size_t extent, std::size_t count, std::size_t first, std::size_t i) {
+    return i + 1 == extent % count && first + i + 1 == extent;
+  }
+};
+
+}  // namespace typeflow::detail
+// ---- typeflow/kernels/convolution_winograd_backward.hpp
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <utility>
+
+
+// A filter's gradient is a convolution too, in which the output and the filter have changed places: the slopes of a
+// patch's outputs slide over its pixels, and give one sum for each tap. Winograd's products can be added up over all
+// the patches before they are turned into those sums.
+namespace typeflow::detail {
+
+/// Fewer patches would not pay for turning the products into a filter.
+inline constexpr std::size_t fewest_patches_for_gradient = 128;
+
+/// Images, the output's gradient -> the filter's gradient.
+template <class P, Windows W, std::size_t Filters, std::size_t Side>
+class WinogradToFilter {
+  using T = typename P::value_type;
+  using Planes = WinogradPlanes<P, Side>;
+  static constexpr Windows patches = patches_of(W, Side);
+  using Image = Bands<P, patches, 48>;
+  static constexpr std::size_t columns = whole_vectors<P, Filters>;
+  static constexpr TileShape tile = best_tile<P>(W.channels, columns);
+
+  static constexpr std::size_t sums_plane = Planes::spaced(W.channels * columns);
+  /// The patches that are multiplied together. They share the cost of fetching the sums.
+  static constexpr std::size_t block = Planes::count * sums_plane * sizeof(T) <= second_cache_bytes ? 16 : 64;
+  static constexpr std::size_t pixels_plane = Planes::spaced(block * W.channels);
+  static constexpr std::size_t slopes_plane = Planes::spaced(block * columns);
+
+  // The scratch holds the sums, and then these.
+  static constexpr std::size_t pixels_at = Planes::count * sums_plane;
+  static constexpr std::size_t slopes_at = pixels_at + Planes::count * pixels_plane;
+  static constexpr std::size_t band_at = slopes_at + Planes::count * slopes_plane;
+
+ public:
+  static constexpr std::size_t scratch_size = band_at + Image::scratch_size;
+  /// The most shares that are worth making.
+  static constexpr std::size_t bands =
+      std::clamp<std::size_t>(patches.count() / (4 * fewest_patches_for_gradient), 1, Image::count);
+
+  /// Sums only the patches that fall to `share`.
+  template <class Part = Alone>
+  static void run(const T* images, const T* grad, T* filter, T* scratch, Part share = {}) {
+    T* const pixels = scratch + pixels_at;
+    T* const slopes = scratch + slopes_at;
+    std::fill_n(scratch, pixels_at, T{0});
+    std::size_t held = 0;
+    for_each_vector<Image::count, 1>(share, [&](std::size_t index, auto) {
+      const auto band = Image::band(index, images, scratch + band_at);
+      for (std::size_t patch = 0; patch != band.windows; ++patch) {
+        prefetch_slopes(grad, band.image * W.y.output + band.top * patches.y.stride, patch + 2 * patches.x.output);
+        Planes::template store_pixels<W.channels, Image::tap_down, pixels_plane>(band.corner(patch),
+                                                                                 pixels + held * W.channels);
+        store_slopes(grad + band.image * W.y.output * W.x.output * Filters,
+                     (band.top + patch / patches.x.output) * patches.y.stride,
+                     patch % patches.x.output * patches.x.stride, slopes + held * columns);
+        if (++held == block) add_products(pixels, slopes, std::exchange(held, 0), scratch);
+      }
+    });
+    if (held != 0) add_products(pixels, slopes, held, scratch);
+    finish(scratch, filter);
+  }
+
+ private:
+  /// A patch's slopes lie in several rows, an order that the processor does not foresee. This fetches those that patch
+  /// number `patch` would have if all from row `top` on lay end to end.
+  [[gnu::always_inline]] static void prefetch_slopes([[maybe_unused]] const T* grad, [[maybe_unused]] std::size_t top,
+                                                     [[maybe_unused]] std::size_t patch) {
+    constexpr std::size_t total = W.count() * Filters;
+    constexpr std::size_t each = patches.y.stride * patches.x.stride * Filters;
+    if constexpr (total * sizeof(T) > second_cache_bytes && each <= total) {
+      const T* const first = grad + std::min(top * W.x.output * Filters + patch * each, total - each);
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < each; i += 64 / sizeof(T)) __builtin_prefetch(first + i, 0, 2);
+    }
+  }
+
+  /// An output beyond the image's edge has no slope.
+  TYPEFLOW_UNCLONED [[gnu::flatten]] static void store_slopes(const T* grad, std::size_t top, std::size_t left,
+                                                              T* target) {
+    constexpr std::size_t height = patches.y.stride, width = patches.x.stride;
+    for_each_vector<Filters, P::lanes>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+      const auto slope = [=](std::size_t y, std::size_t x) {
+        if (y > (W.y.output - 1) % height && top + y >= W.y.output) return P(0);
+        if (x > (W.x.output - 1) % width && left + x >= W.x.output) return P(0);
+        return simd::load<Count>(grad + ((top + y) * W.x.output + left + x) * Filters + column);
+      };
+      Planes::template store_filter<height, width, slopes_plane>(slope, target + column);
+    });
+  }
+
+  /// Of a block, only the first `count` patches are real.
+  [[gnu::noinline]] static void add_products(T* pixels, T* slopes, std::size_t count, T* sums) {
+    for (std::size_t plane = 0; plane != Planes::count; ++plane) {
+      std::fill(pixels + count * W.channels, pixels + block * W.channels, T{0});
+      std::fill(slopes + count * columns, slopes + block * columns, T{0});
+      for_each_vector<columns, tile.columns>([=]<std::size_t Columns>(std::size_t column, Lanes<Columns>) {
+        for_each_vector<W.channels, tile.rows>([=]<std::size_t Rows>(std::size_t row, Lanes<Rows>) {
+          add_tile<Rows, Columns>(pixels + row, slopes + column, sums + row * columns + column);
+        });
+      });
+      pixels += pixels_plane;
+      slopes += slopes_plane;
+      sums += sums_plane;
+    }
+  }
+
+  template <std::size_t Rows, std::size_t Columns>
+  [[gnu::noinline]] static void add_tile(const T* pixels, const T* slopes, T* sums) {
+    Tile<P, Rows, Columns> more;
+    more.template add_product<block, 1, W.channels, columns>(pixels, slopes);
+    more.template add_stored<columns>(sums);
+    more.template store<columns>(sums, 0, 0, NoEpilogue{});
+  }
+
+  TYPEFLOW_UNCLONED [[gnu::flatten]] static void finish(const T* sums, T* filter) {
+    for (std::size_t channel = 0; channel != W.channels; ++channel) {
+      for_each_vector<Filters, P::lanes>([=]<std::size_t Count>(std::size_t column, Lanes<Count>) {
+        const auto store_row = [=](std::size_t y, const std::array<P, W.x.taps>& row) {
+#pragma GCC unroll 5
+          for (std::size_t x = 0; x < W.x.taps; ++x)
+            simd::store<Count>(filter + ((y * W.x.taps + x) * W.channels + channel) * Filters + column, row[x]);
+          return true;
+        };
+        Planes::template load_outputs<W.y.taps, W.x.taps, sums_plane>(sums + channel * columns + column, store_row);
+      });
     }
   }
 };
+
+}  // namespace typeflow::detail
+// ---- typeflow/kernels/gradient_shares.hpp
+
+#include <algorithm>
+#include <bit>
+#include <cstddef>
+#include <cstdint>
+
+// ---- typeflow/kernels/reduction_loops.hpp
+
+#include <algorithm>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <utility>
+
+
+// The loops that reductions are made of. `R` is a Reducer, `P` a Pack, and `Count` the lanes that one read fills. All
+// but the skewed one read each element exactly once, so a reader may also store what it computes.
+namespace typeflow::detail {
+
+template <std::size_t Index, class Op, class S, class First, class... Rest>
+auto region_operand(Fused<Op, S, First, Rest...>) {
+  if constexpr (Index == 0) {
+    return First{};
+  } else {
+    return region_operand<Index - 1>(Fused<Op, S, Rest...>{});
+  }
+}
+
+/// The Leaf or Fused that is operand `Index` of the operation at the root of `Region`.
+template <class Region, std::size_t Index = 0>
+using RegionOperand = decltype(region_operand<Index>(Region{}));
+
+template <class R, class P>
+[[gnu::always_inline]] inline P identity_pack() {
+  return R::template identity<typename P::value_type>();
+}
+
+/// `pack` with the identity in its spare lanes, those from `Count` on, so that they do not count.
+template <class R, class P, std::size_t Count>
+[[gnu::always_inline]] inline P without_padding(P pack, Lanes<Count>) {
+  if constexpr (Count == P::lanes) {
+    return pack;
+  } else {
+    return simd::fill_spare_lanes<Count>(pack, identity_pack<R, P>());
+  }
+}
+
+/// Several running totals. With only one, each `combine` would have to wait for the one before it.
+template <class R, class P, std::size_t Size>
+struct Totals {
+  P packs[Size];
+
+  /// Takes `term(i)` into each total `i`.
+  [[gnu::always_inline]] void take(auto term) {
+    for_each_register<Size>([&](auto i) __attribute__((always_inline)) { packs[i] = R::combine(packs[i], term(i)); });
+  }
+  [[gnu::always_inline]] void merge(const Totals& other) {
+    take([&](auto i) __attribute__((always_inline)) { return other.packs[i]; });
+  }
+};
+
+/// How many floats are added one after another. Longer sums add such blocks in pairs.
+inline constexpr std::size_t summation_block = 32;
+
+/// `Size` totals of `Terms` terms each. `terms(t)` gives a function from a total's number to its term `t`.
+template <class R, class P, std::size_t Size, std::size_t Terms>
+[[gnu::always_inline]] inline Totals<R, P, Size> combine_terms(auto terms) {
+  const auto chain = [&](std::size_t first, std::size_t last) __attribute__((always_inline)) {
+    Totals<R, P, Size> totals;
+    for_each_register<Size>([&](auto i) __attribute__((always_inline)) { totals.packs[i] = identity_pack<R, P>(); });
+#pragma GCC unroll 1
+    for (std::size_t term = first; term != last; ++term) totals.take(terms(term));
+    return totals;
+  };
+  if constexpr (Terms <= summation_block || !R::drifts || std::integral<typename P::value_type>) {
+    return chain(0, Terms);
+  } else {
+    // Pairwise summation without recursion. `waiting[n]` holds the total of 2^n blocks until the next 2^n are summed,
+    // and the two are then merged, as a binary counter carries.
+    constexpr std::size_t blocks = (Terms + summation_block - 1) / summation_block;
+    Totals<R, P, Size> waiting[static_cast<std::size_t>(std::bit_width(blocks))];
+    for (std::size_t block = 0;; ++block) {
+      auto totals = chain(block * summation_block, std::min(Terms, (block + 1) * summation_block));
+      const bool is_last = block + 1 == blocks;
+      std::size_t level = 0;
+      for (std::size_t carries = block; is_last ? carries != 0 : carries % 2 != 0; carries /= 2, ++level) {
+        if (carries % 2 != 0) totals.merge(waiting[level]);
+      }
+      if (is_last) return totals;
+      waiting[level] = totals;
+    }
+  }
+}
+
+/// A Pack whose lanes combine to the reduction of the `Length` elements of `read`.
+template <class R, class P, std::size_t Length, std::size_t Count>
+[[gnu::always_inline]] inline P fold_along_row(const auto& read) {
+  const auto clean = [&](std::size_t column, auto lanes)
+                         __attribute__((always_inline)) { return without_padding<R, P>(read(column, lanes), lanes); };
+  constexpr std::size_t stride = 4 * Count;
+  constexpr std::size_t bulk = Length / stride * stride;
+  P total = identity_pack<R, P>();
+  if constexpr (bulk != 0) {
+    const auto totals = combine_terms<R, P, 4, bulk / stride>([&](std::size_t term) __attribute__((always_inline)) {
+      return [&, term](std::size_t i)
+                 __attribute__((always_inline)) { return clean(term * stride + i * Count, Lanes<Count>{}); };
+    });
+    total = R::combine(R::combine(totals.packs[0], totals.packs[1]), R::combine(totals.packs[2], totals.packs[3]));
+  }
+  for_each_vector<Length - bulk, Count, true>([&](std::size_t column, auto lanes) __attribute__((always_inline)) {
+    total = R::combine(total, clean(bulk + column, lanes));
+  });
+  return total;
+}
+
+/// As `fold_along_row`, for a long row of floats that starts `skew` elements into a vector of its tensor. A load that
+/// spans two lines of the cache is slow, so only the row's ends are read that way.
+template <class R, class P, std::size_t Length>
+[[gnu::always_inline]] inline P fold_along_skewed_row(const auto& read, std::size_t skew) {
+  using T = typename P::value_type;
+  constexpr Lanes<P::lanes> lanes;
+  constexpr std::size_t middle = (Length - lanes + 1) / lanes * lanes;
+  const P lane = []<std::size_t... Lane>(std::index_sequence<Lane...>) __attribute__((always_inline)) {
+    return P::from_raw(simd::Vector<T>{static_cast<T>(Lane)...});
+  }(std::make_index_sequence<lanes>{});
+
+  const std::size_t head = (lanes - skew) % lanes;
+  const P head_size = static_cast<int>(head);
+  const P first = simd::select(lane < head_size, read(0, lanes), identity_pack<R, P>());
+  // The last two vectors hold what is left, and some of the middle.
+  const auto rest = [&](std::size_t column) __attribute__((always_inline)) {
+    const int past_middle = static_cast<int>(column - middle);
+    return simd::select(lane + past_middle >= head_size, read(column, lanes), identity_pack<R, P>());
+  };
+  const P total = fold_along_row<R, P, middle, lanes>(
+      [&](std::size_t column, auto count) __attribute__((always_inline)) { return read(head + column, count); });
+  return R::combine(total, R::combine(R::combine(first, rest(Length - 2 * lanes)), rest(Length - lanes)));
+}
+
+/// Every lane holds the combination of the lanes of `pack`, in which those from `Used` on hold the identity.
+template <class R, std::size_t Used, class P>
+[[gnu::always_inline]] inline P across_lanes(P pack) {
+  return P(simd::fold_lanes<Used>(pack, [](P a, P b) __attribute__((always_inline)) { return R::combine(a, b); }));
+}
+
+/// Lane `i` holds the combination of lanes `2 * i` and `2 * i + 1` of `low` followed by `high`.
+template <class R, class P>
+[[gnu::always_inline]] inline P combine_neighbours(P low, P high) {
+  if constexpr (simd::register_bytes != 32) {
+    return R::combine(strided_lanes<0, 2>(low, high), strided_lanes<1, 2>(low, high));
+  } else {
+    // AVX shuffles two registers only within each half. That leaves the middle quarters exchanged.
+    return [&]<std::size_t... Lane>(std::index_sequence<Lane...>) __attribute__((always_inline)) {
+      constexpr auto exchanged = [](std::size_t lane) {
+        constexpr std::size_t quarter = P::lanes / 4;
+        return lane / quarter == 1 ? lane + quarter : lane / quarter == 2 ? lane - quarter : lane;
+      };
+      const P pairs = R::combine(simd::shuffle<(2 * exchanged(Lane))...>(low, high),
+                                 simd::shuffle<(2 * exchanged(Lane) + 1)...>(low, high));
+      return simd::shuffle<exchanged(Lane)...>(pairs, pairs);
+    }(std::make_index_sequence<P::lanes>{});
+  }
+}
+
+/// Lane `i` holds the combination of all the lanes of `packs[i]`, at three instructions a Pack.
+template <class R, class P, std::size_t Size = P::lanes>
+[[gnu::always_inline]] inline P across_lanes_of_each(const P* packs) {
+  if constexpr (Size == 1) {
+    return *packs;
+  } else {
+    const P low = across_lanes_of_each<R, P, Size / 2>(packs);
+    const P high = across_lanes_of_each<R, P, Size / 2>(packs + Size / 2);
+    return combine_neighbours<R>(low, high);
+  }
+}
+
+/// Reduces `Rows` rows of `Width` elements to one, several vectors of columns at a time. `row(r)` gives a reader, and
+/// `write(column, lanes, total)` takes the results.
+template <class R, class P, std::size_t Rows, std::size_t Width, std::size_t Count, class Part = Alone>
+[[gnu::always_inline]] inline void fold_down_columns(auto row, auto write, Part share = {}) {
+  constexpr std::size_t band = simd::register_count / 4 * Count;
+  for_each_vector<Width, band>(
+      share, [&]<std::size_t Band>(std::size_t first, Lanes<Band>) __attribute__((always_inline)) {
+        constexpr std::size_t size = (Band + Count - 1) / Count;
+        const auto totals = combine_terms<R, P, size, Rows>([&](std::size_t r) __attribute__((always_inline)) {
+          return [first, read = row(r)]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
+            return read(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{});
+          };
+        });
+        for_each_register<size>([&]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
+          write(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{}, totals.packs[I]);
+        });
+      });
+}
+
+}  // namespace typeflow::detail
+
+// How threads divide the two gradients of a convolution of some `Kind`: see ops/convolution/primitives.hpp. One thread
+// takes the same pieces in turn, so the number of threads changes no result.
+namespace typeflow::detail {
+
+template <class Kind, class P>
+inline constexpr bool gradient_is_divisible =
+    is_worth_threads(Kind::windows.count() * (pieces_of(Kind::filter.size(), P::lanes) + 2 * Kind::windows.taps()));
+
+/// The output's gradient, filter -> the images' gradient. Neighbouring windows add to the same pixels, so a piece is
+/// whole images.
+template <class Kind, class P>
+class ImagesGradientKernel {
+  using T = typename P::value_type;
+  static constexpr Windows windows = Kind::windows;
+  static constexpr std::size_t windows_each = windows.y.output * windows.x.output;
+  template <std::size_t Images>
+  using Method = typename Kind::template with_rows<Images>::template ToImages<P>;
+
+ public:
+  static constexpr bool is_divisible = gradient_is_divisible<Kind, P>;
+
+ private:
+  static constexpr std::size_t piece = is_divisible ? band_of(windows.batch, windows_each) : windows.batch;
+  static constexpr std::size_t last_piece = (windows.batch - 1) % piece + 1;
+
+ public:
+  static constexpr std::size_t scratch_size = std::max(Method<piece>::scratch_size, Method<last_piece>::scratch_size);
+
+  static void run(const T* grad, const T* filter, T* images, T* own_scratch, T* /*first_scratch*/, auto share) {
+    for_each_vector<windows.batch, piece>(share, [=]<std::size_t Images>(std::size_t first, Lanes<Images>) {
+      Method<Images>::run(grad + first * windows_each * Kind::filters, filter, images + first * windows.image_size(),
+                          own_scratch);
+    });
+  }
+};
+
+/// Images, the output's gradient -> the filter's gradient. Each piece of the rows gives a whole filter, and those are
+/// added up in order. So a larger filter has fewer pieces.
+template <class Kind, class P>
+class FilterGradientKernel {
+  using T = typename P::value_type;
+  using Method = typename Kind::template ToFilter<P>;
+  static constexpr std::size_t size = Kind::filter.size();
+  static constexpr std::size_t room_for_pieces = (std::size_t{1} << 20U) / sizeof(T);
+
+ public:
+  static constexpr bool is_divisible = gradient_is_divisible<Kind, P> && Method::bands > 1;
+
+ private:
+  static constexpr std::size_t most_pieces = std::clamp<std::size_t>(room_for_pieces / size, 2, 16);
+  /// A power of two, as numbers of threads tend to be.
+  static constexpr auto pieces =
+      static_cast<std::uint32_t>(is_divisible ? std::bit_floor(std::min(most_pieces, Method::bands)) : 1);
+  /// All pieces but the first lie in the first thread's scratch memory, after its own.
+  static constexpr std::size_t pieces_at = pieces_of(Method::scratch_size, P::lanes) * P::lanes;
+
+ public:
+  static constexpr std::size_t scratch_size = pieces_at + (pieces - 1) * size;
+
+  static void run(const T* images, const T* grad, T* filter, T* own_scratch, T* first_scratch, auto share) {
+    if constexpr (pieces == 1) {
+      Method::run(images, grad, filter, own_scratch, Alone{});
+    } else {
+      const auto place_of = [=](std::size_t piece) {
+        return piece == 0 ? filter : first_scratch + pieces_at + (piece - 1) * size;
+      };
+      for_each_vector<pieces, 1>(share, [=](std::size_t piece, auto) {
+        Method::run(images, grad, place_of(piece), own_scratch, Share{static_cast<std::uint32_t>(piece), pieces});
+      });
+      share.wait_for_the_others();
+      fold_down_columns<Summing, P, pieces, size, P::lanes>(
+          [=](std::size_t piece) { return memory_reader(place_of(piece)); }, memory_writer(filter), share);
+    }
+  }
+};
+
+}  // namespace typeflow::detail
+// ---- typeflow/ops/convolution/mirrored.hpp
+
+#include <cstddef>
+
+// ---- typeflow/ops/shapes/rearrange.hpp
+
+#include <cstddef>
+#include <initializer_list>
+
+// ---- typeflow/ops/linalg/matrix_transpose.hpp
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <type_traits>
+
+// ---- typeflow/ops/linalg/matrices.hpp
+
+#include <cstddef>
+
+
+// A tensor as a batch of matrices: its last two axes are their rows and columns.
+namespace typeflow::detail {
+
+struct Matrices {
+  Dims batch;
+  std::size_t rows = 0;
+  std::size_t columns = 0;
+
+  /// Below rank two there are no matrices, which shape rules refuse.
+  constexpr explicit Matrices(const Dims& dims, bool transposed = false) {
+    if (dims.rank < 2) return;
+    for (std::size_t axis = 0; axis + 2 < dims.rank; ++axis) batch.push_back(dims[axis]);
+    rows = dims[dims.rank - (transposed ? 1 : 2)];
+    columns = dims[dims.rank - (transposed ? 2 : 1)];
+  }
+};
+
+constexpr Dims batch_of_matrices(Dims batch, std::size_t rows, std::size_t columns) {
+  batch.push_back(rows);
+  batch.push_back(columns);
+  return batch;
+}
+
+/// The offset of the matrix in a tensor of shape `From` that is broadcast to matrix number `index` of `To`.
+template <class From, class To>
+[[gnu::always_inline]] inline std::size_t matrix_for(std::size_t index) {
+  constexpr Matrices from(dims_of<From>);
+  constexpr Matrices to(dims_of<To>);
+  constexpr std::size_t size = from.rows * from.columns;
+  return broadcast_source<decltype(to_shape<from.batch>()), decltype(to_shape<to.batch>())>(index) * size;
+}
+
+}  // namespace typeflow::detail
+
+namespace typeflow {
+
+template <class Given>
+struct matrix_transpose_needs_two_axes_or_more_not;
+
+namespace detail {
+
+/// A region of transpositions, as the leaf under them and whether they leave it transposed.
+template <class Region>
+struct Oriented {
+  using leaf = Region;
+  static constexpr bool is_transposed = false;
+};
+template <class Op, class S, class Operand>
+struct Oriented<Fused<Op, S, Operand>> {
+  using leaf = typename Oriented<Operand>::leaf;
+  static constexpr bool is_transposed = !Oriented<Operand>::is_transposed;
+};
+
+template <class Region>
+void matrix_transpose_kernel(const Arguments& arguments) {
+  using T = typename Region::dtype;
+  using P = simd::Pack<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>;
+  constexpr Matrices result(dims_of<typename Region::shape>);
+  constexpr std::size_t rows = result.rows;
+  constexpr std::size_t columns = result.columns;
+  const T* const source = arguments.get<const T>(0);
+  T* const target = arguments.get<T>(1);
+  if constexpr (!Oriented<Region>::is_transposed || rows <= 1 || columns <= 1) {
+    std::copy_n(source, Region::shape::size, target);
+  } else {
+    for (std::size_t start = 0; start != Region::shape::size; start += rows * columns)
+      transpose_matrix<P, columns, rows>(source + start, rows, target + start, columns);
+  }
+}
+
+/// (...,M,N) -> (...,N,M). A product reads its operand the other way instead, so there it costs nothing.
+struct MatrixTranspose : Computed {
+  static constexpr Traits traits{.name = "matrix_transpose",
+                                 .cost = 0,
+                                 .fuses_as = Fusing::transposition,
+                                 .fuses = Fusing::transposition,
+                                 .rows = RowRule::independent};
+
+  template <class T, class S>
+  static constexpr auto infer(Spec<T, S>) {
+    constexpr Matrices x(dims_of<S>);
+    return first_refusal(AnyDtype<T>{}, Require<(S::rank >= 2), matrix_transpose_needs_two_axes_or_more_not<S>>{},
+                         to_spec<T, batch_of_matrices(x.batch, x.columns, x.rows)>());
+  }
+
+  template <class Region>
+  static constexpr KernelInfo kernel{&matrix_transpose_kernel<Region>};
+
+  template <class Grad>
+  static auto pullback(const Grad& grad, const auto& /*out*/, const auto& /*x*/) {
+    return make<MatrixTranspose>(Site{}, grad);
+  }
+};
+
+}  // namespace detail
+
+TYPEFLOW_UNARY_FUNCTION(matrix_transpose, detail::MatrixTranspose);
+
+}  // namespace typeflow
+// ---- typeflow/ops/shapes/axis_rules.hpp
+
+
+namespace typeflow {
+
+template <class Given, int Axis>
+struct shape_has_no_such_axis;
+template <class Given, int... Axes>
+struct axes_must_be_in_range_and_distinct;
+
+namespace detail {
+
+template <class S, int Axis>
+using ValidAxis = Require<(axis_index(Axis, S::rank) < S::rank), shape_has_no_such_axis<S, Axis>>;
+
+template <class S, int... Axes>
+inline constexpr bool are_distinct_axes = only_axes(dims_of<S>, axis_set({Axes...}, S::rank)).rank == sizeof...(Axes);
+
+template <class S, int... Axes>
+using ValidAxes = Require<are_distinct_axes<S, Axes...>, axes_must_be_in_range_and_distinct<S, Axes...>>;
+
+/// The axis as a set, which is empty if it is out of range.
+template <class S, int Axis>
+inline constexpr AxisSet one_axis = axis_set({Axis}, S::rank);
+
+}  // namespace detail
+}  // namespace typeflow
+// ---- typeflow/ops/shapes/extract.hpp
+
+#include <cstddef>
+#include <string_view>
+#include <tuple>
+#include <utility>
+
+// ---- typeflow/kernels/placement.hpp
+
+#include <cstddef>
+
+// ---- typeflow/kernels/strided_copy.hpp
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+
+namespace typeflow::detail {
+
+/// What elements of dtype `T` are moved as.
+template <class T>
+using Moved = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
+
+/// One loop of a copy: `Extent` turns, each `From` elements further in the source and `To` further in the target.
+template <std::size_t Extent, std::ptrdiff_t From, std::ptrdiff_t To>
+struct Sweep {
+  static constexpr std::size_t extent = Extent;
+  static constexpr std::ptrdiff_t from = From;
+  static constexpr std::ptrdiff_t to = To;
+  using Back = Sweep<Extent, To, From>;
+};
+
+template <class P, std::size_t Size, class T>
+[[gnu::always_inline]] inline void fill_elements(T* target, T value) {
+  for_each_vector<Size, P::lanes, true>(
+      [=]<std::size_t Count>(std::size_t i, Lanes<Count>) { simd::store<Count>(target + i, P(value)); });
+}
+
+template <class P, std::size_t Size, class T>
+[[gnu::always_inline]] inline void copy_elements(const T* source, T* target) {
+  for_each_vector<Size, P::lanes, true>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
+    simd::store<Count>(target + i, simd::load_padded<Count>(source + i));
+  });
+}
+
+template <class P, std::size_t Size, class T>
+[[gnu::always_inline]] inline void copy_elements_backwards(const T* source, T* target) {
+  for_each_vector<Size, P::lanes>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
+    const P pack = simd::load_padded<Count>(source + (Size - Count - i));
+    simd::store<Count>(target + i, strided_lanes<P::lanes + Count - 1, -1>(pack, pack));
+  });
+}
+
+/// Copies by nested loops, which are given outermost first. With none left, that is one element.
+template <class P, class T>
+void copy_sweeps(const T* source, T* target) {
+  *target = *source;
+}
+
+template <class P, class T, class Outer, class... Inner>
+void copy_sweeps(const T* source, T* target, Outer, Inner... inner) {
+  constexpr std::size_t extent = Outer::extent;
+  constexpr std::size_t depth = sizeof...(Inner);
+  // One side is contiguous along this loop and the other along the innermost, which makes a matrix transposition.
+  using Last = decltype((Outer{}, ..., Inner{}));
+  constexpr bool reads_rows = depth != 0 && Outer::from == 1 && Last::to == 1 && Outer::to > 0 && Last::from > 1;
+  constexpr bool writes_rows = depth != 0 && Outer::to == 1 && Last::from == 1 && Outer::from > 0 && Last::to > 1;
+
+  if constexpr (depth == 0 && Outer::from == 1 && Outer::to == 1) {
+    copy_elements<P, extent>(source, target);
+  } else if constexpr (depth == 0 && Outer::from * Outer::to == -1) {
+    copy_elements_backwards<P, extent>(source - (Outer::from < 0 ? extent - 1 : 0),
+                                       target - (Outer::to < 0 ? extent - 1 : 0));
+  } else if constexpr (depth == 1 && reads_rows && Outer::to == Last::extent && Outer::to > 1 && Outer::to <= 4) {
+    interleave_rows<P, Last::extent, extent>(source, Last::from, target);
+  } else if constexpr (depth == 1 && reads_rows) {
+    transpose_matrix<P, Last::extent, extent>(source, Last::from, target, Outer::to);
+  } else if constexpr (depth == 1 && writes_rows) {
+    transpose_matrix<P, extent, Last::extent>(source, Outer::from, target, Last::to);
+  } else if constexpr (reads_rows || writes_rows) {
+    [=](auto next, auto... rest) { copy_sweeps<P>(source, target, next, Outer{}, rest...); }(inner...);
+  } else {
+    for (std::ptrdiff_t i = 0; i != static_cast<std::ptrdiff_t>(extent); ++i) {
+      copy_sweeps<P>(source + i * Outer::from, target + i * Outer::to, inner...);
+    }
+  }
+}
+
+/// Evenly spaced elements of a tensor, none of them twice: those that the nested loops `Sweeps` visit, starting at
+/// element `First`. Columns 2 to 4 of a (5,8) matrix are `Lattice<2, Sweep<5, 8, 3>, Sweep<3, 1, 1>>`. A sweep's `to`
+/// is its step in a dense tensor of just those elements.
+template <std::size_t First, class... Sweeps>
+struct Lattice {
+  static constexpr std::size_t size = (std::size_t{1} * ... * Sweeps::extent);
+
+  static constexpr IndexMap map = [] {
+    using Innermost = decltype((Sweep<1, 1, 1>{}, ..., Sweeps{}));
+    const std::size_t run = Innermost::from == 1 ? Innermost::extent : 1;
+    std::size_t alignment = common_divisor(run, First);
+    for (const std::ptrdiff_t step : {std::ptrdiff_t{0}, (std::same_as<Sweeps, Innermost> ? 0 : Sweeps::from)...})
+      alignment = common_divisor(alignment, static_cast<std::size_t>(step < 0 ? -step : step));
+    return IndexMap{run, alignment};
+  }();
+
+  /// Where the element with this number lies. A backward sweep wraps around, which comes out right.
+  [[gnu::always_inline]] static constexpr std::size_t place_of([[maybe_unused]] std::size_t index) {
+    return (First + ... +
+            (index / static_cast<std::size_t>(Sweeps::to) % Sweeps::extent * static_cast<std::size_t>(Sweeps::from)));
+  }
+
+  template <class Region>
+  static void extract([[maybe_unused]] const Arguments& arguments) {
+    using T = Moved<typename Region::dtype>;
+    if constexpr (size != 0)
+      copy_sweeps<simd::Pack<T>>(arguments.get<const T>(0) + First, arguments.get<T>(1), Sweeps{}...);
+  }
+};
+
+}  // namespace typeflow::detail
+
+// The kernels of pad and concat, which put their operands in place in a larger tensor.
+namespace typeflow::detail {
+
+/// Computes `Part` straight into its places in `output`.
+template <class Part, class Where>
+TYPEFLOW_INTERLEAVED void compute_at(const Arguments& arguments, typename Part::dtype* output) {
+  using S = typename Part::shape;
+  constexpr std::size_t length = common_divisor(Where::map.run, Part::template row<S>);
+  for (std::size_t row = 0; row != S::size / length; ++row) {
+    map_row<length, simd::register_bytes / Part::widest, Part::cost>(
+        Alone{}, Part::template reader<S, Part::widest>(arguments, row * length),
+        memory_writer(output + Where::place_of(row * length)));
+  }
+}
+
+/// Puts `Part`, which is a leaf or a fused region, at a lattice of `output`.
+template <class Part, std::size_t First, class... Sweeps, class T>
+[[gnu::always_inline]] inline void put_at([[maybe_unused]] const Arguments& arguments, [[maybe_unused]] T* output,
+                                          Lattice<First, Sweeps...>) {
+  if constexpr (Part::shape::size == 0) {
+    return;
+  } else if constexpr (requires { &Part::data; }) {
+    copy_sweeps<simd::Pack<Moved<T>>>(reinterpret_cast<const Moved<T>*>(Part::data(arguments)),
+                                      reinterpret_cast<Moved<T>*>(output) + First, typename Sweeps::Back{}...);
+  } else {
+    compute_at<Part, Lattice<First, Sweeps...>>(arguments, output);
+  }
+}
+
+/// The first operand at the lattice `Where`. The other elements are a second, scalar operand, or else zero.
+template <class Where, class Region>
+struct EmbedKernel;
+
+template <class Where, class Op, class S, class Part, class... Background>
+struct EmbedKernel<Where, Fused<Op, S, Part, Background...>> {
+  using T = typename S::dtype;
+
+  static void run(const Arguments& arguments) {
+    T* const output = arguments.get<T>((Part::leaves + ... + Background::leaves));
+    if constexpr (Where::size != S::shape::size) {
+      Moved<T> background{};
+      ((background = *Background::data(arguments)), ...);
+      fill_elements<simd::Pack<Moved<T>>, S::shape::size>(reinterpret_cast<Moved<T>*>(output), background);
+    }
+    put_at<Part>(arguments, output, Where{});
+  }
+};
+
+/// Joins the operands, each of which is `Rows` rows of its own length, side by side.
+template <std::size_t Rows, class Region>
+struct ConcatKernel;
+
+template <std::size_t Rows, class Op, class S, class... Parts>
+struct ConcatKernel<Rows, Fused<Op, S, Parts...>> {
+  static void run([[maybe_unused]] const Arguments& arguments) {
+    if constexpr (S::shape::size != 0) {
+      auto* target = arguments.get<typename S::dtype>((0 + ... + Parts::leaves));
+      ((put_at<Parts>(arguments, target, Columns<Parts::shape::size / Rows>{}), target += Parts::shape::size / Rows),
+       ...);
+    }
+  }
+
+ private:
+  template <std::size_t Length>
+  using Columns =
+      Lattice<0, Sweep<Rows, static_cast<std::ptrdiff_t>(S::shape::size / Rows), static_cast<std::ptrdiff_t>(Length)>,
+              Sweep<Length, 1, 1>>;
+};
+
+}  // namespace typeflow::detail
+// ---- typeflow/ops/shapes/reshape.hpp
+
+#include <concepts>
+#include <cstddef>
+#include <initializer_list>
+#include <string_view>
+
+
+// The same elements in the same order, under another shape. None of these copies anything in a graph.
+namespace typeflow {
+
+template <class From, std::ptrdiff_t... To>
+struct reshape_must_keep_the_size_with_at_most_one_minus_1;
+template <class From, std::ptrdiff_t... To>
+struct reshape_keeps_upto_rows_only_with_a_first_extent_of_minus_1;
+template <class Given, int... Axes>
+struct squeeze_needs_axes_of_extent_1;
+
+namespace detail {
+
+template <class To>
+struct ReshapeTo : View<> {
+  static constexpr Traits traits = view_traits("reshape", To::size, RowRule::counted);
+  template <class X>
+  static constexpr Spec<typename X::dtype, WithRowsOf<typename X::shape, To>> infer(X) {
+    return {};
+  }
+  template <class X>
+  static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
+    return make<ReshapeTo<typename X::shape>>(Site{}, grad);
+  }
+};
+
+/// `x` in the shape `To`, which has its size; `x` itself if that is its shape.
+template <class To, class X>
+TYPEFLOW_PER_TARGET auto reshape_to(const X& x) {
+  static_assert(To::size == X::shape::size);
+  if constexpr (std::same_as<WithRowsOf<typename X::shape, To>, typename X::shape>) {
+    return x;
+  } else {
+    return make<ReshapeTo<To>>(Site{}, x);
+  }
+}
+
+/// The base of an operation that only has to `infer` its shape.
+template <class Op>
+struct Reshaping : Composite {
+  template <class X>
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
+    return reshape_to<typename decltype(Op::infer(SpecOf<X>{}))::shape>(x);
+  }
+};
+
+template <std::ptrdiff_t... Extents>
+struct Reshape : Reshaping<Reshape<Extents...>> {
+  static constexpr Traits traits{.rows = RowRule::counted};
+  static constexpr int unknowns = (0 + ... + (Extents == -1 ? 1 : 0));
+
+  static constexpr std::size_t extent(std::ptrdiff_t given, std::size_t missing) {
+    return given < 0 ? missing : bound_of(static_cast<std::size_t>(given));
+  }
+  static constexpr std::size_t known = (std::size_t{1} * ... * extent(Extents, 1));
+
+  /// An `upto` axis stays first, though its bound may change, and a reshape makes none.
+  static constexpr bool keeps_rows(bool has_upto) {
+    constexpr std::ptrdiff_t given[] = {Extents..., 0};
+    constexpr bool names_upto = is_upto(static_cast<std::size_t>(given[0]));
+    if (has_later_upto<static_cast<std::size_t>(Extents)...>) return false;
+    return has_upto ? names_upto || given[0] == -1 : !names_upto;
+  }
+
+  template <class T, class From>
+  static constexpr auto infer(Spec<T, From>) {
+    constexpr std::size_t missing = unknowns == 1 && known != 0 ? From::size / known : 1;
+    if constexpr (!keeps_rows(From::has_upto) || (From::has_upto && From::size == 0)) {
+      return Refusal<reshape_keeps_upto_rows_only_with_a_first_extent_of_minus_1<From, Extents...>>{};
+    } else if constexpr (((Extents >= -1) && ...) && unknowns <= (known == 0 ? 0 : 1) &&
+                         known * missing == From::size) {
+      return first_refusal(AnyDtype<T>{}, Spec<T, WithRowsOf<From, Shape<extent(Extents, missing)...>>>{});
+    } else {
+      return Refusal<reshape_must_keep_the_size_with_at_most_one_minus_1<From, Extents...>>{};
+    }
+  }
+};
+
+template <int Axis>
+struct ExpandDims : Reshaping<ExpandDims<Axis>> {
+  template <class T, class From>
+  static constexpr auto infer(Spec<T, From>) {
+    constexpr std::size_t axis = axis_index(Axis, From::rank + 1);
+    if constexpr (axis <= From::rank) {
+      return first_refusal(AnyDtype<T>{}, to_spec<T, spliced(dims_of<From>, axis, axis, {1})>());
+    } else {
+      return Refusal<shape_has_no_such_axis<From, Axis>>{};
+    }
+  }
+};
+
+constexpr AxisSet unit_axes(const Dims& dims) {
+  AxisSet axes = 0;
+  for (std::size_t axis = 0; axis < dims.rank; ++axis) axes |= dims[axis] == 1 ? AxisSet{1} << axis : 0;
+  return axes;
+}
+
+template <int... Axes>
+struct Squeeze : Reshaping<Squeeze<Axes...>> {
+  template <class T, class From>
+  static constexpr auto infer(Spec<T, From>) {
+    constexpr AxisSet units = unit_axes(dims_of<From>);
+    constexpr AxisSet dropped = sizeof...(Axes) == 0 ? units : axis_set({Axes...}, From::rank);
+    return first_refusal(AnyDtype<T>{}, ValidAxes<From, Axes...>{}, Require < (dropped & ~units) == 0,
+                         squeeze_needs_axes_of_extent_1 < From, Axes... >> {},
+                         to_spec<T, only_axes(dims_of<From>, ~dropped)>());
+  }
+};
+
+}  // namespace detail
+
+/// One extent may be -1, and is then worked out from the size.
+template <std::ptrdiff_t... Extents, class X>
+  requires detail::accepts<detail::Reshape<Extents...>, X>
+auto reshape(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Reshape<Extents...>>(site, x);
+}
+template <std::ptrdiff_t... Extents, class X>
+auto reshape(const X&) -> decltype(detail::mistake<detail::Reshape<Extents...>, X>());
+
+/// The result has an extent of 1 at `Axis`.
+template <int Axis, class X>
+  requires detail::accepts<detail::ExpandDims<Axis>, X>
+auto expand_dims(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::ExpandDims<Axis>>(site, x);
+}
+template <int Axis, class X>
+auto expand_dims(const X&) -> decltype(detail::mistake<detail::ExpandDims<Axis>, X>());
+
+/// Drops `Axes`, or with none given every axis of extent 1.
+template <int... Axes, class X>
+  requires detail::accepts<detail::Squeeze<Axes...>, X>
+auto squeeze(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Squeeze<Axes...>>(site, x);
+}
+template <int... Axes, class X>
+auto squeeze(const X&) -> decltype(detail::mistake<detail::Squeeze<Axes...>, X>());
+
+}  // namespace typeflow
+
+// The two primitives behind slices, transpositions, reversals and padding. Each is the other's derivative.
+namespace typeflow::detail {
+
+/// Evenly spaced elements of a tensor, as a value: from element `first`, `dims[a]` steps of `strides[a]` on each axis.
+struct Selection {
+  std::ptrdiff_t first = 0;
+  Dims dims;
+  std::ptrdiff_t strides[max_rank]{};
+
+  constexpr void add_axis(std::size_t extent, std::ptrdiff_t stride) {
+    strides[dims.rank] = stride;
+    dims.push_back(extent);
+  }
+
+  /// Along `axis` of `whole`, takes `extent` elements that are `step` apart, from `begin` on.
+  constexpr void take(const Dims& whole, std::size_t axis, std::ptrdiff_t begin, std::size_t extent,
+                      std::ptrdiff_t step = 1) {
+    const auto stride = static_cast<std::ptrdiff_t>(whole.stride(axis));
+    first += begin * stride;
+    add_axis(extent, extent > 1 ? step * stride : 0);
+  }
+
+  /// The same elements with as few axes as can be.
+  constexpr Selection merged() const {
+    Selection result;
+    if (dims.size() == 0) {
+      result.add_axis(0, 1);
+      return result;
+    }
+    result.first = first;
+    for (std::size_t axis = 0; axis < dims.rank; ++axis) {
+      if (dims[axis] == 1) continue;
+      std::size_t extent = dims[axis];
+      const std::size_t rank = result.dims.rank;
+      if (rank != 0 && result.strides[rank - 1] == strides[axis] * static_cast<std::ptrdiff_t>(extent)) {
+        extent *= result.dims[--result.dims.rank];
+      }
+      result.add_axis(extent, strides[axis]);
+    }
+    return result;
+  }
+
+  constexpr bool is_contiguous() const {
+    return merged().dims.rank == 0 || (merged().dims.rank == 1 && merged().strides[0] == 1);
+  }
+};
+
+template <Selection Merged, std::size_t... Axis>
+constexpr auto lattice_of(std::index_sequence<Axis...>) {
+  return Lattice<
+      static_cast<std::size_t>(Merged.first),
+      Sweep<Merged.dims[Axis], Merged.strides[Axis], static_cast<std::ptrdiff_t>(Merged.dims.stride(Axis))>...>{};
+}
+
+template <Selection Chosen>
+constexpr auto to_lattice() {
+  return lattice_of<Chosen.merged()>(std::make_index_sequence<Chosen.merged().dims.rank>{});
+}
+
+/// Whether the outermost sweep goes through all the rows of `whole`, so that each row gives the same elements.
+template <std::size_t First, class... Sweeps>
+constexpr bool sweeps_rows_in_order(Lattice<First, Sweeps...>, const Dims& whole) {
+  if (whole[0] == 1 || Lattice<First, Sweeps...>::size == 0) return true;
+  constexpr std::size_t extents[] = {Sweeps::extent..., 1};
+  constexpr std::ptrdiff_t steps[] = {Sweeps::from..., 0};
+  return extents[0] % whole[0] == 0 && steps[0] > 0 && extents[0] * static_cast<std::size_t>(steps[0]) == whole.size();
+}
+
+/// Such a lattice over `Bound` rows, for `Rows` rows instead.
+template <std::size_t Rows, std::size_t Bound, std::size_t First, class Outer, class... Inner>
+Lattice<First, Sweep<Outer::extent * Rows / Bound, Outer::from, Outer::to>, Inner...> rescaled(
+    Lattice<First, Outer, Inner...>);
+template <std::size_t Rows, std::size_t Bound, std::size_t First>
+Lattice<First> rescaled(Lattice<First>);
+
+template <class Where, class To>
+struct Extract;
+
+/// A `To` that holds the operand at the lattice `Where`, and elsewhere a second, scalar operand, or zeros.
+template <class Where, class To>
+struct Embed : Computed {
+  static constexpr Traits traits{
+      .name = "pad", .fuses = Fusing::placing, .map = Where::map, .rows = RowRule::independent};
+  template <std::size_t Rows>
+  using with_rows = Embed<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
+  template <class X>
+  static constexpr Spec<typename X::dtype, To> infer(X, auto...) {
+    return {};
+  }
+  template <class Region>
+  static constexpr KernelInfo kernel{&EmbedKernel<Where, Region>::run};
+
+  template <class X>
+  static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
+    return make<Extract<Where, typename X::shape>>(Site{}, grad);
+  }
+  static auto pullback(const auto& grad, const auto& out, const auto& x, const auto& /*background*/) {
+    return std::tuple{pullback(grad, out, x), NoGradient{}};
+  }
+};
+
+/// The operand's elements at the lattice `Where`, as a `To`.
+template <class Where, class To, class Base>
+struct Extraction : Base {
+  template <class X>
+  static constexpr Spec<typename X::dtype, To> infer(X) {
+    return {};
+  }
+  template <class X>
+  static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
+    return make<Embed<Where, typename X::shape>>(Site{}, grad);
+  }
+};
+
+template <class Where, class To>
+struct Extract : Extraction<Where, To, Computed> {
+  static constexpr Traits traits{.name = "strided_copy",
+                                 .cost = 0,
+                                 .fuses_as = Fusing::indexing,
+                                 .fuses = Fusing::elementwise,
+                                 .map = Where::map,
+                                 .rows = RowRule::independent};
+  static constexpr std::size_t source_of(std::size_t index) { return Where::place_of(index); }
+  template <std::size_t Rows>
+  using with_rows = Extract<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
+  static constexpr bool mixes_rows(const Dims& whole) { return !sweeps_rows_in_order(Where{}, whole); }
+  template <class Region>
+  static constexpr KernelInfo kernel{&Where::template extract<Region>};
+};
+
+template <std::size_t First, class To>
+struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To, View<First>> {
+  static constexpr Traits traits = View<First>::view_traits("slice", To::size);
+};
+
+/// The `Chosen` elements of `x`, which are copied only if they do not already lie side by side.
+template <Selection Chosen, class X>
+TYPEFLOW_PER_TARGET auto extract(const X& x) {
+  using To = decltype(to_shape<Chosen.dims>());
+  if constexpr (!Chosen.is_contiguous() || To::size == 0 || (X::shape::has_upto && To::size != X::shape::size)) {
+    return make<Extract<decltype(to_lattice<Chosen>()), To>>(Site{}, x);
+  } else if constexpr (To::size != X::shape::size) {
+    return make<Excerpt<static_cast<std::size_t>(Chosen.merged().first), To>>(Site{}, x);
+  } else {
+    return reshape_to<To>(x);
+  }
+}
+
+/// All of `whole`, but for the elements along `axis`.
+constexpr Selection selection_along(const Dims& whole, std::size_t axis, std::size_t begin, std::size_t extent,
+                                    std::ptrdiff_t step = 1) {
+  Selection chosen;
+  for (std::size_t other = 0; other < whole.rank; ++other) {
+    if (other == axis) {
+      chosen.take(whole, axis, static_cast<std::ptrdiff_t>(begin), extent, step);
+    } else {
+      chosen.take(whole, other, 0, whole[other]);
+    }
+  }
+  return chosen;
+}
+
+template <std::size_t Axis, std::size_t Begin, std::size_t Extent, std::ptrdiff_t Step = 1, class X>
+TYPEFLOW_PER_TARGET auto slice_along(const X& x) {
+  return extract<selection_along(dims_of<typename X::shape>, Axis, Begin, Extent, Step)>(x);
+}
+
+}  // namespace typeflow::detail
+// ---- typeflow/ops/values/fill.hpp
+
+#include <cstddef>
+#include <string_view>
+
+// ---- typeflow/ops/values/constant.hpp
+
+#include <array>
+#include <cstddef>
+#include <type_traits>
+
+
+// A constant holds a copy of its numbers. Its dtype is theirs, unless one is given: `tf::constant<float>({1, 2})`.
+namespace typeflow {
+namespace detail {
+
+template <class T, std::size_t... Extents>
+auto constant_of(const void* data, Site site) {
+  return make_constant<Spec<T, Shape<Extents...>>>(data, site);
+}
+
+template <class Given, class N>
+using DtypeOr = std::conditional_t<std::is_void_v<Given>, NaturalDtype<N>, Given>;
+
+}  // namespace detail
+
+template <class T = void, detail::number N>
+  requires detail::number_for<N, detail::DtypeOr<T, N>>
+auto constant(N value, detail::Site site = detail::Site::current()) {
+  return detail::constant_of<detail::DtypeOr<T, N>>(Array<detail::DtypeOr<T, N>>(value).data(), site);
+}
+
+template <dtype T, std::size_t... Extents>
+auto constant(const Array<T, Extents...>& value, detail::Site site = detail::Site::current()) {
+  return detail::constant_of<T, Extents...>(value.data(), site);
+}
+
+template <dtype T, std::size_t A>
+auto constant(const std::array<T, A>& value, detail::Site site = detail::Site::current()) {
+  return detail::constant_of<T, A>(value.data(), site);
+}
+
+// Nested braces. C++ deduces one rank at a time, so higher ranks come from an Array.
+template <dtype T, std::size_t A>
+auto constant(const T (&value)[A], detail::Site site = detail::Site::current()) {
+  return detail::constant_of<T, A>(value, site);
+}
+
+template <dtype T, std::size_t A, std::size_t B>
+auto constant(const T (&value)[A][B], detail::Site site = detail::Site::current()) {
+  return detail::constant_of<T, A, B>(value, site);
+}
+
+template <dtype T, std::size_t A, std::size_t B, std::size_t C>
+auto constant(const T (&value)[A][B][C], detail::Site site = detail::Site::current()) {
+  return detail::constant_of<T, A, B, C>(value, site);
+}
+
+template <dtype T, std::size_t A, std::size_t B, std::size_t C, std::size_t D>
+auto constant(const T (&value)[A][B][C][D], detail::Site site = detail::Site::current()) {
+  return detail::constant_of<T, A, B, C, D>(value, site);
+}
+
+template <dtype T, std::size_t A, std::size_t B, std::size_t C, std::size_t D, std::size_t E>
+auto constant(const T (&value)[A][B][C][D][E], detail::Site site = detail::Site::current()) {
+  return detail::constant_of<T, A, B, C, D, E>(value, site);
+}
+
+}  // namespace typeflow
+
+namespace typeflow {
+
+template <class From, class To>
+struct cannot_broadcast_first_shape_to_second;
+template <class Given>
+struct fill_needs_a_scalar_not;
+
+namespace detail {
+
+/// It fuses, so a tensor of one repeated value takes no memory unless it is fetched.
+template <class To>
+struct BroadcastTo : Elementwise<AnyDtype> {
+  static constexpr Traits traits{.name = "broadcast_to", .cost = 0};
+
+  template <class T, class From>
+  static constexpr auto infer(Spec<T, From>) {
+    return first_refusal(
+        AnyDtype<T>{},
+        Require<stretches_to(dims_of<From>, dims_of<To>), cannot_broadcast_first_shape_to_second<From, To>>{},
+        Spec<T, To>{});
+  }
+  template <std::size_t Rows>
+  using with_rows = BroadcastTo<WithFirstExtent<To, Rows>>;
+
+  static auto apply(auto x) { return x; }
+  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return grad; }
+};
+
+template <class To>
+struct Fill : Composite {
+  template <class T, class From>
+  static constexpr auto infer(Spec<T, From> value) {
+    return first_refusal(Require < From::rank == 0, fill_needs_a_scalar_not < From >> {},
+                         BroadcastTo<To>::infer(value));
+  }
+  TYPEFLOW_PER_TARGET static auto compose(const auto& value) { return make<BroadcastTo<To>>(Site{}, value); }
+};
+
+/// `value` in the dtype and shape of `X`, and an Array if that is one.
+template <class X>
+auto filled_like([[maybe_unused]] const X& x, int value, Site site) {
+  using T = typename X::dtype;
+  if constexpr (array<X>) {
+    return make<Fill<typename X::shape>>(site, static_cast<T>(value));
+  } else {
+    return with_rows_like(make<Fill<typename X::shape>>(site, constant(static_cast<T>(value))), x);
+  }
+}
+
+template <class X>
+concept valued = tensor_like<X> && dtype<typename X::dtype>;
+
+}  // namespace detail
+
+template <std::size_t... Extents, class X>
+  requires detail::accepts<detail::BroadcastTo<Shape<Extents...>>, X>
+auto broadcast_to(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::BroadcastTo<Shape<Extents...>>>(site, x);
+}
+template <std::size_t... Extents, class X>
+auto broadcast_to(const X&) -> decltype(detail::mistake<detail::BroadcastTo<Shape<Extents...>>, X>());
+
+/// A scalar, repeated. A plain number gives a node, as `constant` does.
+template <std::size_t... Extents, class X>
+  requires detail::accepts<detail::Fill<Shape<Extents...>>, X>
+auto fill(const X& value, detail::Site site = detail::Site::current()) {
+  if constexpr (detail::number<X>) {
+    return fill<Extents...>(constant(value), site);
+  } else {
+    return detail::make<detail::Fill<Shape<Extents...>>>(site, value);
+  }
+}
+template <std::size_t... Extents, class X>
+auto fill(const X&) -> decltype(detail::mistake<detail::Fill<Shape<Extents...>>, X>());
+
+template <dtype T = float, std::size_t... Extents>
+auto zeros(detail::Site site = detail::Site::current()) {
+  return fill<Extents...>(static_cast<T>(0), site);
+}
+
+template <dtype T = float, std::size_t... Extents>
+auto ones(detail::Site site = detail::Site::current()) {
+  return fill<Extents...>(static_cast<T>(1), site);
+}
+
+/// It needs only the shape of `x`, so `x` does not run.
+template <detail::valued X>
+auto zeros_like(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::filled_like(x, 0, site);
+}
+
+template <detail::valued X>
+auto ones_like(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::filled_like(x, 1, site);
+}
+
+}  // namespace typeflow
+
+// Every element, in another order or several times.
+namespace typeflow {
+
+template <class Given, int... Axes>
+struct transpose_needs_each_axis_once;
+template <class Given, std::size_t... Multiples>
+struct tile_needs_one_multiple_for_each_axis;
+
+namespace detail {
+
+/// With no `order`, the axes are reversed.
+constexpr Selection permuted(const Dims& dims, std::initializer_list<int> order) {
+  Selection chosen;
+  for (std::size_t place = 0; place < dims.rank; ++place) {
+    const std::size_t axis = order.size() == 0 ? dims.rank - 1 - place : axis_index(order.begin()[place], dims.rank);
+    chosen.take(dims, axis, 0, dims[axis]);
+  }
+  return chosen;
+}
+
+constexpr bool exchanges_last_two(std::size_t rank, std::initializer_list<int> order) {
+  if (order.size() == 0 || rank < 2) return rank == 2;
+  for (std::size_t place = 0; place + 2 < rank; ++place) {
+    if (axis_index(order.begin()[place], rank) != place) return false;
+  }
+  return axis_index(order.begin()[rank - 1], rank) == rank - 2;
+}
+
+template <int... Order>
+struct Transpose : Composite {
+  template <class T, class S>
+  static constexpr auto infer(Spec<T, S>) {
+    if constexpr (sizeof...(Order) == 0 || (sizeof...(Order) == S::rank && are_distinct_axes<S, Order...>)) {
+      return first_refusal(AnyDtype<T>{}, to_spec<T, permuted(dims_of<S>, {Order...}).dims>());
+    } else {
+      return Refusal<transpose_needs_each_axis_once<S, Order...>>{};
+    }
+  }
+  template <class X>
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
+    constexpr Selection chosen = permuted(dims_of<typename X::shape>, {Order...});
+    if constexpr (exchanges_last_two(X::shape::rank, {Order...}) && !chosen.is_contiguous()) {
+      return make<MatrixTranspose>(Site{}, x);  // A product reads this one in place.
+    } else {
+      return extract<chosen>(x);
+    }
+  }
+};
+
+constexpr Selection reversed(const Dims& dims, AxisSet axes) {
+  Selection chosen;
+  for (std::size_t axis = 0; axis < dims.rank; ++axis) {
+    const bool flips = has_axis(axes, axis);
+    chosen.take(dims, axis, flips ? static_cast<std::ptrdiff_t>(dims[axis]) - 1 : 0, dims[axis], flips ? -1 : 1);
+  }
+  return chosen;
+}
+
+template <int... Axes>
+struct Reverse : Composite {
+  static constexpr bool mixes_rows(const Dims& dims) { return has_axis(axis_set({Axes...}, dims.rank), 0); }
+
+  template <class T, class S>
+  static constexpr auto infer(Spec<T, S> x) {
+    return first_refusal(AnyDtype<T>{}, ValidAxes<S, Axes...>{}, x);
+  }
+  template <class X>
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
+    return extract<reversed(dims_of<typename X::shape>, axis_set({Axes...}, X::shape::rank))>(x);
+  }
+};
+
+/// `dims` with a new axis before each that is repeated. Its extent is the multiple if `repeated`, and otherwise 1.
+constexpr Dims with_copy_axes(const Dims& dims, const Dims& multiples, bool repeated) {
+  Dims result;
+  for (std::size_t axis = 0; axis < dims.rank; ++axis) {
+    if (multiples[axis] != 1) result.push_back(repeated ? multiples[axis] : 1);
+    result.push_back(dims[axis]);
+  }
+  return result;
+}
+
+/// A broadcast between two reshapes.
+template <std::size_t... Multiples>
+struct Tiling : Composite {
+  template <class T, std::size_t... Extents>
+  static constexpr auto infer(Spec<T, Shape<Extents...>>) {
+    if constexpr (sizeof...(Extents) == sizeof...(Multiples)) {
+      return first_refusal(AnyDtype<T>{}, Spec<T, Shape<(Extents * Multiples)...>>{});
+    } else {
+      return Refusal<tile_needs_one_multiple_for_each_axis<Shape<Extents...>, Multiples...>>{};
+    }
+  }
+  template <class X>
+  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
+    using Once = decltype(to_shape<with_copy_axes(dims_of<typename X::shape>, {Multiples...}, false)>());
+    using Repeated = decltype(to_shape<with_copy_axes(dims_of<typename X::shape>, {Multiples...}, true)>());
+    using To = typename decltype(infer(SpecOf<X>{}))::shape;
+    return reshape_to<To>(make<BroadcastTo<Repeated>>(Site{}, reshape_to<Once>(x)));
+  }
+};
+
+}  // namespace detail
+
+/// Axis `i` of the result is axis `Order[i]` of `x`. With no order, the axes are reversed.
+template <int... Order, class X>
+  requires detail::accepts<detail::Transpose<Order...>, X>
+auto transpose(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Transpose<Order...>>(site, x);
+}
+template <int... Order, class X>
+auto transpose(const X&) -> decltype(detail::mistake<detail::Transpose<Order...>, X>());
+
+template <int Axis, int... Axes, class X>
+  requires detail::accepts<detail::Reverse<Axis, Axes...>, X>
+auto reverse(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Reverse<Axis, Axes...>>(site, x);
+}
+template <int Axis, int... Axes, class X>
+auto reverse(const X&) -> decltype(detail::mistake<detail::Reverse<Axis, Axes...>, X>());
+
+/// Repeats the whole of `x` along each axis.
+template <std::size_t... Multiples, class X>
+  requires detail::accepts<detail::Tiling<Multiples...>, X>
+auto tile(const X& x, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::Tiling<Multiples...>>(site, x);
+}
+template <std::size_t... Multiples, class X>
+auto tile(const X&) -> decltype(detail::mistake<detail::Tiling<Multiples...>, X>());
+
+}  // namespace typeflow
+
+// At a stride of 1, the gradient for a convolution's images is itself a convolution: of the output's gradient, with the
+// filter turned around. So it can have the forward kernels, which never write the matrix of windows out.
+namespace typeflow::detail {
+
+/// No window may lie wholly in the padding, or the mirrored ones would need less than none.
+constexpr bool can_mirror(const WindowAxis& axis) {
+  return axis.stride == 1 && axis.before < axis.span() && axis.output <= axis.before + axis.input;
+}
+
+/// The channels become filters, which should fill a vector. There is a mirrored window for each pixel of the images, so
+/// those should not be many more than the output's.
+constexpr bool is_worth_mirroring(const Windows& w, std::size_t filters) {
+  const std::size_t outputs = w.y.output * w.x.output;
+  return can_mirror(w.y) && can_mirror(w.x) && w.channels >= 16 && filters * outputs != 0 &&
+         2 * w.y.input * w.x.input <= 3 * outputs;
+}
+
+constexpr WindowAxis mirrored(const WindowAxis& axis) {
+  return {axis.output, axis.taps, 1, axis.dilation, axis.span() - 1 - axis.before, axis.input};
+}
+
+constexpr Windows mirrored(const Windows& w, std::size_t filters) {
+  return {w.batch, mirrored(w.y), mirrored(w.x), filters};
+}
+
+/// (Taps..., C, F) -> (Taps..., F, C), with the taps in reverse order.
+template <class Filter>
+auto mirrored_filter(const Filter& filter) {
+  using S = typename Filter::shape;
+  return make<MatrixTranspose>(Site{}, extract<reversed(dims_of<S>, every_axis(S::rank - 2))>(filter));
+}
 
 }  // namespace typeflow::detail
 
@@ -12014,12 +15748,22 @@ namespace typeflow::detail {
 
 template <class P, Windows W, std::size_t Filters, std::size_t Groups>
 constexpr auto best_forward_kernel() {
-  if constexpr (Groups == 1 && W.is_pointwise() && 2 * Filters <= P::lanes) {
+  if constexpr (Groups == 1 && W.is_pointwise() && W.count() < 4 * P::lanes && 2 * Filters <= P::lanes) {
     return NarrowPointwise<P, W, Filters>{};
-  } else if constexpr (Groups == 1 && suits_winograd<P>(W, Filters)) {
-    return WinogradForward<P, W, Filters>{};
+  } else if constexpr (constexpr std::size_t side = winograd_side<P>(W, Filters); Groups == 1 && side != 0) {
+    return WinogradForward<P, W, Filters, side>{};
   } else {
     return ConvolutionForward<P, W, Filters, Groups>{};
+  }
+}
+
+template <class P, Windows W, std::size_t Filters, std::size_t Groups>
+constexpr auto best_kernel_to_filter() {
+  constexpr std::size_t side = winograd_side<P>(W, Filters);
+  if constexpr (Groups == 1 && side != 0 && patches_of(W, side).count() >= fewest_patches_for_gradient) {
+    return WinogradToFilter<P, W, Filters, side>{};
+  } else {
+    return ConvolutionToFilter<P, W, Filters, Groups>{};
   }
 }
 
@@ -12046,7 +15790,7 @@ struct AcrossChannels : ConvolutionShapes<W, Filter, Filters> {
   template <class P>
   struct ToImages : ConvolutionToImages<P, W, Filters, Groups> {};
   template <class P>
-  struct ToFilter : ConvolutionToFilter<P, W, Filters, Groups> {};
+  struct ToFilter : decltype(best_kernel_to_filter<P, W, Filters, Groups>()) {};
 };
 
 template <Windows W, class Filter>
@@ -12064,8 +15808,8 @@ struct WithinChannels : ConvolutionShapes<W, Filter, W.channels> {
   struct ToFilter : DepthwiseToFilter<P, W> {};
 };
 
-/// A gradient of a convolution, by a kernel of the form of `MatrixProduct`.
-template <template <class> class Method, class Result>
+/// A gradient of a convolution, by one of the kernels of gradient_shares.hpp.
+template <template <class, class> class Shared, class Kind, class Result>
 struct Bilinear : Computed {
   template <class A, class B>
   static constexpr Spec<typename A::dtype, Result> infer(A, B) {
@@ -12073,21 +15817,25 @@ struct Bilinear : Computed {
   }
 
   template <class Region, class T = typename Region::dtype>
-  static constexpr std::size_t scratch_bytes = [] {
-    if constexpr (Result::size != 0) return Method<simd::Pack<T>>::scratch_size * sizeof(T);
-    return std::size_t{0};
-  }();
-
-  template <class Region, class T = typename Region::dtype>
   static void run([[maybe_unused]] const Arguments& arguments) {
     if constexpr (Result::size != 0) {
-      Method<simd::Pack<T>>::run(arguments.get<const T>(0), arguments.get<const T>(1), arguments.get<T>(2),
-                                 scratch_bytes<Region> == 0 ? nullptr : arguments.get<T>(3));
+      using Method = Shared<Kind, simd::Pack<T>>;
+      T* const scratch = Method::scratch_size == 0 ? nullptr : arguments.get<T>(3);
+      Method::run(arguments.get<const T>(0), arguments.get<const T>(1), arguments.get<T>(2),
+                  scratch + arguments.share.index * (arguments.bytes / sizeof(T)), scratch,
+                  share_if<Method::is_divisible>(arguments.share));
     }
   }
 
-  template <class Region>
-  static constexpr KernelInfo kernel{.run = &run<Region>, .scratch_bytes = scratch_bytes<Region>};
+  template <class Region, class T = typename Region::dtype>
+  static constexpr KernelInfo kernel = [] {
+    if constexpr (Result::size == 0) {
+      return KernelInfo{&run<Region>};
+    } else {
+      using Method = Shared<Kind, simd::Pack<T>>;
+      return KernelInfo{&run<Region>, Method::scratch_size * sizeof(T), Method::is_divisible};
+    }
+  }();
 };
 
 /// An empty result needs no kernel, and has none.
@@ -12108,6 +15856,7 @@ struct ConvolutionMethod<Kind, Fused<Op, S, Images, Filter>> {
   static constexpr bool finishes_in_registers = Forward::finishes_in_registers;
 
   static constexpr std::size_t packed_bytes = Forward::packed_size * sizeof(T);
+  static constexpr std::size_t spared_bytes = Forward::spared_size * sizeof(T);
   static constexpr std::size_t packed_operand = Filter::index;
   static void pack(const Arguments& arguments) { Forward::pack_all(arguments.get<const T>(0), arguments.get<T>(1)); }
 
@@ -12138,11 +15887,27 @@ template <class Kind>
 struct ImagesGradient;
 template <class Kind>
 struct FilterGradient;
+template <class Kind>
+struct Convolve;
+
+/// The output's gradient, filter -> the images' gradient.
+template <class Kind>
+auto images_gradient(Kind, const auto& grad, const auto& filter) {
+  return make<ImagesGradient<Kind>>(Site{}, grad, filter);
+}
+template <Windows W, class Filter, std::size_t Filters>
+  requires(is_worth_mirroring(W, Filters))
+auto images_gradient(AcrossChannels<W, Filter, Filters, 1>, const auto& grad, const auto& filter) {
+  const auto turned = mirrored_filter(filter);
+  using Mirrored = AcrossChannels<mirrored(W, Filters), typename decltype(turned)::shape, W.channels, 1>;
+  return make<Convolve<Mirrored>>(Site{}, grad, turned);
+}
 
 /// Images, filter -> output.
 template <class Kind>
 struct Convolve : Product {
-  static constexpr Traits traits{.name = Kind::name, .fuses = Fusing::padding, .rows = RowRule::independent};
+  static constexpr Traits traits{
+      .name = Kind::name, .fuses = Fusing::padding, .fuses_at_any_depth = true, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Convolve<typename Kind::template with_rows<Rows>>;
 
@@ -12154,14 +15919,13 @@ struct Convolve : Product {
   using Method = ConvolutionMethod<Kind, Region>;
 
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& filter) {
-    return std::tuple{make<ImagesGradient<Kind>>(Site{}, grad, filter),
-                      make<FilterGradient<Kind>>(Site{}, images, grad)};
+    return std::tuple{images_gradient(Kind{}, grad, filter), make<FilterGradient<Kind>>(Site{}, images, grad)};
   }
 };
 
 /// The output's gradient, filter -> the images' gradient.
 template <class Kind>
-struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind::images>())> {
+struct ImagesGradient : Bilinear<ImagesGradientKernel, Kind, decltype(to_shape<Kind::images>())> {
   static constexpr Traits traits{.name = "convolution_backprop_input", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = ImagesGradient<typename Kind::template with_rows<Rows>>;
@@ -12172,7 +15936,7 @@ struct ImagesGradient : Bilinear<Kind::template ToImages, decltype(to_shape<Kind
 
 /// Images, the output's gradient -> the filter's gradient.
 template <class Kind>
-struct FilterGradient : Bilinear<Kind::template ToFilter, decltype(to_shape<Kind::filter>())> {
+struct FilterGradient : Bilinear<FilterGradientKernel, Kind, decltype(to_shape<Kind::filter>())> {
   static constexpr Traits traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
   template <std::size_t Rows>
   using with_rows = FilterGradient<typename Kind::template with_rows<Rows>>;
@@ -12349,117 +16113,6 @@ TYPEFLOW_BINARY_OPERATOR(%, detail::ByDtype<detail::FloorMod>);
 #include <tuple>
 #include <type_traits>
 
-// ---- typeflow/ops/linalg/matrices.hpp
-
-#include <cstddef>
-
-
-// A tensor as a batch of matrices: its last two axes are their rows and columns.
-namespace typeflow::detail {
-
-struct Matrices {
-  Dims batch;
-  std::size_t rows = 0;
-  std::size_t columns = 0;
-
-  /// Below rank two there are no matrices, which shape rules refuse.
-  constexpr explicit Matrices(const Dims& dims, bool transposed = false) {
-    if (dims.rank < 2) return;
-    for (std::size_t axis = 0; axis + 2 < dims.rank; ++axis) batch.push_back(dims[axis]);
-    rows = dims[dims.rank - (transposed ? 1 : 2)];
-    columns = dims[dims.rank - (transposed ? 2 : 1)];
-  }
-};
-
-constexpr Dims batch_of_matrices(Dims batch, std::size_t rows, std::size_t columns) {
-  batch.push_back(rows);
-  batch.push_back(columns);
-  return batch;
-}
-
-/// The offset of the matrix in a tensor of shape `From` that is broadcast to matrix number `index` of `To`.
-template <class From, class To>
-[[gnu::always_inline]] inline std::size_t matrix_for(std::size_t index) {
-  constexpr Matrices from(dims_of<From>);
-  constexpr Matrices to(dims_of<To>);
-  constexpr std::size_t size = from.rows * from.columns;
-  return broadcast_source<decltype(to_shape<from.batch>()), decltype(to_shape<to.batch>())>(index) * size;
-}
-
-}  // namespace typeflow::detail
-// ---- typeflow/ops/linalg/matrix_transpose.hpp
-
-#include <algorithm>
-#include <cstddef>
-#include <cstdint>
-#include <string_view>
-#include <type_traits>
-
-
-namespace typeflow {
-namespace detail {
-
-template <class Given>
-struct matrix_transpose_needs_two_axes_or_more_not;
-
-/// A region of transpositions, as the leaf under them and whether they leave it transposed.
-template <class Region>
-struct Oriented {
-  using leaf = Region;
-  static constexpr bool is_transposed = false;
-};
-template <class Op, class S, class Operand>
-struct Oriented<Fused<Op, S, Operand>> {
-  using leaf = typename Oriented<Operand>::leaf;
-  static constexpr bool is_transposed = !Oriented<Operand>::is_transposed;
-};
-
-template <class Region>
-void matrix_transpose_kernel(const Arguments& arguments) {
-  using T = typename Region::dtype;
-  using P = simd::Pack<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>;
-  constexpr Matrices result(dims_of<typename Region::shape>);
-  constexpr std::size_t rows = result.rows;
-  constexpr std::size_t columns = result.columns;
-  const T* const source = arguments.get<const T>(0);
-  T* const target = arguments.get<T>(1);
-  if constexpr (!Oriented<Region>::is_transposed || rows <= 1 || columns <= 1) {
-    std::copy_n(source, Region::shape::size, target);
-  } else {
-    for (std::size_t start = 0; start != Region::shape::size; start += rows * columns)
-      transpose_matrix<P, columns, rows>(source + start, rows, target + start, columns);
-  }
-}
-
-/// (...,M,N) -> (...,N,M). A product reads its operand the other way instead, so there it costs nothing.
-struct MatrixTranspose : Computed {
-  static constexpr Traits traits{.name = "matrix_transpose",
-                                 .cost = 0,
-                                 .fuses_as = Fusing::transposition,
-                                 .fuses = Fusing::transposition,
-                                 .rows = RowRule::independent};
-
-  template <class T, class S>
-  static constexpr auto infer(Spec<T, S>) {
-    constexpr Matrices x(dims_of<S>);
-    return first_refusal(AnyDtype<T>{}, Require<(S::rank >= 2), matrix_transpose_needs_two_axes_or_more_not<S>>{},
-                         to_spec<T, batch_of_matrices(x.batch, x.columns, x.rows)>());
-  }
-
-  template <class Region>
-  static constexpr KernelInfo kernel{&matrix_transpose_kernel<Region>};
-
-  template <class Grad>
-  static auto pullback(const Grad& grad, const auto& /*out*/, const auto& /*x*/) {
-    return make<MatrixTranspose>(Site{}, grad);
-  }
-};
-
-}  // namespace detail
-
-TYPEFLOW_UNARY_FUNCTION(matrix_transpose, detail::MatrixTranspose);
-
-}  // namespace typeflow
 // ---- typeflow/ops/reductions/sum_to.hpp
 
 // ---- typeflow/ops/reductions/sum.hpp
@@ -12508,7 +16161,7 @@ auto cast(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Cast<To>>(site, x);
 }
 template <dtype To, class X>
-auto cast(const X&) -> detail::Mistake<detail::Cast<To>, X>;
+auto cast(const X&) -> decltype(detail::mistake<detail::Cast<To>, X>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/elementwise/selection.hpp
@@ -12586,151 +16239,64 @@ TYPEFLOW_TERNARY_FUNCTION(clip_by_value, detail::ClipByValue);
 
 #include <algorithm>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <utility>
 
-// ---- typeflow/kernels/reduction_loops.hpp
+// ---- typeflow/kernels/reduction_of_short_rows.hpp
 
-#include <algorithm>
 #include <bit>
-#include <concepts>
 #include <cstddef>
+#include <utility>
 
 
-// The loops that reductions are made of. `R` is a Reducer, `P` a Pack, and `Count` the lanes that one read fills. Each
-// element is read exactly once, so a reader may also store what it computes.
+// As many short rows as a vector has lanes fill a whole number of vectors. They are reduced as they lie, end to end.
 namespace typeflow::detail {
 
-template <std::size_t Index, class Op, class S, class First, class... Rest>
-auto region_operand(Fused<Op, S, First, Rest...>) {
-  if constexpr (Index == 0) {
-    return First{};
+/// Whether that takes fewer instructions than a vector for each row would.
+constexpr bool are_short_rows(std::size_t width, std::size_t lanes) {
+  const std::size_t odd_part = width >> std::countr_zero(width);
+  return width <= 2 * lanes && width <= 16 && odd_part * (odd_part + 1) <= 4 * lanes;
+}
+
+/// Each lane from the Pack in which it holds column `Column`. An odd `Width` leaves exactly one such Pack.
+template <std::size_t Column, std::size_t Width, std::size_t Last = Width - 1, class P>
+[[gnu::always_inline]] inline P blend_column(const P* packs) {
+  if constexpr (Last == 0) {
+    return packs[0];
   } else {
-    return region_operand<Index - 1>(Fused<Op, S, Rest...>{});
+    return [packs]<std::size_t... Lane>(std::index_sequence<Lane...>) __attribute__((always_inline)) {
+      return simd::shuffle<((Last * P::lanes + Lane) % Width == Column ? P::lanes + Lane : Lane)...>(
+          blend_column<Column, Width, Last - 1>(packs), packs[Last]);
+    }(std::make_index_sequence<P::lanes>{});
   }
 }
 
-/// The Leaf or Fused that is operand `Index` of the operation at the root of `Region`.
-template <class Region, std::size_t Index = 0>
-using RegionOperand = decltype(region_operand<Index>(Region{}));
-
-template <class R, class P>
-[[gnu::always_inline]] inline P identity_pack() {
-  return R::template identity<typename P::value_type>();
+/// One column of rows of an odd `Width`. Blends move no lane, and so cost less than other shuffles of two Packs.
+template <std::size_t Column, std::size_t Width, class P>
+[[gnu::always_inline]] inline P column_of(const P* packs) {
+  const P blended = simd::in_register(blend_column<Column, Width>(packs));
+  return [blended]<std::size_t... Row>(std::index_sequence<Row...>) __attribute__((always_inline)) {
+    return simd::shuffle<((Row * Width + Column) % P::lanes)...>(blended, blended);
+  }(std::make_index_sequence<P::lanes>{});
 }
 
-/// `pack` with the identity in its spare lanes, those from `Count` on, so that they do not count.
-template <class R, class P, std::size_t Count>
-[[gnu::always_inline]] inline P without_padding(P pack, Lanes<Count>) {
-  if constexpr (Count == P::lanes) {
-    return pack;
-  } else {
-    return simd::fill_spare_lanes<Count>(pack, identity_pack<R, P>());
-  }
-}
-
-/// Several running totals. With only one, each `combine` would have to wait for the one before it.
-template <class R, class P, std::size_t Size>
-struct Totals {
-  P packs[Size];
-
-  /// Takes `term(i)` into each total `i`.
-  [[gnu::always_inline]] void take(auto term) {
-    for_each_register<Size>([&](auto i) __attribute__((always_inline)) { packs[i] = R::combine(packs[i], term(i)); });
-  }
-  [[gnu::always_inline]] void merge(const Totals& other) {
-    take([&](auto i) __attribute__((always_inline)) { return other.packs[i]; });
-  }
-};
-
-/// How many floats are added one after another. Longer sums add such blocks in pairs.
-inline constexpr std::size_t summation_block = 32;
-
-/// `Size` totals of `Terms` terms each. `terms(t)` gives a function from a total's number to its term `t`.
-template <class R, class P, std::size_t Size, std::size_t Terms>
-[[gnu::always_inline]] inline Totals<R, P, Size> combine_terms(auto terms) {
-  const auto chain = [&](std::size_t first, std::size_t last) __attribute__((always_inline)) {
-    Totals<R, P, Size> totals;
-    for_each_register<Size>([&](auto i) __attribute__((always_inline)) { totals.packs[i] = identity_pack<R, P>(); });
-#pragma GCC unroll 1
-    for (std::size_t term = first; term != last; ++term) totals.take(terms(term));
-    return totals;
-  };
-  if constexpr (Terms <= summation_block || !R::drifts || std::integral<typename P::value_type>) {
-    return chain(0, Terms);
-  } else {
-    // Pairwise summation without recursion. `waiting[n]` holds the total of 2^n blocks until the next 2^n are summed,
-    // and the two are then merged, as a binary counter carries.
-    constexpr std::size_t blocks = (Terms + summation_block - 1) / summation_block;
-    Totals<R, P, Size> waiting[static_cast<std::size_t>(std::bit_width(blocks))];
-    for (std::size_t block = 0;; ++block) {
-      auto totals = chain(block * summation_block, std::min(Terms, (block + 1) * summation_block));
-      const bool is_last = block + 1 == blocks;
-      std::size_t level = 0;
-      for (std::size_t carries = block; is_last ? carries != 0 : carries % 2 != 0; carries /= 2, ++level) {
-        if (carries % 2 != 0) totals.merge(waiting[level]);
-      }
-      if (is_last) return totals;
-      waiting[level] = totals;
-    }
-  }
-}
-
-/// A Pack whose lanes combine to the reduction of the `Length` elements of `read`.
-template <class R, class P, std::size_t Length, std::size_t Count>
-[[gnu::always_inline]] inline P fold_along_row(const auto& read) {
-  const auto clean = [&](std::size_t column, auto lanes)
-                         __attribute__((always_inline)) { return without_padding<R, P>(read(column, lanes), lanes); };
-  constexpr std::size_t stride = 4 * Count;
-  constexpr std::size_t bulk = Length / stride * stride;
-  P total = identity_pack<R, P>();
-  if constexpr (bulk != 0) {
-    const auto totals = combine_terms<R, P, 4, bulk / stride>([&](std::size_t term) __attribute__((always_inline)) {
-      return [&, term](std::size_t i)
-                 __attribute__((always_inline)) { return clean(term * stride + i * Count, Lanes<Count>{}); };
+/// Lane `i` holds the reduction of row `i`, where the rows fill `Width` Packs.
+template <class R, std::size_t Width, class P>
+[[gnu::always_inline]] inline P reduce_short_rows(const P* packs) {
+  if constexpr (Width % 2 == 0) {
+    P halved[Width / 2];
+    for_each_register<Width / 2>([&](auto i) __attribute__((always_inline)) {
+      halved[i] = combine_neighbours<R>(packs[2 * i], packs[2 * i + 1]);
     });
-    total = R::combine(R::combine(totals.packs[0], totals.packs[1]), R::combine(totals.packs[2], totals.packs[3]));
-  }
-  for_each_vector<Length - bulk, Count, true>([&](std::size_t column, auto lanes) __attribute__((always_inline)) {
-    total = R::combine(total, clean(bulk + column, lanes));
-  });
-  return total;
-}
-
-/// Every lane holds the combination of the lanes of `pack`, in which those from `Used` on hold the identity.
-template <class R, std::size_t Used, class P>
-[[gnu::always_inline]] inline P across_lanes(P pack) {
-  return P(simd::fold_lanes<Used>(pack, [](P a, P b) __attribute__((always_inline)) { return R::combine(a, b); }));
-}
-
-/// Lane `i` holds the combination of all the lanes of `packs[i]`, at three instructions a Pack.
-template <class R, class P, std::size_t Size = P::lanes>
-[[gnu::always_inline]] inline P across_lanes_of_each(const P* packs) {
-  if constexpr (Size == 1) {
-    return *packs;
+    return reduce_short_rows<R, Width / 2>(halved);
   } else {
-    const P low = across_lanes_of_each<R, P, Size / 2>(packs);
-    const P high = across_lanes_of_each<R, P, Size / 2>(packs + Size / 2);
-    return R::combine(strided_lanes<0, 2>(low, high), strided_lanes<1, 2>(low, high));
+    P total = identity_pack<R, P>();
+    for_each_register<Width>([&](auto column) __attribute__((always_inline)) {
+      total = R::combine(total, column_of<column, Width>(packs));
+    });
+    return total;
   }
-}
-
-/// Reduces `Rows` rows of `Width` elements to one, several vectors of columns at a time. `row(r)` gives a reader, and
-/// `write(column, lanes, total)` takes the results.
-template <class R, class P, std::size_t Rows, std::size_t Width, std::size_t Count>
-[[gnu::always_inline]] inline void fold_down_columns(auto row, auto write) {
-  constexpr std::size_t band = simd::register_count / 4 * Count;
-  for_each_vector<Width, band>([&]<std::size_t Band>(std::size_t first, Lanes<Band>) __attribute__((always_inline)) {
-    constexpr std::size_t size = (Band + Count - 1) / Count;
-    const auto totals = combine_terms<R, P, size, Rows>([&](std::size_t r) __attribute__((always_inline)) {
-      return [first, read = row(r)]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
-        return read(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{});
-      };
-    });
-    for_each_register<size>([&]<std::size_t I>(Lanes<I>) __attribute__((always_inline)) {
-      write(first + I * Count, Lanes<std::min(Count, Band - I * Count)>{}, totals.packs[I]);
-    });
-  });
 }
 
 }  // namespace typeflow::detail
@@ -12765,296 +16331,182 @@ template <class S, AxisSet Axes, std::size_t Rank = S::rank>
   }
 }
 
-/// Reduces the operand of `Region`, which may be fused, over any set of `Axes` in one pass.
-template <class R, AxisSet Axes, class Region>
-class ReductionKernel {
-  using X = RegionOperand<Region>;
+/// Reduces `X`, which may be fused, over any set of `Axes` in one pass, but takes only `Terms` of each result's terms.
+template <class R, AxisSet Axes, class X, std::size_t Terms>
+class PartialReduction {
   using S = typename X::shape;
   using T = typename X::dtype;
   using P = simd::Pack<T>;
 
   static constexpr std::size_t count = simd::register_bytes / X::widest;
-  static constexpr std::size_t results = Region::shape::size;
-  static constexpr std::size_t terms = only_axes(dims_of<S>, Axes).size();
+  static constexpr std::size_t results = only_axes(dims_of<S>, ~Axes).size();
   static constexpr std::size_t readable = X::template row<S>;
-  static constexpr std::size_t reduced_run = std::min(readable, contiguous_run(dims_of<S>, Axes));
   static constexpr std::size_t kept_run = std::min(readable, contiguous_run(dims_of<S>, ~Axes));
 
  public:
-  [[gnu::flatten]] static void run(const Arguments& arguments) {
-    T* const output = arguments.get<T>(Region::leaves);
-    if constexpr (S::size == 0) {
-      for_each_vector<results, P::lanes>(
-          [output](std::size_t column, auto lanes) { finisher(output)(column, lanes, identity_pack<R, P>()); });
-    } else if constexpr (reduced_run > 1) {
-      reduce_rows(arguments, output);
+  static constexpr std::size_t reduced_run = std::min({Terms, readable, contiguous_run(dims_of<S>, Axes)});
+
+  /// Gives the totals to `write(result, lanes, totals)`.
+  [[gnu::always_inline]] static void run(const Arguments& arguments, std::size_t first_term, auto write, auto share) {
+    const auto read = [&](std::size_t result, std::size_t term) __attribute__((always_inline)) {
+      const std::size_t start = position_along<S, ~Axes>(result) + position_along<S, Axes>(first_term + term);
+      return Run{X::template reader<S, X::widest>(arguments, start), start};
+    };
+    if constexpr (reduced_run > 1) {
+      reduce_rows(read, write, share);
     } else {
-      for (std::size_t result = 0; result != results; result += kept_run) {
-        reduce_columns(arguments, result, output + result);
-      }
+      constexpr bool divides_runs = results / kept_run >= 8;
+      for_each_vector<results, kept_run>(share_if<divides_runs>(share), [&](std::size_t first, auto) {
+        reduce_columns([&](std::size_t term) __attribute__((always_inline)) { return read(first, term).read; },
+                       [&](std::size_t column, auto lanes, P totals)
+                           __attribute__((always_inline)) { write(first + column, lanes, totals); },
+                       share_if<!divides_runs>(share));
+      });
     }
   }
 
  private:
-  [[gnu::always_inline]] static auto reader(const Arguments& arguments, std::size_t result, std::size_t term) {
-    return X::template reader<S, X::widest>(arguments,
-                                            position_along<S, ~Axes>(result) + position_along<S, Axes>(term));
-  }
+  /// A reader, and the element of `X` that it starts at.
+  template <class Reader>
+  struct Run {
+    Run(Reader reader, std::size_t first) : read(reader), start(first) {}
+    Reader read;
+    std::size_t start;
+  };
 
-  [[gnu::always_inline]] static auto finisher(T* output) {
-    return [output]<std::size_t Count>(std::size_t column, Lanes<Count>, P total) __attribute__((always_inline)) {
-      simd::store<Count>(output + column, R::template finish<terms>(total));
-    };
-  }
-
-  [[gnu::always_inline]] static P lanes_of_result(const Arguments& arguments, std::size_t result) {
-    const auto run = [&](std::size_t number) __attribute__((always_inline)) {
-      return fold_along_row<R, P, reduced_run, count>(reader(arguments, result, number * reduced_run));
-    };
-    if constexpr (terms == reduced_run) {
-      return run(0);
+  [[gnu::always_inline]] static P lanes_of_run(const auto& run) {
+    constexpr bool is_skewed = reduced_run % count != 0 && reduced_run != S::size;
+    if constexpr (is_skewed && reduced_run >= 24 * count && count == P::lanes && std::floating_point<T>) {
+      return fold_along_skewed_row<R, P, reduced_run>(run.read, run.start % count);
     } else {
-      const auto term = [&](std::size_t number) { return [pack = run(number)](std::size_t) { return pack; }; };
-      return combine_terms<R, P, 1, terms / reduced_run>(term).packs[0];
+      return fold_along_row<R, P, reduced_run, count>(run.read);
+    }
+  }
+
+  [[gnu::always_inline]] static P lanes_of_result(const auto& read, std::size_t result) {
+    if constexpr (Terms == reduced_run) {
+      return lanes_of_run(read(result, 0));
+    } else {
+      const auto term = [&](std::size_t number) {
+        return [pack = lanes_of_run(read(result, number * reduced_run))](std::size_t) { return pack; };
+      };
+      return combine_terms<R, P, 1, Terms / reduced_run>(term).packs[0];
     }
   }
 
   /// Lane `i` holds the result `first + i`.
-  [[gnu::always_inline]] static P reduce_rows_from(const Arguments& arguments, std::size_t first) {
-    constexpr bool are_tiny_and_adjacent =
-        terms == reduced_run && terms * (terms - 1) <= 2 * count && readable == S::size && count == P::lanes;
-    if constexpr (are_tiny_and_adjacent) {
-      // Whole vectors are read, and dealt out so that each holds one column.
-      P vectors[terms];
-      const auto read = reader(arguments, first, 0);
-      for_each_register<terms>([&](auto i) { vectors[i] = read(i * count, Lanes<count>{}); });
-      P total = identity_pack<R, P>();
-      for_each_register<terms>([&](auto column) { total = R::combine(total, column_of<column, terms>(vectors)); });
-      return total;
+  [[gnu::always_inline]] static P reduce_rows_from(const auto& read, std::size_t first) {
+    constexpr bool are_adjacent = Terms == reduced_run && readable == S::size && Terms * results == S::size;
+    if constexpr (are_adjacent && count == P::lanes && are_short_rows(Terms, count)) {
+      P vectors[Terms];
+      const auto run = read(first, 0);
+      for_each_register<Terms>([&](auto i) { vectors[i] = simd::in_register(run.read(i * count, Lanes<count>{})); });
+      return reduce_short_rows<R, Terms>(vectors);
     } else {
       P rows[P::lanes];
-      for (std::size_t i = 0; i != P::lanes; ++i) rows[i] = lanes_of_result(arguments, first + i);
+      for (std::size_t i = 0; i != P::lanes; ++i) rows[i] = lanes_of_result(read, first + i);
       return across_lanes_of_each<R>(rows);
     }
   }
 
   /// The last axis is reduced, so each row ends with a fold across its lanes. For short rows that would be most of the
   /// work, so as many rows as there are lanes share one fold.
-  [[gnu::always_inline]] static void reduce_rows(const Arguments& arguments, T* output) {
+  [[gnu::always_inline]] static void reduce_rows(const auto& read, const auto& write, auto share) {
     constexpr std::size_t together = sizeof(T) == 1 ? 0 : results / P::lanes * P::lanes;
-    if constexpr (together != 0) {
-      for (std::size_t first = 0; first != together; first += P::lanes)
-        finisher(output)(first, Lanes<P::lanes>{}, reduce_rows_from(arguments, first));
-    }
-    if constexpr (together != results) {
-      for (std::size_t result = together; result != results; ++result) {
-        finisher(output)(result, Lanes<1>{}, across_lanes<R, reduced_run>(lanes_of_result(arguments, result)));
-      }
-    }
+    for_each_vector<together, P::lanes, (Terms <= 4 && X::cost == 0)>(
+        share, [&](std::size_t first, auto lanes) { write(first, lanes, reduce_rows_from(read, first)); });
+    for_each_vector<results - together, 1>(share, [&](std::size_t i, auto lanes) {
+      write(together + i, lanes, across_lanes<R, reduced_run>(lanes_of_result(read, together + i)));
+    });
   }
 
   /// How many narrow rows to read as one, so that it fills several whole vectors. They must follow one another.
   static constexpr std::size_t rows_to_join() {
     const AxisSet from_first_reduced = ~every_axis(static_cast<std::size_t>(std::countr_zero(Axes | 1ULL << S::rank)));
-    const std::size_t block = terms * kept_run;
+    const std::size_t block = S::size / results * kept_run;
     if (kept_run >= 4 * count || readable < block || contiguous_run(dims_of<S>, from_first_reduced) != block) return 1;
     std::size_t rows = 1;
     while (rows * kept_run % count != 0 || rows * kept_run < 4 * count) rows *= 2;
-    return terms >= 4 * rows && rows * kept_run * sizeof(T) <= 4096 ? rows : 1;
+    return Terms >= 4 * rows && rows * kept_run * sizeof(T) <= 4096 ? rows : 1;
   }
 
   /// The last axis is kept, so each lane reduces a column of its own.
-  [[gnu::always_inline]] static void reduce_columns(const Arguments& arguments, std::size_t result, T* output) {
-    constexpr std::size_t joined = rows_to_join();
-    const auto row = [&](std::size_t r)
-                         __attribute__((always_inline)) { return reader(arguments, result, r * joined); };
+  template <class Part>
+  [[gnu::always_inline]] static void reduce_columns(const auto& read, const auto& write, [[maybe_unused]] Part share) {
+    constexpr std::size_t joined = std::same_as<Part, Alone> ? rows_to_join() : 1;
+    const auto row = [&](std::size_t r) __attribute__((always_inline)) { return read(r * joined); };
     if constexpr (joined == 1) {
-      fold_down_columns<R, P, terms, kept_run, count>(row, finisher(output));
+      fold_down_columns<R, P, Terms, kept_run, count>(row, write, share);
     } else {
       T partial[joined * kept_run];
-      const auto keep = [&]<std::size_t Count>(std::size_t column, Lanes<Count>, P total) {
-        simd::store<Count>(partial + column, total);
-      };
-      fold_down_columns<R, P, terms / joined, joined * kept_run, count>(row, keep);
-      for_each_vector<terms % joined * kept_run, count>([&](std::size_t column, auto lanes) {
-        keep(column, lanes, R::combine(memory_reader(partial)(column, lanes), row(terms / joined)(column, lanes)));
+      const auto keep = memory_writer(+partial);
+      fold_down_columns<R, P, Terms / joined, joined * kept_run, count>(row, keep);
+      for_each_vector<Terms % joined * kept_run, count>([&](std::size_t column, auto lanes) {
+        keep(column, lanes, R::combine(memory_reader(partial)(column, lanes), row(Terms / joined)(column, lanes)));
       });
       fold_down_columns<R, P, joined, kept_run, count>(
-          [&](std::size_t r) { return memory_reader(partial + r * kept_run); }, finisher(output));
+          [&](std::size_t r) { return memory_reader(partial + r * kept_run); }, write);
     }
   }
+};
+
+/// Reduces the operand of `Region`.
+///
+/// Threads divide the results. If those are few, the terms are cut into pieces instead, whose totals are combined in
+/// order. One thread takes the same pieces, so the number of threads changes no result.
+template <class R, AxisSet Axes, class Region>
+class ReductionKernel {
+  using X = RegionOperand<Region>;
+  using S = typename X::shape;
+  using T = typename X::dtype;
+  using P = simd::Pack<T>;
+  template <std::size_t Terms>
+  using Partial = PartialReduction<R, Axes, X, Terms>;
+
+  static constexpr std::size_t results = Region::shape::size;
+  static constexpr std::size_t terms = only_axes(dims_of<S>, Axes).size();
+  /// Operands of this size are in no near cache, so a load takes as long as several instructions.
+  static constexpr bool is_divisible =
+      is_worth_threads(S::size / (simd::register_bytes / X::widest) * (X::cost + 4 * X::leaves));
+
+  /// How many terms a piece has: whole runs of them, or whole vectors of a lone run.
+  static constexpr std::size_t piece = [] {
+    constexpr std::size_t most_pieces = 16;
+    constexpr std::size_t run = Partial<terms>::reduced_run;
+    if (!is_divisible || results >= (run > 1 ? 4 * P::lanes : 1024)) return terms;
+    const std::size_t unit = run == terms ? 4 * P::lanes : run;
+    return std::min(pieces_of(terms, most_pieces * unit) * unit, terms);
+  }();
+  static constexpr std::size_t pieces = piece == terms ? 1 : pieces_of(terms, piece);
+
+  [[gnu::flatten]] static void run(const Arguments& arguments) {
+    const auto share = share_if<is_divisible>(arguments.share);
+    const auto finish =
+        [write = memory_writer(arguments.get<T>(Region::leaves))](std::size_t result, auto lanes, P total)
+            __attribute__((always_inline)) { write(result, lanes, R::template finish<terms>(total)); };
+    if constexpr (S::size == 0) {
+      for_each_vector<results, P::lanes>(
+          [&](std::size_t result, auto lanes) { finish(result, lanes, identity_pack<R, P>()); });
+    } else if constexpr (pieces == 1) {
+      Partial<terms>::run(arguments, 0, finish, share);
+    } else {
+      // Every thread writes to the first one's scratch memory.
+      T* const totals = arguments.get<T>(Region::leaves + 1);
+      for_each_vector<terms, piece>(share, [&]<std::size_t Terms>(std::size_t first, Lanes<Terms>) {
+        Partial<Terms>::run(arguments, first, memory_writer(totals + first / piece * results), Alone{});
+      });
+      share.wait_for_the_others();
+      fold_down_columns<R, P, pieces, results, P::lanes>(
+          [totals](std::size_t row) { return memory_reader(totals + row * results); }, finish, share);
+    }
+  }
+
+ public:
+  static constexpr KernelInfo kernel{
+      .run = &run, .scratch_bytes = pieces == 1 ? 0 : pieces * results * sizeof(T), .is_divisible = is_divisible};
 };
 
 }  // namespace typeflow::detail
-// ---- typeflow/ops/shapes/axis_rules.hpp
-
-
-namespace typeflow::detail {
-
-template <class Given, int Axis>
-struct shape_has_no_such_axis;
-template <class Given, int... Axes>
-struct axes_must_be_in_range_and_distinct;
-
-template <class S, int Axis>
-using ValidAxis = Require<(axis_index(Axis, S::rank) < S::rank), shape_has_no_such_axis<S, Axis>>;
-
-template <class S, int... Axes>
-inline constexpr bool are_distinct_axes = only_axes(dims_of<S>, axis_set({Axes...}, S::rank)).rank == sizeof...(Axes);
-
-template <class S, int... Axes>
-using ValidAxes = Require<are_distinct_axes<S, Axes...>, axes_must_be_in_range_and_distinct<S, Axes...>>;
-
-/// The axis as a set, which is empty if it is out of range.
-template <class S, int Axis>
-inline constexpr AxisSet one_axis = axis_set({Axis}, S::rank);
-
-}  // namespace typeflow::detail
-// ---- typeflow/ops/shapes/reshape.hpp
-
-#include <concepts>
-#include <cstddef>
-#include <initializer_list>
-#include <string_view>
-
-
-// The same elements in the same order, under another shape. None of these copies anything in a graph.
-namespace typeflow {
-namespace detail {
-
-template <class From, std::ptrdiff_t... To>
-struct reshape_must_keep_the_size_with_at_most_one_minus_1;
-template <class From, std::ptrdiff_t... To>
-struct reshape_keeps_upto_rows_only_with_a_first_extent_of_minus_1;
-template <class Given, int... Axes>
-struct squeeze_needs_axes_of_extent_1;
-
-template <class To>
-struct ReshapeTo : View<> {
-  static constexpr Traits traits = view_traits("reshape", To::size, RowRule::counted);
-  template <class X>
-  static constexpr Spec<typename X::dtype, WithRowsOf<typename X::shape, To>> infer(X) {
-    return {};
-  }
-  template <class X>
-  static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
-    return make<ReshapeTo<typename X::shape>>(Site{}, grad);
-  }
-};
-
-/// `x` in the shape `To`, which has its size; `x` itself if that is its shape.
-template <class To, class X>
-TYPEFLOW_PER_TARGET auto reshape_to(const X& x) {
-  static_assert(To::size == X::shape::size);
-  if constexpr (std::same_as<WithRowsOf<typename X::shape, To>, typename X::shape>) {
-    return x;
-  } else {
-    return make<ReshapeTo<To>>(Site{}, x);
-  }
-}
-
-/// The base of an operation that only has to `infer` its shape.
-template <class Op>
-struct Reshaping : Composite {
-  template <class X>
-  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
-    return reshape_to<typename decltype(Op::infer(SpecOf<X>{}))::shape>(x);
-  }
-};
-
-template <std::ptrdiff_t... Extents>
-struct Reshape : Reshaping<Reshape<Extents...>> {
-  static constexpr Traits traits{.rows = RowRule::counted};
-  static constexpr int unknowns = (0 + ... + (Extents == -1 ? 1 : 0));
-
-  static constexpr std::size_t extent(std::ptrdiff_t given, std::size_t missing) {
-    return given < 0 ? missing : bound_of(static_cast<std::size_t>(given));
-  }
-  static constexpr std::size_t known = (std::size_t{1} * ... * extent(Extents, 1));
-
-  /// An `upto` axis stays first, though its bound may change, and a reshape makes none.
-  static constexpr bool keeps_rows(bool has_upto) {
-    constexpr std::ptrdiff_t given[] = {Extents..., 0};
-    constexpr bool names_upto = is_upto(static_cast<std::size_t>(given[0]));
-    if (has_later_upto<static_cast<std::size_t>(Extents)...>) return false;
-    return has_upto ? names_upto || given[0] == -1 : !names_upto;
-  }
-
-  template <class T, class From>
-  static constexpr auto infer(Spec<T, From>) {
-    constexpr std::size_t missing = unknowns == 1 && known != 0 ? From::size / known : 1;
-    if constexpr (!keeps_rows(From::has_upto) || (From::has_upto && From::size == 0)) {
-      return Refusal<reshape_keeps_upto_rows_only_with_a_first_extent_of_minus_1<From, Extents...>>{};
-    } else if constexpr (((Extents >= -1) && ...) && unknowns <= (known == 0 ? 0 : 1) &&
-                         known * missing == From::size) {
-      return first_refusal(AnyDtype<T>{}, Spec<T, WithRowsOf<From, Shape<extent(Extents, missing)...>>>{});
-    } else {
-      return Refusal<reshape_must_keep_the_size_with_at_most_one_minus_1<From, Extents...>>{};
-    }
-  }
-};
-
-template <int Axis>
-struct ExpandDims : Reshaping<ExpandDims<Axis>> {
-  template <class T, class From>
-  static constexpr auto infer(Spec<T, From>) {
-    constexpr std::size_t axis = axis_index(Axis, From::rank + 1);
-    if constexpr (axis <= From::rank) {
-      return first_refusal(AnyDtype<T>{}, to_spec<T, spliced(dims_of<From>, axis, axis, {1})>());
-    } else {
-      return Refusal<shape_has_no_such_axis<From, Axis>>{};
-    }
-  }
-};
-
-constexpr AxisSet unit_axes(const Dims& dims) {
-  AxisSet axes = 0;
-  for (std::size_t axis = 0; axis < dims.rank; ++axis) axes |= dims[axis] == 1 ? AxisSet{1} << axis : 0;
-  return axes;
-}
-
-template <int... Axes>
-struct Squeeze : Reshaping<Squeeze<Axes...>> {
-  template <class T, class From>
-  static constexpr auto infer(Spec<T, From>) {
-    constexpr AxisSet units = unit_axes(dims_of<From>);
-    constexpr AxisSet dropped = sizeof...(Axes) == 0 ? units : axis_set({Axes...}, From::rank);
-    return first_refusal(AnyDtype<T>{}, ValidAxes<From, Axes...>{}, Require < (dropped & ~units) == 0,
-                         squeeze_needs_axes_of_extent_1 < From, Axes... >> {},
-                         to_spec<T, only_axes(dims_of<From>, ~dropped)>());
-  }
-};
-
-}  // namespace detail
-
-/// One extent may be -1, and is then worked out from the size.
-template <std::ptrdiff_t... Extents, class X>
-  requires detail::accepts<detail::Reshape<Extents...>, X>
-auto reshape(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::Reshape<Extents...>>(site, x);
-}
-template <std::ptrdiff_t... Extents, class X>
-auto reshape(const X&) -> detail::Mistake<detail::Reshape<Extents...>, X>;
-
-/// The result has an extent of 1 at `Axis`.
-template <int Axis, class X>
-  requires detail::accepts<detail::ExpandDims<Axis>, X>
-auto expand_dims(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::ExpandDims<Axis>>(site, x);
-}
-template <int Axis, class X>
-auto expand_dims(const X&) -> detail::Mistake<detail::ExpandDims<Axis>, X>;
-
-/// Drops `Axes`, or with none given every axis of extent 1.
-template <int... Axes, class X>
-  requires detail::accepts<detail::Squeeze<Axes...>, X>
-auto squeeze(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::Squeeze<Axes...>>(site, x);
-}
-template <int... Axes, class X>
-auto squeeze(const X&) -> detail::Mistake<detail::Squeeze<Axes...>, X>;
-
-}  // namespace typeflow
 
 // What all reductions share.
 namespace typeflow {
@@ -13076,7 +16528,7 @@ struct Reduce : Computed {
     return {};
   }
   template <class Region>
-  static constexpr KernelInfo kernel{&ReductionKernel<R, Axes, Region>::run};
+  static constexpr KernelInfo kernel = ReductionKernel<R, Axes, Region>::kernel;
 };
 
 /// The shape of `X` with ones along `Axes`.
@@ -13149,173 +16601,7 @@ inline constexpr detail::KeepDims<true> keepdims;
   }                                                                                                  \
   template <int... Axes, class X, bool Keeps = false>                                                \
   auto name(const X&, detail::KeepDims<Keeps> = {})                                                  \
-      -> detail::Mistake<detail::Reduction<How, detail::KeepDims<Keeps>, Axes...>, X>
-// ---- typeflow/ops/values/fill.hpp
-
-#include <cstddef>
-#include <string_view>
-
-// ---- typeflow/ops/values/constant.hpp
-
-#include <array>
-#include <cstddef>
-#include <type_traits>
-
-
-// A constant holds a copy of its numbers. Its dtype is theirs, unless one is given: `tf::constant<float>({1, 2})`.
-namespace typeflow {
-namespace detail {
-
-template <class T, std::size_t... Extents>
-auto constant_of(const void* data, Site site) {
-  return make_constant<Spec<T, Shape<Extents...>>>(data, site);
-}
-
-template <class Given, class N>
-using DtypeOr = std::conditional_t<std::is_void_v<Given>, NaturalDtype<N>, Given>;
-
-}  // namespace detail
-
-template <class T = void, detail::number N>
-  requires detail::number_for<N, detail::DtypeOr<T, N>>
-auto constant(N value, detail::Site site = detail::Site::current()) {
-  return detail::constant_of<detail::DtypeOr<T, N>>(Array<detail::DtypeOr<T, N>>(value).data(), site);
-}
-
-template <dtype T, std::size_t... Extents>
-auto constant(const Array<T, Extents...>& value, detail::Site site = detail::Site::current()) {
-  return detail::constant_of<T, Extents...>(value.data(), site);
-}
-
-template <dtype T, std::size_t A>
-auto constant(const std::array<T, A>& value, detail::Site site = detail::Site::current()) {
-  return detail::constant_of<T, A>(value.data(), site);
-}
-
-// Nested braces. C++ deduces one rank at a time, so higher ranks come from an Array.
-template <dtype T, std::size_t A>
-auto constant(const T (&value)[A], detail::Site site = detail::Site::current()) {
-  return detail::constant_of<T, A>(value, site);
-}
-
-template <dtype T, std::size_t A, std::size_t B>
-auto constant(const T (&value)[A][B], detail::Site site = detail::Site::current()) {
-  return detail::constant_of<T, A, B>(value, site);
-}
-
-template <dtype T, std::size_t A, std::size_t B, std::size_t C>
-auto constant(const T (&value)[A][B][C], detail::Site site = detail::Site::current()) {
-  return detail::constant_of<T, A, B, C>(value, site);
-}
-
-template <dtype T, std::size_t A, std::size_t B, std::size_t C, std::size_t D>
-auto constant(const T (&value)[A][B][C][D], detail::Site site = detail::Site::current()) {
-  return detail::constant_of<T, A, B, C, D>(value, site);
-}
-
-template <dtype T, std::size_t A, std::size_t B, std::size_t C, std::size_t D, std::size_t E>
-auto constant(const T (&value)[A][B][C][D][E], detail::Site site = detail::Site::current()) {
-  return detail::constant_of<T, A, B, C, D, E>(value, site);
-}
-
-}  // namespace typeflow
-
-namespace typeflow {
-namespace detail {
-
-template <class From, class To>
-struct cannot_broadcast_first_shape_to_second;
-template <class Given>
-struct fill_needs_a_scalar_not;
-
-/// It fuses, so a tensor of one repeated value takes no memory unless it is fetched.
-template <class To>
-struct BroadcastTo : Elementwise<AnyDtype> {
-  static constexpr Traits traits{.name = "broadcast_to", .cost = 0};
-
-  template <class T, class From>
-  static constexpr auto infer(Spec<T, From>) {
-    return first_refusal(
-        AnyDtype<T>{},
-        Require<stretches_to(dims_of<From>, dims_of<To>), cannot_broadcast_first_shape_to_second<From, To>>{},
-        Spec<T, To>{});
-  }
-  template <std::size_t Rows>
-  using with_rows = BroadcastTo<WithFirstExtent<To, Rows>>;
-
-  static auto apply(auto x) { return x; }
-  static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return grad; }
-};
-
-template <class To>
-struct Fill : Composite {
-  template <class T, class From>
-  static constexpr auto infer(Spec<T, From> value) {
-    return first_refusal(Require < From::rank == 0, fill_needs_a_scalar_not < From >> {},
-                         BroadcastTo<To>::infer(value));
-  }
-  TYPEFLOW_PER_TARGET static auto compose(const auto& value) { return make<BroadcastTo<To>>(Site{}, value); }
-};
-
-/// `value` in the dtype and shape of `X`, and an Array if that is one.
-template <class X>
-auto filled_like([[maybe_unused]] const X& x, int value, Site site) {
-  using T = typename X::dtype;
-  if constexpr (array<X>) {
-    return make<Fill<typename X::shape>>(site, static_cast<T>(value));
-  } else {
-    return with_rows_like(make<Fill<typename X::shape>>(site, constant(static_cast<T>(value))), x);
-  }
-}
-
-template <class X>
-concept valued = tensor_like<X> && dtype<typename X::dtype>;
-
-}  // namespace detail
-
-template <std::size_t... Extents, class X>
-  requires detail::accepts<detail::BroadcastTo<Shape<Extents...>>, X>
-auto broadcast_to(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::BroadcastTo<Shape<Extents...>>>(site, x);
-}
-template <std::size_t... Extents, class X>
-auto broadcast_to(const X&) -> detail::Mistake<detail::BroadcastTo<Shape<Extents...>>, X>;
-
-/// A scalar, repeated. A plain number gives a node, as `constant` does.
-template <std::size_t... Extents, class X>
-  requires detail::accepts<detail::Fill<Shape<Extents...>>, X>
-auto fill(const X& value, detail::Site site = detail::Site::current()) {
-  if constexpr (detail::number<X>) {
-    return fill<Extents...>(constant(value), site);
-  } else {
-    return detail::make<detail::Fill<Shape<Extents...>>>(site, value);
-  }
-}
-template <std::size_t... Extents, class X>
-auto fill(const X&) -> detail::Mistake<detail::Fill<Shape<Extents...>>, X>;
-
-template <dtype T = float, std::size_t... Extents>
-auto zeros(detail::Site site = detail::Site::current()) {
-  return fill<Extents...>(static_cast<T>(0), site);
-}
-
-template <dtype T = float, std::size_t... Extents>
-auto ones(detail::Site site = detail::Site::current()) {
-  return fill<Extents...>(static_cast<T>(1), site);
-}
-
-/// It needs only the shape of `x`, so `x` does not run.
-template <detail::valued X>
-auto zeros_like(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::filled_like(x, 0, site);
-}
-
-template <detail::valued X>
-auto ones_like(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::filled_like(x, 1, site);
-}
-
-}  // namespace typeflow
+      -> decltype(detail::mistake<detail::Reduction<How, detail::KeepDims<Keeps>, Axes...>, X>())
 // ---- typeflow/ops/values/row_count.hpp
 
 #include <cstddef>
@@ -13437,7 +16723,6 @@ TYPEFLOW_PER_TARGET auto sum_to(const X& x) {
 }  // namespace typeflow::detail
 
 namespace typeflow {
-namespace detail {
 
 template <class A, class B>
 struct matmul_needs_MxK_times_KxN;
@@ -13446,6 +16731,8 @@ struct matmul_batch_axes_do_not_broadcast;
 /// Marks a shape in those messages.
 template <class S>
 struct transposed;
+
+namespace detail {
 
 enum class TransposedOperand : std::uint8_t { a, b };
 
@@ -13606,7 +16893,7 @@ auto matmul(const A& a, const B& b, detail::Site site = detail::Site::current())
   return detail::make_product<With::a, With::b>(site, a, b);
 }
 template <detail::TransposedOperand... Transposed, class A, class B>
-auto matmul(const A&, const B&) -> detail::Mistake<typename detail::MatMulWith<Transposed...>::type, A, B>;
+auto matmul(const A&, const B&) -> decltype(detail::mistake<typename detail::MatMulWith<Transposed...>::type, A, B>());
 
 }  // namespace typeflow
 
@@ -13689,10 +16976,13 @@ struct CorrelationOfGradient : Op {
   template <class Region>
   static void run(const Arguments& arguments) {
     Op::template run<Region>(arguments);
-    leave_out_zero_terms<Op, First, Second, Region>(arguments, arguments.get<typename Region::dtype>(2), Alone{});
+    leave_out_zero_terms<Op, First, Second, Region>(arguments, arguments.get<typename Region::dtype>(2),
+                                                    share_if<ordinary<Region>.is_divisible>(arguments.share));
   }
   template <class Region>
-  static constexpr KernelInfo kernel{.run = &run<Region>, .scratch_bytes = Op::template kernel<Region>.scratch_bytes};
+  static constexpr KernelInfo ordinary = Op::template kernel<Region>;
+  template <class Region>
+  static constexpr KernelInfo kernel{&run<Region>, ordinary<Region>.scratch_bytes, ordinary<Region>.is_divisible};
 };
 
 /// What a pullback means by `Op`, when the operands that are marked come from its gradient. At least one does.
@@ -13792,7 +17082,7 @@ class RetypedCopies {
     for (const auto& [original, copy] : made_) {
       if (original == node.get()) return copy;
     }
-    std::vector<NodePtr> inputs = node->inputs;
+    Vector<NodePtr> inputs = node->inputs;
     for (std::size_t i = 0; i != type.arity; ++i) inputs[i] = of(inputs[i], *type.operands[i]);
     NodePtr copy = make_node(type, Site{}, {});
     copy->inputs = std::move(inputs);
@@ -13805,7 +17095,7 @@ class RetypedCopies {
   }
 
  private:
-  std::vector<std::pair<const Node*, NodePtr>> made_;
+  Vector<std::pair<const Node*, NodePtr>> made_;
 };
 
 /// The pullback of `Op`, compiled for arguments of these types.
@@ -13830,7 +17120,7 @@ class PullbackCode {
   template <std::size_t I>
   static void hand_on(Backprop& backprop, const Node& node, const Terms& terms, const NodeType& type) {
     // Not in `term`, where an error would leave clang with no type, and draw many more.
-    if constexpr (refusal<Verdict<I>>) static_cast<void>(typename Verdict<I>::message{});
+    if constexpr (refusal<Verdict<I>>) message_of(Verdict<I>{});
     if constexpr (std::same_as<Verdict<I>, NoGradient>) return backprop.withhold(node, *node.inputs[I]);
     const auto gradient = term<I>(terms);
     if constexpr (Op::derivative.is_plain) {
@@ -13955,7 +17245,7 @@ struct Reversed<Definition<Op, Operands...>, Gradient, HasLoops> {
 /// The backward graph from a node of type `Target` to nodes of the types `Sources`.
 template <class Target, class Sources>
 struct Backward {
-  static constexpr const auto& forward = type_graph<TypeList<Target>>;
+  static constexpr const auto& forward = type_graph<TypeList<Target>, TypeList<>, true>;
   static constexpr GradientGraph<std::remove_cvref_t<decltype(forward)>::capacity, count_edges(forward)> graph{
       forward, node_types<Sources>};
 };
@@ -14114,6 +17404,13 @@ struct GradientOptions {
   UnconnectedGradients unconnected_gradients = UnconnectedGradients::NONE;
 };
 
+template <class Given>
+struct gradients_need_nodes_not;
+template <class Given>
+struct gradients_need_float_or_double_not;
+template <class... Given>
+struct grad_ys_must_match_ys_in_count_dtype_and_shape;
+
 namespace detail {
 
 /// The root of a backward graph. Its operands are `Count` targets, and then the gradient that each starts with.
@@ -14207,13 +17504,6 @@ auto build_gradients(Site site, const Targets& targets, const Sources& sources, 
   return map_leaves(sources, [&](const auto& source) { return pass.gradient_for(own_node(source)); });
 }
 
-template <class Given>
-struct gradients_need_nodes_not;
-template <class Given>
-struct gradients_need_float_or_double_not;
-template <class... Given>
-struct grad_ys_must_match_ys_in_count_dtype_and_shape;
-
 template <class X>
 constexpr auto differentiable_verdict() {
   if constexpr (node_like<X>) {
@@ -14250,8 +17540,8 @@ auto gradients(const Targets& ys, const Sources& xs, GradientOptions options = {
                                  detail::map_leaves(ys, [&](const auto& y) { return ones_like(y, site); }), options);
 }
 template <class Targets, class Sources>
-auto gradients(const Targets&, const Sources&, GradientOptions = {}) ->
-    typename detail::GradientsVerdict<Targets, Sources>::message;
+auto gradients(const Targets&, const Sources&, GradientOptions = {})
+    -> decltype(message_of(detail::GradientsVerdict<Targets, Sources>{}));
 
 /// The same, with each element of `ys` weighted by that of `grad_ys`.
 template <class Targets, class Sources, detail::operands Starts>
@@ -14261,8 +17551,8 @@ auto gradients(const Targets& ys, const Sources& xs, const Starts& grad_ys, Grad
   return detail::build_gradients(site, ys, xs, grad_ys, options);
 }
 template <class Targets, class Sources, detail::operands Starts>
-auto gradients(const Targets&, const Sources&, const Starts&, GradientOptions = {}) ->
-    typename detail::SeededVerdict<Targets, Sources, Starts>::message;
+auto gradients(const Targets&, const Sources&, const Starts&, GradientOptions = {})
+    -> decltype(message_of(detail::SeededVerdict<Targets, Sources, Starts>{}));
 
 }  // namespace typeflow
 // ---- typeflow/autodiff/jacobian.hpp
@@ -14278,374 +17568,16 @@ auto gradients(const Targets&, const Sources&, const Starts&, GradientOptions = 
 #include <tuple>
 #include <utility>
 
-// ---- typeflow/kernels/placement.hpp
-
-#include <cstddef>
-
-// ---- typeflow/kernels/strided_copy.hpp
-
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <type_traits>
-
-
-namespace typeflow::detail {
-
-/// What elements of dtype `T` are moved as.
-template <class T>
-using Moved = std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>;
-
-/// One loop of a copy: `Extent` turns, each `From` elements further in the source and `To` further in the target.
-template <std::size_t Extent, std::ptrdiff_t From, std::ptrdiff_t To>
-struct Sweep {
-  static constexpr std::size_t extent = Extent;
-  static constexpr std::ptrdiff_t from = From;
-  static constexpr std::ptrdiff_t to = To;
-  using Back = Sweep<Extent, To, From>;
-};
-
-template <class P, std::size_t Size, class T>
-[[gnu::always_inline]] inline void fill_elements(T* target, T value) {
-  for_each_vector<Size, P::lanes, true>(
-      [=]<std::size_t Count>(std::size_t i, Lanes<Count>) { simd::store<Count>(target + i, P(value)); });
-}
-
-template <class P, std::size_t Size, class T>
-[[gnu::always_inline]] inline void copy_elements(const T* source, T* target) {
-  for_each_vector<Size, P::lanes, true>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
-    simd::store<Count>(target + i, simd::load_padded<Count>(source + i));
-  });
-}
-
-template <class P, std::size_t Size, class T>
-[[gnu::always_inline]] inline void copy_elements_backwards(const T* source, T* target) {
-  for_each_vector<Size, P::lanes>([=]<std::size_t Count>(std::size_t i, Lanes<Count>) {
-    const P pack = simd::load_padded<Count>(source + (Size - Count - i));
-    simd::store<Count>(target + i, strided_lanes<P::lanes + Count - 1, -1>(pack, pack));
-  });
-}
-
-/// Copies by nested loops, which are given outermost first. With none left, that is one element.
-template <class P, class T>
-void copy_sweeps(const T* source, T* target) {
-  *target = *source;
-}
-
-template <class P, class T, class Outer, class... Inner>
-void copy_sweeps(const T* source, T* target, Outer, Inner... inner) {
-  constexpr std::size_t extent = Outer::extent;
-  constexpr std::size_t depth = sizeof...(Inner);
-  // One side is contiguous along this loop and the other along the innermost, which makes a matrix transposition.
-  using Last = decltype((Outer{}, ..., Inner{}));
-  constexpr bool reads_rows = depth != 0 && Outer::from == 1 && Last::to == 1 && Outer::to > 0 && Last::from > 1;
-  constexpr bool writes_rows = depth != 0 && Outer::to == 1 && Last::from == 1 && Outer::from > 0 && Last::to > 1;
-
-  if constexpr (depth == 0 && Outer::from == 1 && Outer::to == 1) {
-    copy_elements<P, extent>(source, target);
-  } else if constexpr (depth == 0 && Outer::from * Outer::to == -1) {
-    copy_elements_backwards<P, extent>(source - (Outer::from < 0 ? extent - 1 : 0),
-                                       target - (Outer::to < 0 ? extent - 1 : 0));
-  } else if constexpr (depth == 1 && reads_rows) {
-    transpose_matrix<P, Last::extent, extent>(source, Last::from, target, Outer::to);
-  } else if constexpr (depth == 1 && writes_rows) {
-    transpose_matrix<P, extent, Last::extent>(source, Outer::from, target, Last::to);
-  } else if constexpr (reads_rows || writes_rows) {
-    [=](auto next, auto... rest) { copy_sweeps<P>(source, target, next, Outer{}, rest...); }(inner...);
-  } else {
-    for (std::ptrdiff_t i = 0; i != static_cast<std::ptrdiff_t>(extent); ++i) {
-      copy_sweeps<P>(source + i * Outer::from, target + i * Outer::to, inner...);
-    }
-  }
-}
-
-/// Evenly spaced elements of a tensor, none of them twice: those that the nested loops `Sweeps` visit, starting at
-/// element `First`. Columns 2 to 4 of a (5,8) matrix are `Lattice<2, Sweep<5, 8, 3>, Sweep<3, 1, 1>>`. A sweep's `to`
-/// is its step in a dense tensor of just those elements.
-template <std::size_t First, class... Sweeps>
-struct Lattice {
-  static constexpr std::size_t size = (std::size_t{1} * ... * Sweeps::extent);
-
-  static constexpr IndexMap map = [] {
-    using Innermost = decltype((Sweep<1, 1, 1>{}, ..., Sweeps{}));
-    const std::size_t run = Innermost::from == 1 ? Innermost::extent : 1;
-    std::size_t alignment = common_divisor(run, First);
-    for (const std::ptrdiff_t step : {std::ptrdiff_t{0}, (std::same_as<Sweeps, Innermost> ? 0 : Sweeps::from)...})
-      alignment = common_divisor(alignment, static_cast<std::size_t>(step < 0 ? -step : step));
-    return IndexMap{run, alignment};
-  }();
-
-  /// Where the element with this number lies. A backward sweep wraps around, which comes out right.
-  [[gnu::always_inline]] static constexpr std::size_t place_of([[maybe_unused]] std::size_t index) {
-    return (First + ... +
-            (index / static_cast<std::size_t>(Sweeps::to) % Sweeps::extent * static_cast<std::size_t>(Sweeps::from)));
-  }
-
-  template <class Region>
-  static void extract([[maybe_unused]] const Arguments& arguments) {
-    using T = Moved<typename Region::dtype>;
-    if constexpr (size != 0)
-      copy_sweeps<simd::Pack<T>>(arguments.get<const T>(0) + First, arguments.get<T>(1), Sweeps{}...);
-  }
-};
-
-}  // namespace typeflow::detail
-
-// The kernels of pad and concat, which put their operands in place in a larger tensor.
-namespace typeflow::detail {
-
-/// Computes `Part` straight into its places in `output`.
-template <class Part, class Where>
-TYPEFLOW_INTERLEAVED void compute_at(const Arguments& arguments, typename Part::dtype* output) {
-  using S = typename Part::shape;
-  constexpr std::size_t length = common_divisor(Where::map.run, Part::template row<S>);
-  for (std::size_t row = 0; row != S::size / length; ++row) {
-    map_row<length, simd::register_bytes / Part::widest, Part::cost>(
-        Alone{}, Part::template reader<S, Part::widest>(arguments, row * length),
-        memory_writer(output + Where::place_of(row * length)));
-  }
-}
-
-/// Puts `Part`, which is a leaf or a fused region, at a lattice of `output`.
-template <class Part, std::size_t First, class... Sweeps, class T>
-[[gnu::always_inline]] inline void put_at([[maybe_unused]] const Arguments& arguments, [[maybe_unused]] T* output,
-                                          Lattice<First, Sweeps...>) {
-  if constexpr (Part::shape::size == 0) {
-    return;
-  } else if constexpr (requires { &Part::data; }) {
-    copy_sweeps<simd::Pack<Moved<T>>>(reinterpret_cast<const Moved<T>*>(Part::data(arguments)),
-                                      reinterpret_cast<Moved<T>*>(output) + First, typename Sweeps::Back{}...);
-  } else {
-    compute_at<Part, Lattice<First, Sweeps...>>(arguments, output);
-  }
-}
-
-/// The first operand at the lattice `Where`. The other elements are a second, scalar operand, or else zero.
-template <class Where, class Region>
-struct EmbedKernel;
-
-template <class Where, class Op, class S, class Part, class... Background>
-struct EmbedKernel<Where, Fused<Op, S, Part, Background...>> {
-  using T = typename S::dtype;
-
-  static void run(const Arguments& arguments) {
-    T* const output = arguments.get<T>((Part::leaves + ... + Background::leaves));
-    if constexpr (Where::size != S::shape::size) {
-      Moved<T> background{};
-      ((background = *Background::data(arguments)), ...);
-      fill_elements<simd::Pack<Moved<T>>, S::shape::size>(reinterpret_cast<Moved<T>*>(output), background);
-    }
-    put_at<Part>(arguments, output, Where{});
-  }
-};
-
-/// Joins the operands, each of which is `Rows` rows of its own length, side by side.
-template <std::size_t Rows, class Region>
-struct ConcatKernel;
-
-template <std::size_t Rows, class Op, class S, class... Parts>
-struct ConcatKernel<Rows, Fused<Op, S, Parts...>> {
-  static void run([[maybe_unused]] const Arguments& arguments) {
-    if constexpr (S::shape::size != 0) {
-      auto* target = arguments.get<typename S::dtype>((0 + ... + Parts::leaves));
-      ((put_at<Parts>(arguments, target, Columns<Parts::shape::size / Rows>{}), target += Parts::shape::size / Rows),
-       ...);
-    }
-  }
-
- private:
-  template <std::size_t Length>
-  using Columns =
-      Lattice<0, Sweep<Rows, static_cast<std::ptrdiff_t>(S::shape::size / Rows), static_cast<std::ptrdiff_t>(Length)>,
-              Sweep<Length, 1, 1>>;
-};
-
-}  // namespace typeflow::detail
-// ---- typeflow/ops/shapes/extract.hpp
-
-#include <cstddef>
-#include <string_view>
-#include <tuple>
-#include <utility>
-
-
-// The two primitives behind slices, transpositions, reversals and padding. Each is the other's derivative.
-namespace typeflow::detail {
-
-/// Evenly spaced elements of a tensor, as a value: from element `first`, `dims[a]` steps of `strides[a]` on each axis.
-struct Selection {
-  std::ptrdiff_t first = 0;
-  Dims dims;
-  std::ptrdiff_t strides[max_rank]{};
-
-  constexpr void add_axis(std::size_t extent, std::ptrdiff_t stride) {
-    strides[dims.rank] = stride;
-    dims.push_back(extent);
-  }
-
-  /// Along `axis` of `whole`, takes `extent` elements that are `step` apart, from `begin` on.
-  constexpr void take(const Dims& whole, std::size_t axis, std::ptrdiff_t begin, std::size_t extent,
-                      std::ptrdiff_t step = 1) {
-    const auto stride = static_cast<std::ptrdiff_t>(whole.stride(axis));
-    first += begin * stride;
-    add_axis(extent, extent > 1 ? step * stride : 0);
-  }
-
-  /// The same elements with as few axes as can be.
-  constexpr Selection merged() const {
-    Selection result;
-    if (dims.size() == 0) {
-      result.add_axis(0, 1);
-      return result;
-    }
-    result.first = first;
-    for (std::size_t axis = 0; axis < dims.rank; ++axis) {
-      if (dims[axis] == 1) continue;
-      std::size_t extent = dims[axis];
-      const std::size_t rank = result.dims.rank;
-      if (rank != 0 && result.strides[rank - 1] == strides[axis] * static_cast<std::ptrdiff_t>(extent)) {
-        extent *= result.dims[--result.dims.rank];
-      }
-      result.add_axis(extent, strides[axis]);
-    }
-    return result;
-  }
-
-  constexpr bool is_contiguous() const {
-    return merged().dims.rank == 0 || (merged().dims.rank == 1 && merged().strides[0] == 1);
-  }
-};
-
-template <Selection Merged, std::size_t... Axis>
-constexpr auto lattice_of(std::index_sequence<Axis...>) {
-  return Lattice<
-      static_cast<std::size_t>(Merged.first),
-      Sweep<Merged.dims[Axis], Merged.strides[Axis], static_cast<std::ptrdiff_t>(Merged.dims.stride(Axis))>...>{};
-}
-
-template <Selection Chosen>
-constexpr auto to_lattice() {
-  return lattice_of<Chosen.merged()>(std::make_index_sequence<Chosen.merged().dims.rank>{});
-}
-
-/// Whether the outermost sweep goes through all the rows of `whole`, so that each row gives the same elements.
-template <std::size_t First, class... Sweeps>
-constexpr bool sweeps_rows_in_order(Lattice<First, Sweeps...>, const Dims& whole) {
-  if (whole[0] == 1 || Lattice<First, Sweeps...>::size == 0) return true;
-  constexpr std::size_t extents[] = {Sweeps::extent..., 1};
-  constexpr std::ptrdiff_t steps[] = {Sweeps::from..., 0};
-  return extents[0] % whole[0] == 0 && steps[0] > 0 && extents[0] * static_cast<std::size_t>(steps[0]) == whole.size();
-}
-
-/// Such a lattice over `Bound` rows, for `Rows` rows instead.
-template <std::size_t Rows, std::size_t Bound, std::size_t First, class Outer, class... Inner>
-Lattice<First, Sweep<Outer::extent * Rows / Bound, Outer::from, Outer::to>, Inner...> rescaled(
-    Lattice<First, Outer, Inner...>);
-template <std::size_t Rows, std::size_t Bound, std::size_t First>
-Lattice<First> rescaled(Lattice<First>);
-
-template <class Where, class To>
-struct Extract;
-
-/// A `To` that holds the operand at the lattice `Where`, and elsewhere a second, scalar operand, or zeros.
-template <class Where, class To>
-struct Embed : Computed {
-  static constexpr Traits traits{
-      .name = "pad", .fuses = Fusing::placing, .map = Where::map, .rows = RowRule::independent};
-  template <std::size_t Rows>
-  using with_rows = Embed<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
-  template <class X>
-  static constexpr Spec<typename X::dtype, To> infer(X, auto...) {
-    return {};
-  }
-  template <class Region>
-  static constexpr KernelInfo kernel{&EmbedKernel<Where, Region>::run};
-
-  template <class X>
-  static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
-    return make<Extract<Where, typename X::shape>>(Site{}, grad);
-  }
-  static auto pullback(const auto& grad, const auto& out, const auto& x, const auto& /*background*/) {
-    return std::tuple{pullback(grad, out, x), NoGradient{}};
-  }
-};
-
-/// The operand's elements at the lattice `Where`, as a `To`.
-template <class Where, class To, class Base>
-struct Extraction : Base {
-  template <class X>
-  static constexpr Spec<typename X::dtype, To> infer(X) {
-    return {};
-  }
-  template <class X>
-  static auto pullback(const auto& grad, const auto& /*out*/, const X&) {
-    return make<Embed<Where, typename X::shape>>(Site{}, grad);
-  }
-};
-
-template <class Where, class To>
-struct Extract : Extraction<Where, To, Computed> {
-  static constexpr Traits traits{.name = "strided_copy",
-                                 .cost = 0,
-                                 .fuses_as = Fusing::indexing,
-                                 .fuses = Fusing::elementwise,
-                                 .map = Where::map,
-                                 .rows = RowRule::independent};
-  static constexpr std::size_t source_of(std::size_t index) { return Where::place_of(index); }
-  template <std::size_t Rows>
-  using with_rows = Extract<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
-  static constexpr bool mixes_rows(const Dims& whole) { return !sweeps_rows_in_order(Where{}, whole); }
-  template <class Region>
-  static constexpr KernelInfo kernel{&Where::template extract<Region>};
-};
-
-template <std::size_t First, class To>
-struct Excerpt : Extraction<Lattice<First, Sweep<To::size, 1, 1>>, To, View<First>> {
-  static constexpr Traits traits = View<First>::view_traits("slice", To::size);
-};
-
-/// The `Chosen` elements of `x`, which are copied only if they do not already lie side by side.
-template <Selection Chosen, class X>
-TYPEFLOW_PER_TARGET auto extract(const X& x) {
-  using To = decltype(to_shape<Chosen.dims>());
-  if constexpr (!Chosen.is_contiguous() || To::size == 0 || (X::shape::has_upto && To::size != X::shape::size)) {
-    return make<Extract<decltype(to_lattice<Chosen>()), To>>(Site{}, x);
-  } else if constexpr (To::size != X::shape::size) {
-    return make<Excerpt<static_cast<std::size_t>(Chosen.merged().first), To>>(Site{}, x);
-  } else {
-    return reshape_to<To>(x);
-  }
-}
-
-/// All of `whole`, but for the elements along `axis`.
-constexpr Selection selection_along(const Dims& whole, std::size_t axis, std::size_t begin, std::size_t extent,
-                                    std::ptrdiff_t step = 1) {
-  Selection chosen;
-  for (std::size_t other = 0; other < whole.rank; ++other) {
-    if (other == axis) {
-      chosen.take(whole, axis, static_cast<std::ptrdiff_t>(begin), extent, step);
-    } else {
-      chosen.take(whole, other, 0, whole[other]);
-    }
-  }
-  return chosen;
-}
-
-template <std::size_t Axis, std::size_t Begin, std::size_t Extent, std::ptrdiff_t Step = 1, class X>
-TYPEFLOW_PER_TARGET auto slice_along(const X& x) {
-  return extract<selection_along(dims_of<typename X::shape>, Axis, Begin, Extent, Step)>(x);
-}
-
-}  // namespace typeflow::detail
 
 // Several tensors, given one by one or as a std::tuple, into one.
 namespace typeflow {
-namespace detail {
 
 template <int Axis, class... Shapes>
 struct concat_needs_shapes_that_differ_only_along_axis;
 template <class... Shapes>
 struct stack_needs_equal_shapes;
+
+namespace detail {
 
 template <int Axis>
 struct Concat : Computed {
@@ -14709,7 +17641,7 @@ TYPEFLOW_PER_TARGET auto concat(const X& x, const Xs&... xs) {
   return detail::make<detail::Concat<Axis>>(detail::Site{}, x, xs...);
 }
 template <int Axis, class X, class... Xs>
-auto concat(const X&, const Xs&...) -> detail::Mistake<detail::Concat<Axis>, X, Xs...>;
+auto concat(const X&, const Xs&...) -> decltype(detail::mistake<detail::Concat<Axis>, X, Xs...>());
 
 template <int Axis, class X, class... Xs>
   requires detail::accepts<detail::Concat<Axis>, X, Xs...>
@@ -14717,7 +17649,7 @@ auto concat(const std::tuple<X, Xs...>& values, detail::Site site = detail::Site
   return detail::make_from_tuple<detail::Concat<Axis>>(site, values);
 }
 template <int Axis, class X, class... Xs>
-auto concat(const std::tuple<X, Xs...>&) -> detail::Mistake<detail::Concat<Axis>, X, Xs...>;
+auto concat(const std::tuple<X, Xs...>&) -> decltype(detail::mistake<detail::Concat<Axis>, X, Xs...>());
 
 /// Joins tensors of one shape along a new axis.
 template <int Axis = 0, class X, class... Xs>
@@ -14726,7 +17658,7 @@ TYPEFLOW_PER_TARGET auto stack(const X& x, const Xs&... xs) {
   return detail::make<detail::Stack<Axis>>(detail::Site{}, x, xs...);
 }
 template <int Axis = 0, class X, class... Xs>
-auto stack(const X&, const Xs&...) -> detail::Mistake<detail::Stack<Axis>, X, Xs...>;
+auto stack(const X&, const Xs&...) -> decltype(detail::mistake<detail::Stack<Axis>, X, Xs...>());
 
 template <int Axis = 0, class X, class... Xs>
   requires detail::accepts<detail::Stack<Axis>, X, Xs...>
@@ -14734,24 +17666,26 @@ auto stack(const std::tuple<X, Xs...>& values, detail::Site site = detail::Site:
   return detail::make_from_tuple<detail::Stack<Axis>>(site, values);
 }
 template <int Axis = 0, class X, class... Xs>
-auto stack(const std::tuple<X, Xs...>&) -> detail::Mistake<detail::Stack<Axis>, X, Xs...>;
+auto stack(const std::tuple<X, Xs...>&) -> decltype(detail::mistake<detail::Stack<Axis>, X, Xs...>());
 
 }  // namespace typeflow
 
 // One backward pass for each element of the result, all of one type, so these suit small sizes.
 namespace typeflow {
-namespace detail {
-
-inline constexpr std::size_t most_jacobian_rows = 256;
 
 template <class Given>
 struct a_jacobian_takes_from_1_to_256_elements_not;
 template <class Given>
 struct hessian_needs_a_scalar_not;
+template <class...>
 struct jacobian_and_hessian_cannot_take_upto_rows;
 
+namespace detail {
+
+inline constexpr std::size_t most_jacobian_rows = 256;
+
 template <class Y, class X>
-using FixedShapes = Require<!any_upto(TypeList<Y, X>{}), jacobian_and_hessian_cannot_take_upto_rows>;
+using FixedShapes = Require<!any_upto(TypeList<Y, X>{}), jacobian_and_hessian_cannot_take_upto_rows<>>;
 
 template <class S>
 using FewRows =
@@ -14787,7 +17721,7 @@ auto jacobian(const Y& y, const X& x, GradientOptions options = {}, detail::Site
   return detail::reshape_to<decltype(detail::nested_shape(typename Y::shape{}, typename X::shape{}))>(rows);
 }
 template <class Y, class X>
-auto jacobian(const Y&, const X&, GradientOptions = {}) -> typename detail::JacobianVerdict<Y, X>::message;
+auto jacobian(const Y&, const X&, GradientOptions = {}) -> decltype(message_of(detail::JacobianVerdict<Y, X>{}));
 
 /// (), (X) -> (X, X): the second derivatives of the scalar `y`. They are zero where `y` is linear.
 template <class Y, class X>
@@ -14796,17 +17730,18 @@ auto hessian(const Y& y, const X& x, GradientOptions options = {}, detail::Site 
   return jacobian(gradients(y, x, options, site), x, {.unconnected_gradients = UnconnectedGradients::ZERO}, site);
 }
 template <class Y, class X>
-auto hessian(const Y&, const X&, GradientOptions = {}) -> typename detail::HessianVerdict<Y, X>::message;
+auto hessian(const Y&, const X&, GradientOptions = {}) -> decltype(message_of(detail::HessianVerdict<Y, X>{}));
 
 }  // namespace typeflow
 // ---- typeflow/autodiff/jvp.hpp
 
 
 namespace typeflow {
-namespace detail {
 
 template <class... Given>
 struct direction_must_match_xs_in_count_dtype_and_shape;
+
+namespace detail {
 
 template <class Targets, operands Sources, operands Direction, class Wanted = decltype(specs_of(LeafTypes<Sources>{})),
           class Given = decltype(specs_of(LeafTypes<Direction>{}))>
@@ -14829,16 +17764,25 @@ auto jvp(const Targets& ys, const Sources& xs, const Direction& direction, Gradi
                    {.unconnected_gradients = UnconnectedGradients::ZERO}, site);
 }
 template <class Targets, class Sources, class Direction>
-auto jvp(const Targets&, const Sources&, const Direction&, GradientOptions = {}) ->
-    typename detail::JvpVerdict<Targets, Sources, Direction>::message;
+auto jvp(const Targets&, const Sources&, const Direction&, GradientOptions = {})
+    -> decltype(message_of(detail::JvpVerdict<Targets, Sources, Direction>{}));
 
 }  // namespace typeflow
+// ---- typeflow/core/member_limit.hpp
+// BOOST_HANA_DEFINE_STRUCT counts its arguments only up to a limit. Past it, Hana fails to paste the count to the name
+// below, with an error that says nothing of the cause, and the compiler goes on with the name alone. This adds a
+// second error that says what to do. Unlike our own macros it has to stay defined.
+
+#define BOOST_HANA_DEFINE_STRUCT_IMPL_(...)                                                                     \
+  static_assert(false,                                                                                          \
+                "too many members for BOOST_HANA_DEFINE_STRUCT, which may take as few as 39: gather some in a " \
+                "struct of their own, a std::tuple or a std::array");                                           \
+  static constexpr const char* too_many_members = BOOST_HANA_PP_STRINGIZE
 // ---- typeflow/core/upto_array.hpp
 
 #include <concepts>
 #include <cstddef>
 #include <iterator>
-#include <string>
 
 
 namespace typeflow {
@@ -14850,7 +17794,7 @@ constexpr bool fills_rows_of(const Layout& layout, std::size_t elements) {
 }
 
 /// What is wrong with a number of elements that does not.
-[[gnu::cold, gnu::noinline]] inline std::string misfit_rows(const Layout& layout, std::size_t elements) {
+[[gnu::cold, gnu::noinline]] inline Words misfit_rows(const Layout& layout, std::size_t elements) {
   const std::size_t row = layout.size / layout.extents[0];
   if (row == 0 || elements % row != 0)
     return join({"whole rows of ", Decimal(row), " elements, but was given ", Decimal(elements), " elements"});
@@ -14962,30 +17906,16 @@ concept upto_array = is_upto_array<X>;
 #include <concepts>
 #include <string_view>
 
-// ---- typeflow/core/fixed_string.hpp
-
-#include <cstddef>
-#include <string_view>
-
-
-namespace typeflow::detail {
-
-/// A string literal as a template argument.
-template <std::size_t N>
-struct FixedString {
-  char text[N]{};
-
-  constexpr FixedString(const char (&literal)[N]) {
-    for (std::size_t i = 0; i < N; ++i) text[i] = literal[i];
-  }
-
-  constexpr std::string_view view() const { return {text, N - 1}; }
-};
-
-}  // namespace typeflow::detail
 
 // NaN is unequal to everything, and neither less nor greater.
 namespace typeflow {
+
+/// Clang shows only the first 34 characters of the advice.
+template <class...>
+struct nodes_have_no_values_so_use_tf_equal_and_tf_cond;
+template <class...>
+struct nodes_have_no_values_so_use_tf_not_equal_and_tf_cond;
+
 namespace detail {
 
 struct NotEqual : Test<AnyDtype> {
@@ -15040,10 +17970,6 @@ struct IsFinite : Test<Floats> {
   static auto apply(auto x) { return simd::is_finite(x); }
 };
 
-/// Clang shows only the first 34 characters of the advice.
-template <FixedString Advice>
-struct nodes_have_no_values_to_compare;
-
 template <class X, class Y>
 concept compared_with_node = operand<X> && operand<Y> && (node_like<X> || node_like<Y>);
 
@@ -15067,11 +17993,11 @@ TYPEFLOW_BINARY_OPERATOR(>=, detail::GreaterEqual);
 // In TensorFlow 1 these compare identity, silently.
 template <class X, class Y>
   requires detail::compared_with_node<X, Y>
-auto operator==(const X&, const Y&) -> detail::nodes_have_no_values_to_compare<"use tf::equal and tf::cond">;
+auto operator==(const X&, const Y&) -> nodes_have_no_values_so_use_tf_equal_and_tf_cond<>;
 
 template <class X, class Y>
   requires detail::compared_with_node<X, Y>
-auto operator!=(const X&, const Y&) -> detail::nodes_have_no_values_to_compare<"use tf::not_equal and tf::cond">;
+auto operator!=(const X&, const Y&) -> nodes_have_no_values_so_use_tf_not_equal_and_tf_cond<>;
 
 }  // namespace typeflow
 
@@ -15083,10 +18009,10 @@ struct CaseOptions {
   bool exclusive = false;
 };
 
-namespace detail {
-
 template <class Dtype, class Shape>
 struct branch_index_must_be_a_scalar_integer_not;
+
+namespace detail {
 
 /// Fails when its first operand exceeds its second.
 struct CountCheck : Elementwise<Integers> {
@@ -15308,24 +18234,26 @@ decltype(auto) next_state(Function& function, const auto& state, const auto& inp
 
 
 namespace typeflow {
-namespace detail {
 
 template <class Returned>
 struct loop_body_must_return_tensors_not;
 template <std::size_t Before, std::size_t After>
 struct loop_variables_change_in_count;
+template <class...>
 struct loop_variables_change_in_how_their_tuples_nest;
 template <class Before, class After>
 struct loop_variable_changes_dtype;
 template <class Before, class After>
 struct loop_variable_changes_shape;
 
+namespace detail {
+
 struct LoopMessages {
   template <class Returned>
   using no_tensor = loop_body_must_return_tensors_not<Returned>;
   template <std::size_t Before, std::size_t After>
   using count = loop_variables_change_in_count<Before, After>;
-  using nesting = loop_variables_change_in_how_their_tuples_nest;
+  using nesting = loop_variables_change_in_how_their_tuples_nest<>;
   template <class Before, class After>
   using dtype = loop_variable_changes_dtype<Before, After>;
   template <class Before, class After>
@@ -15444,11 +18372,12 @@ struct ScanOptions {
   bool reverse = false;
 };
 
-namespace detail {
-
 template <class... Shapes>
 struct scan_needs_elements_with_one_first_extent;
+template <class...>
 struct scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop;
+
+namespace detail {
 
 /// The number of rows that all these tensors have, or SIZE_MAX.
 template <class... Xs>
@@ -15488,7 +18417,7 @@ constexpr auto scan_verdict() {
   if constexpr (ScanOver<Elements>::length == SIZE_MAX) {
     return decltype(detail::uneven_elements(LeafTypes<Elements>{})){};
   } else if constexpr (any_upto(LeafTypes<State>{})) {
-    return Refusal<scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop>{};
+    return Refusal<scan_cannot_stack_a_state_with_upto_rows_so_use_while_loop<>>{};
   } else {
     constexpr bool traced = any_traced(LeafTypes<Elements, State>{});
     using Rows = typename ScanOver<Elements>::template Rows<traced>;
@@ -15595,16 +18524,93 @@ TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::uninitialized_scan_verdict<Function, E
 #include <tuple>
 #include <type_traits>
 
+// ---- typeflow/ops/control/block_call.hpp
+
+#include <cstddef>
+#include <string_view>
+#include <type_traits>
+
+
+namespace typeflow::detail {
+
+/// Tells the variables of a block their paths within it. Null unless debug.hpp is included, since it is slow to
+/// compile.
+template <class Block>
+inline void (*name_block)(const Block&, std::string_view path) = nullptr;
+
+/// Never called, only looked up. debug.hpp has a better overload, which sets `name_block` as the program starts.
+template <class Block>
+struct BlockTag {};
+void note_block(const void*);
+
+/// While it lives, new nodes lie in the scope of one block of a `tf::sequential`.
+class BlockCall : public Call {
+ public:
+  template <class Block>
+  BlockCall(std::size_t index, const Block& block) : BlockCall(index) {
+    static_assert(std::is_void_v<decltype(note_block(static_cast<BlockTag<Block>*>(nullptr)))>);
+    if (name_block<Block> != nullptr) name_block<Block>(block, unknown_path(index));
+  }
+
+ private:
+  [[gnu::noinline]] explicit BlockCall(std::size_t index) { enter<Numbered>(place, index); }
+
+  [[gnu::noinline]] static Words unknown_path(std::size_t index) { return join({"sequential.", Decimal(index)}); }
+
+  /// Its path is what the paths of the first and the last variable that it uses have in common, up to a number.
+  struct Numbered : Place {
+    Numbered(const PlacePtr& around, std::size_t number) : Place(around), index(number) {}
+
+    /// One that was made during the call is no member of the block, and owns this place.
+    void note_variable(const PlacePtr& variable) override {
+      for (const Place* around = variable.get(); around != nullptr; around = around->outer.get()) {
+        if (around == this) return;
+      }
+      if (!first) first = variable;
+      last = variable;
+      Place::note_variable(variable);
+    }
+
+    void add_to(Address& address) const override {
+      if (!first) return;
+      const std::string_view shared = shared_path();
+      std::string_view numbered = shared;
+      while (!numbered.empty() && !ends_with_number(numbered)) numbered = parent_path(numbered);
+      if (shared.empty()) return add_layer(address, unknown_path(index), *first);
+      add_layer(address, numbered.size() > address.layer.size() ? numbered : shared, *first);
+    }
+
+    std::string_view shared_path() const {
+      const std::string_view one = static_cast<const VariablePlace&>(*first).path();
+      const std::string_view other = static_cast<const VariablePlace&>(*last).path();
+      std::string_view shared = parent_path(one.empty() ? other : one);
+      while (!shared.empty() && !other.empty() && !other.starts_with(join({shared, "."}))) shared = parent_path(shared);
+      return shared;
+    }
+
+    static bool ends_with_number(std::string_view path) {
+      const std::size_t other = path.find_last_not_of("0123456789");
+      return other == std::string_view::npos || path[other] == '.';
+    }
+
+    std::size_t index;
+    PlacePtr first;
+    PlacePtr last;
+  };
+};
+
+}  // namespace typeflow::detail
 
 // Each block is called on Links to the results of the one before it. So all blocks of one type, given one dtype and
 // shape, build graphs of one type, which is compiled once.
 namespace typeflow {
-namespace detail {
 
 template <class Given, class Returned>
-struct blocks_of_unknown_number_must_keep_the_dtype_and_shape_so_hold_these_in_a_std_array;
+struct blocks_that_change_dtype_or_shape_need_a_std_array;
 template <class Given>
 struct sequential_needs_an_array_a_vector_or_a_tuple_of_blocks_not;
+
+namespace detail {
 
 template <class X>
 concept block_range = requires(const X& blocks) { std::begin(blocks) != std::end(blocks); };
@@ -15626,11 +18632,12 @@ template <class Layer, class State, class... Shared>
 concept spreads = sizeof...(Shared) == 0 && takes_spread<const Layer, State>;
 
 template <class Layer, class State>
-auto call_block(const Layer& block, const State& state, const auto&... shared) {
+auto call_block(std::size_t index, const Layer& block, const State& state, const auto&... shared) {
+  const BlockCall call(index, block);
   if constexpr (spreads<Layer, State, decltype(shared)...>) {
-    return nodes_of(std::apply(block, state));
+    return call.gives(nodes_of(std::apply(block, state)));
   } else {
-    return nodes_of(block(state, shared...));
+    return call.gives(nodes_of(block(state, shared...)));
   }
 }
 
@@ -15642,7 +18649,7 @@ struct Chain {
   }
 
   using Links = decltype(links_to(std::declval<const Input&>()));
-  using Output = decltype(detail::call_block(std::declval<const Layer&>(), std::declval<const Links&>(),
+  using Output = decltype(detail::call_block(0, std::declval<const Layer&>(), std::declval<const Links&>(),
                                              std::declval<const Shared&>()...));
   using Listed = decltype(manifest_of(LeafTypes<Input, Output>{}));
   static constexpr bool keeps_specs = std::same_as<Links, decltype(links_to(std::declval<const Output&>()))>;
@@ -15651,13 +18658,13 @@ struct Chain {
     return map_leaves(last, [](const auto& link) { return with_manifest<Listed>(link); });
   }
 
-  static auto through_one(const Layer& block, const Input& input, const Shared&... shared) {
-    return finish(links_to(call_block(block, links_to(input), shared...)));
+  static auto through_one(std::size_t index, const Layer& block, const Input& input, const Shared&... shared) {
+    return finish(links_to(call_block(index, block, links_to(input), shared...)));
   }
 
-  static auto through_all(const auto& blocks, const Input& input, const Shared&... shared) {
+  static auto through_all(std::size_t index, const auto& blocks, const Input& input, const Shared&... shared) {
     std::optional<Links> last(links_to(input));  // A node cannot be assigned to, but it can be replaced.
-    for (const Layer& block : blocks) last.emplace(links_to(call_block(block, *last, shared...)));
+    for (const Layer& block : blocks) last.emplace(links_to(call_block(index++, block, *last, shared...)));
     return finish(*last);
   }
 };
@@ -15665,8 +18672,9 @@ struct Chain {
 template <class Blocks, class Input, class... Shared>
 using ChainOf = Chain<std::iter_value_t<decltype(std::begin(std::declval<const Blocks&>()))>, Input, Shared...>;
 
+/// `index` is the number of the first of `blocks`.
 template <class Blocks, class Input, class... Shared>
-auto in_sequence(const Blocks& blocks, const Input& input, const Shared&... shared);
+auto in_sequence(std::size_t index, const Blocks& blocks, const Input& input, const Shared&... shared);
 
 /// A block whose type the tuple holds only once has nothing to share, and is left free to fuse with its neighbours.
 template <std::size_t Next, class... Blocks, class Input, class... Shared>
@@ -15677,29 +18685,30 @@ auto through_tuple(const std::tuple<Blocks...>& blocks, const Input& input, cons
     const auto& block = std::get<Next>(blocks);
     using Layer = std::remove_cvref_t<decltype(block)>;
     if constexpr (tuple<Layer> || block_range<Layer>) {
-      return through_tuple<Next + 1>(blocks, in_sequence(block, input, shared...), shared...);
+      return through_tuple<Next + 1>(blocks, in_sequence(0, block, input, shared...), shared...);
     } else if constexpr ((std::size_t{std::same_as<Layer, std::remove_cvref_t<Blocks>>} + ...) == 1) {
-      return through_tuple<Next + 1>(blocks, call_block(block, input, shared...), shared...);
+      return through_tuple<Next + 1>(blocks, call_block(Next, block, input, shared...), shared...);
     } else {
-      return through_tuple<Next + 1>(blocks, Chain<Layer, Input, Shared...>::through_one(block, input, shared...),
+      return through_tuple<Next + 1>(blocks, Chain<Layer, Input, Shared...>::through_one(Next, block, input, shared...),
                                      shared...);
     }
   }
 }
 
 template <class Blocks, class Input, class... Shared>
-auto in_sequence(const Blocks& blocks, const Input& input, const Shared&... shared) {
+auto in_sequence(std::size_t index, const Blocks& blocks, const Input& input, const Shared&... shared) {
   if constexpr (tuple<Blocks>) {
     return through_tuple<0>(blocks, input, shared...);
   } else if constexpr (ChainOf<Blocks, Input, Shared...>::keeps_specs) {
-    return ChainOf<Blocks, Input, Shared...>::through_all(blocks, input, shared...);
+    return ChainOf<Blocks, Input, Shared...>::through_all(index, blocks, input, shared...);
   } else {
     static_assert(fixed_range<Blocks>, "blocks in a std::vector must keep the dtype and shape; use a std::array");
     const std::span all(blocks);
     if constexpr (decltype(all)::extent == 0) {
       return input;
     } else {
-      return in_sequence(all.template subspan<1>(), call_block(all.front(), input, shared...), shared...);
+      return in_sequence(index + 1, all.template subspan<1>(), call_block(index, all.front(), input, shared...),
+                         shared...);
     }
   }
 }
@@ -15710,10 +18719,9 @@ constexpr auto sequential_verdict() {
     return Accepted{};
   } else if constexpr (block_range<Blocks>) {
     using Blocked = ChainOf<Blocks, decltype(nodes_of(std::declval<const Input&>())), Shared...>;
-    return Require<
-        Blocked::keeps_specs,
-        blocks_of_unknown_number_must_keep_the_dtype_and_shape_so_hold_these_in_a_std_array<
-            decltype(specs_of(LeafTypes<Input>{})), decltype(specs_of(LeafTypes<typename Blocked::Output>{}))>>{};
+    return Require<Blocked::keeps_specs, blocks_that_change_dtype_or_shape_need_a_std_array<
+                                             decltype(specs_of(LeafTypes<Input>{})),
+                                             decltype(specs_of(LeafTypes<typename Blocked::Output>{}))>>{};
   } else {
     return Refusal<sequential_needs_an_array_a_vector_or_a_tuple_of_blocks_not<Blocks>>{};
   }
@@ -15729,11 +18737,11 @@ using SequentialVerdict = decltype(sequential_verdict<Blocks, Input, Shared...>(
 template <class Blocks, detail::operands Input, class... Shared>
   requires(!detail::refusal<detail::SequentialVerdict<Blocks, Input, Shared...>>)
 auto sequential(const Blocks& blocks, const Input& x, const Shared&... shared) {
-  return detail::in_sequence(blocks, detail::nodes_of(x), shared...);
+  return detail::in_sequence(0, blocks, detail::nodes_of(x), shared...);
 }
 template <class Blocks, detail::operands Input, class... Shared>
-auto sequential(const Blocks&, const Input&, const Shared&...) ->
-    typename detail::SequentialVerdict<Blocks, Input, Shared...>::message;
+auto sequential(const Blocks&, const Input&, const Shared&...)
+    -> decltype(message_of(detail::SequentialVerdict<Blocks, Input, Shared...>{}));
 
 }  // namespace typeflow
 // ---- typeflow/ops/convolution/convolution.hpp
@@ -15813,16 +18821,20 @@ inline constexpr padding causal = padding::causal;
 
 }  // namespace nn
 
-namespace detail {
-
+template <class...>
 struct windows_strides_and_dilations_must_be_at_least_1;
+template <class...>
 struct causal_padding_is_only_for_conv1d;
+template <class...>
 struct images_need_padding_for_both_height_and_width;
+template <class...>
 struct signals_need_one_amount_of_padding_or_a_pair_in_double_braces;
 template <class Input, class Span>
 struct valid_padding_needs_an_input_as_large_as_the_window;
 template <class Input, class Span>
 struct padded_input_must_be_as_large_as_the_window;
+
+namespace detail {
 
 /// Whether the padding grows to fit the window, so that no input is too small.
 constexpr bool fits_any_input(nn::padding padding) { return padding == nn::same || padding == nn::causal; }
@@ -15858,13 +18870,13 @@ template <class Input, Windows W, nn::padding Padding>
 constexpr auto check_windows() {
   constexpr bool is_signal = Input::rank == 3;
   if constexpr (W.taps() * W.y.stride * W.x.stride * W.y.dilation * W.x.dilation == 0) {
-    return Refusal<windows_strides_and_dilations_must_be_at_least_1>{};
+    return Refusal<windows_strides_and_dilations_must_be_at_least_1<>>{};
   } else if constexpr (Padding == nn::causal && !is_signal) {
-    return Refusal<causal_padding_is_only_for_conv1d>{};
+    return Refusal<causal_padding_is_only_for_conv1d<>>{};
   } else if constexpr (Padding.kind == nn::padding::Kind::of_signal && !is_signal) {
-    return Refusal<images_need_padding_for_both_height_and_width>{};
+    return Refusal<images_need_padding_for_both_height_and_width<>>{};
   } else if constexpr (Padding.kind == nn::padding::Kind::of_image && is_signal) {
-    return Refusal<signals_need_one_amount_of_padding_or_a_pair_in_double_braces>{};
+    return Refusal<signals_need_one_amount_of_padding_or_a_pair_in_double_braces<>>{};
   } else if constexpr (!fits_any_input(Padding) && (W.y.output == 0 || W.x.output == 0)) {
     using Span = std::conditional_t<is_signal, Shape<W.x.span()>, Shape<W.y.span(), W.x.span()>>;
     return Refusal<
@@ -15880,12 +18892,13 @@ constexpr auto check_windows() {
 
 // As in TensorFlow, the filter is not flipped.
 namespace typeflow {
-namespace detail {
 
 template <class Input, class Filter>
 struct convolution_needs_NxHxWxC_input_and_HxWxCxF_filter;
 template <class Input, class Filter>
 struct conv1d_needs_NxWxC_input_and_WxCxF_filter;
+
+namespace detail {
 
 /// The sizes of a convolution of images or of signals. They mean something only if it `fits`.
 struct ConvolutionSizes {
@@ -15969,7 +18982,7 @@ auto conv2d(const Input& input, const Filter& filter, detail::Site site = detail
 }
 template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input, class Filter>
 auto conv2d(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv2D<false, Strides, Padding, Dilations>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv2D<false, Strides, Padding, Dilations>, Input, Filter>());
 
 /// (N,H,W,C), (h,w,C,F) -> (N,H',W',C*F). Output channel `c * F + f` is input channel `c` under its filter `f`.
 template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input, class Filter>
@@ -15979,7 +18992,7 @@ auto depthwise_conv2d(const Input& input, const Filter& filter, detail::Site sit
 }
 template <strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input, class Filter>
 auto depthwise_conv2d(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv2D<true, Strides, Padding, Dilations>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv2D<true, Strides, Padding, Dilations>, Input, Filter>());
 
 /// (N,W,C), (w,C/G,F) -> (N,W',F)
 template <std::size_t Stride, padding Padding, std::size_t Dilation = 1, class Input, class Filter>
@@ -15988,7 +19001,8 @@ auto conv1d(const Input& input, const Filter& filter, detail::Site site = detail
   return detail::make<detail::Conv1D<Stride, Padding, Dilation>>(site, input, filter);
 }
 template <std::size_t Stride, padding Padding, std::size_t Dilation = 1, class Input, class Filter>
-auto conv1d(const Input&, const Filter&) -> detail::Mistake<detail::Conv1D<Stride, Padding, Dilation>, Input, Filter>;
+auto conv1d(const Input&, const Filter&)
+    -> decltype(detail::mistake<detail::Conv1D<Stride, Padding, Dilation>, Input, Filter>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -16013,10 +19027,14 @@ class Pooling {
   using T = typename P::value_type;
 
  public:
+  /// Threads take whole images. Operands of this size are in no near cache, so a tap takes several instructions' time.
+  static constexpr bool is_divisible = W.batch > 1 &&
+                                       is_worth_threads(W.count() * W.taps() * pieces_of(W.channels, P::lanes) * 8);
+
   /// Images -> output.
   [[gnu::flatten]] static void maximum(const Arguments& arguments) {
-    for_each_window<P, W>([images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
-                              Window<W> window, std::size_t channel, Lanes<Count>) {
+    visit(arguments.share, [images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
+                               Window<W> window, std::size_t channel, Lanes<Count>) {
       simd::store<Count>(output + window.index * W.channels + channel, largest<Count>(window, images + channel));
     });
   }
@@ -16024,34 +19042,34 @@ class Pooling {
   /// Images, values shaped as the output -> each value added where its window's maximum is.
   [[gnu::flatten]] static void spread_to_maximum(const Arguments& arguments) {
     T* const result = arguments.get<T>(2);
-    std::fill_n(result, W.batch * W.image_size(), T{0});
-    for_each_window<P, W>([images = arguments.get<const T>(0), values = arguments.get<const T>(1),
-                           result]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
-      const P value = simd::load<Count>(values + window.index * W.channels + channel);
-      find_maximum<Count>(window, images + channel, [=](std::size_t offset, simd::Mask<T> is_here) {
-        add_to<Count>(result + offset + channel, simd::select(is_here, value, 0));
-      });
-    });
+    spread(arguments.share, result,
+           [images = arguments.get<const T>(0), values = arguments.get<const T>(1), result]<std::size_t Count>(
+               Window<W> window, std::size_t channel, Lanes<Count>) {
+             const P value = simd::load<Count>(values + window.index * W.channels + channel);
+             find_maximum<Count>(window, images + channel, [=](std::size_t offset, simd::Mask<T> is_here) {
+               give<Count>(result + offset + channel, simd::select(is_here, value, 0));
+             });
+           });
   }
 
   /// Images, values shaped as the images -> the value from where each window's maximum is.
   [[gnu::flatten]] static void pick_at_maximum(const Arguments& arguments) {
-    for_each_window<P, W>(
-        [images = arguments.get<const T>(0), values = arguments.get<const T>(1),
-         result = arguments.get<T>(2)]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
-          P picked = 0;
-          find_maximum<Count>(window, images + channel, [&](std::size_t offset, simd::Mask<T> is_here) {
-            picked = simd::select(is_here, simd::load<Count>(values + offset + channel), picked);
+    visit(arguments.share,
+          [images = arguments.get<const T>(0), values = arguments.get<const T>(1),
+           result = arguments.get<T>(2)]<std::size_t Count>(Window<W> window, std::size_t channel, Lanes<Count>) {
+            P picked = 0;
+            find_maximum<Count>(window, images + channel, [&](std::size_t offset, simd::Mask<T> is_here) {
+              picked = simd::select(is_here, simd::load<Count>(values + offset + channel), picked);
+            });
+            simd::store<Count>(result + window.index * W.channels + channel, picked);
           });
-          simd::store<Count>(result + window.index * W.channels + channel, picked);
-        });
   }
 
   /// Images -> output.
   template <bool CountsPadding>
   [[gnu::flatten]] static void average(const Arguments& arguments) {
-    for_each_window<P, W>([images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
-                              Window<W> window, std::size_t channel, Lanes<Count>) {
+    visit(arguments.share, [images = arguments.get<const T>(0), output = arguments.get<T>(1)]<std::size_t Count>(
+                               Window<W> window, std::size_t channel, Lanes<Count>) {
       P sum = 0;
       window.for_each_tap(
           [&](std::size_t, std::size_t offset) { sum += simd::load<Count>(images + offset + channel); });
@@ -16063,16 +19081,44 @@ class Pooling {
   template <bool CountsPadding>
   [[gnu::flatten]] static void spread_evenly(const Arguments& arguments) {
     T* const result = arguments.get<T>(1);
-    std::fill_n(result, W.batch * W.image_size(), T{0});
-    for_each_window<P, W>([values = arguments.get<const T>(0), result]<std::size_t Count>(
-                              Window<W> window, std::size_t channel, Lanes<Count>) {
-      const P share =
-          simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
-      window.for_each_tap([=](std::size_t, std::size_t offset) { add_to<Count>(result + offset + channel, share); });
-    });
+    spread(
+        arguments.share, result,
+        [values = arguments.get<const T>(0), result]<std::size_t Count>(Window<W> window, std::size_t channel,
+                                                                        Lanes<Count>) {
+          const P share =
+              simd::load<Count>(values + window.index * W.channels + channel) / counted_taps<CountsPadding>(window);
+          window.for_each_tap([=](std::size_t, std::size_t offset) { give<Count>(result + offset + channel, share); });
+        });
   }
 
  private:
+  static constexpr bool takes_each_pixel_once = W.y.takes_each_once() && W.x.takes_each_once();
+
+  /// Adds to a pixel that `spread` prepared.
+  template <std::size_t Count>
+  static void give(T* target, P terms) {
+    if constexpr (takes_each_pixel_once) {
+      simd::store<Count>(target, terms);
+    } else {
+      add_to<Count>(target, terms);
+    }
+  }
+
+  /// Calls `body` for the windows of the images that fall to `share`.
+  static void visit(Share share, auto body) {
+    const auto own = share_if<is_divisible>(share);
+    const std::size_t first = own.first(W.batch);
+    for_each_window<P, W>(body, first * W.y.output, (own.last(W.batch) - first) * W.y.output);
+  }
+
+  /// The same for a `body` that adds to `images`. Each is zeroed just before its turn, and so is still in the cache.
+  static void spread(Share share, T* images, auto body) {
+    for_each_vector<W.batch, 1>(share_if<is_divisible>(share), [=](std::size_t image, auto) {
+      if constexpr (!takes_each_pixel_once) std::fill_n(images + image * W.image_size(), W.image_size(), T{0});
+      for_each_window<P, W>(body, image * W.y.output, W.y.output);
+    });
+  }
+
   template <bool CountsPadding>
   static P counted_taps(Window<W> window) {
     if (CountsPadding) return static_cast<T>(W.taps());
@@ -16107,11 +19153,13 @@ class Pooling {
 }  // namespace typeflow::detail
 
 namespace typeflow {
-namespace detail {
 
 template <class Input>
 struct pooling_needs_NxHxWxC_input_not;
+template <class...>
 struct padding_must_leave_some_of_the_input_in_each_window_of_a_pool;
+
+namespace detail {
 
 /// An operation whose operands were checked already, and whose result has the dimensions `D`.
 template <Dims D>
@@ -16122,6 +19170,9 @@ struct PoolingTo : Computed {
   }
 };
 
+template <class Region, Windows W>
+using PoolingFor = Pooling<simd::Pack<typename Region::dtype>, W>;
+
 template <Windows W>
 struct PickAtMaximum;
 
@@ -16131,8 +19182,8 @@ struct SpreadToMaximum : PoolingTo<W.input_dims()> {
   static constexpr Traits traits{.name = "max_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadToMaximum<W.with_batch(Rows)>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::spread_to_maximum};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::spread_to_maximum, .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
     return std::tuple{zeros_like(images), make<PickAtMaximum<W>>(Site{}, images, grad)};
   }
@@ -16143,8 +19194,8 @@ struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
   static constexpr Traits traits{.name = "max_pool_grad_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = PickAtMaximum<W.with_batch(Rows)>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::pick_at_maximum};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::pick_at_maximum, .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images, const auto& /*values*/) {
     return std::tuple{zeros_like(images), make<SpreadToMaximum<W>>(Site{}, images, grad)};
   }
@@ -16155,8 +19206,8 @@ struct MaxPool : PoolingTo<W.output_dims(W.channels)> {
   static constexpr Traits traits{.name = "max_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = MaxPool<W.with_batch(Rows)>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::maximum};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::maximum, .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& images) {
     return make<SpreadToMaximum<W>>(Site{}, images, grad);
   }
@@ -16171,9 +19222,9 @@ struct SpreadEvenly : PoolingTo<W.input_dims()> {
   static constexpr Traits traits{.name = "avg_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadEvenly<W.with_batch(Rows), CountsPadding>;
-  template <class Region>
-  static constexpr KernelInfo kernel{
-      &Pooling<simd::Pack<typename Region::dtype>, W>::template spread_evenly<CountsPadding>};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::template spread_evenly<CountsPadding>,
+                                     .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*values*/) {
     return make<AvgPool<W, CountsPadding>>(Site{}, grad);
   }
@@ -16184,8 +19235,9 @@ struct AvgPool : PoolingTo<W.output_dims(W.channels)> {
   static constexpr Traits traits{.name = "avg_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = AvgPool<W.with_batch(Rows), CountsPadding>;
-  template <class Region>
-  static constexpr KernelInfo kernel{&Pooling<simd::Pack<typename Region::dtype>, W>::template average<CountsPadding>};
+  template <class Region, class Loops = PoolingFor<Region, W>>
+  static constexpr KernelInfo kernel{.run = &Loops::template average<CountsPadding>,
+                                     .is_divisible = Loops::is_divisible};
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*images*/) {
     return make<SpreadEvenly<W, CountsPadding>>(Site{}, grad);
   }
@@ -16205,7 +19257,7 @@ struct CheckedPool : Composite {
     return first_refusal(Domain<T>{}, Require<(Input::rank == 4), pooling_needs_NxHxWxC_input_not<Input>>{},
                          check_windows<Input, w, Padding>(),
                          Require<(meets_the_input(w.y) && meets_the_input(w.x)),
-                                 padding_must_leave_some_of_the_input_in_each_window_of_a_pool>{},
+                                 padding_must_leave_some_of_the_input_in_each_window_of_a_pool<>>{},
                          to_spec<T, w.output_dims(w.channels)>());
   }
 
@@ -16239,7 +19291,8 @@ auto max_pool(const Input& input, detail::Site site = detail::Site::current()) {
   return detail::make<detail::MaxPooling<Window, Strides, Padding, Dilations>>(site, input);
 }
 template <window Window, strides Strides, padding Padding, dilations Dilations = dilations{1, 1}, class Input>
-auto max_pool(const Input&) -> detail::Mistake<detail::MaxPooling<Window, Strides, Padding, Dilations>, Input>;
+auto max_pool(const Input&)
+    -> decltype(detail::mistake<detail::MaxPooling<Window, Strides, Padding, Dilations>, Input>());
 
 /// Has `avg_pool` count the padding as zeros, as PyTorch does by default.
 inline constexpr bool count_padding = true;
@@ -16251,7 +19304,8 @@ auto avg_pool(const Input& input, detail::Site site = detail::Site::current()) {
   return detail::make<detail::AvgPooling<Window, Strides, Padding, CountsPadding>>(site, input);
 }
 template <window Window, strides Strides, padding Padding, bool CountsPadding = false, class Input>
-auto avg_pool(const Input&) -> detail::Mistake<detail::AvgPooling<Window, Strides, Padding, CountsPadding>, Input>;
+auto avg_pool(const Input&)
+    -> decltype(detail::mistake<detail::AvgPooling<Window, Strides, Padding, CountsPadding>, Input>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -16265,11 +19319,13 @@ auto avg_pool(const Input&) -> detail::Mistake<detail::AvgPooling<Window, Stride
 // A transposed convolution is the gradient of a convolution with respect to its input. With strides, inputs of several
 // sizes give outputs of one size, so the way back has to be told which it is to give.
 namespace typeflow {
-namespace detail {
 
 template <class OutputShape, class Convolved, class Input>
 struct convolving_the_output_shape_must_give_the_inputs_shape;
-struct output_shape_needs_extents_of_0_or_more_or_minus_1_for_the_batch;
+template <class...>
+struct output_shape_may_have_minus_1_only_for_the_batch;
+
+namespace detail {
 
 /// `OutputShape` is a std::array.
 template <class Forward, auto OutputShape>
@@ -16294,7 +19350,7 @@ struct Transposed : Composite {
   static constexpr auto infer(Spec<T, Input>, Filter) {
     using Convolved = decltype(Forward::infer(Spec<T, Output<Input>>{}, Filter{}));
     if constexpr (!has_extents()) {
-      return Refusal<output_shape_needs_extents_of_0_or_more_or_minus_1_for_the_batch>{};
+      return Refusal<output_shape_may_have_minus_1_only_for_the_batch<>>{};
     } else if constexpr (refusal<Convolved>) {
       return Convolved{};
     } else {
@@ -16330,7 +19386,7 @@ auto conv2d_transpose(const Input& input, const Filter& filter, detail::Site sit
 template <auto OutputShape, strides Strides, padding Padding = same, dilations Dilations = dilations{1, 1}, class Input,
           class Filter>
 auto conv2d_transpose(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv2DTranspose<OutputShape, Strides, Padding, Dilations>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv2DTranspose<OutputShape, Strides, Padding, Dilations>, Input, Filter>());
 
 /// (N,W',C), (w,F/G,C) -> `OutputShape`, a `std::array{N, W, F}` in which N may be -1.
 template <auto OutputShape, std::size_t Stride, padding Padding = same, std::size_t Dilation = 1, class Input,
@@ -16342,7 +19398,7 @@ auto conv1d_transpose(const Input& input, const Filter& filter, detail::Site sit
 template <auto OutputShape, std::size_t Stride, padding Padding = same, std::size_t Dilation = 1, class Input,
           class Filter>
 auto conv1d_transpose(const Input&, const Filter&)
-    -> detail::Mistake<detail::Conv1DTranspose<OutputShape, Stride, Padding, Dilation>, Input, Filter>;
+    -> decltype(detail::mistake<detail::Conv1DTranspose<OutputShape, Stride, Padding, Dilation>, Input, Filter>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -16399,10 +19455,18 @@ class TensorView {
   T* first_;
 };
 
-namespace detail {
-
 template <class Op, class... Shapes>
 struct no_shape_rule_of_the_operation_takes;
+template <class Op>
+struct declare_an_operation_outside_unnamed_namespaces;
+template <class Op>
+struct an_operation_needs_a_static_constexpr_string_view_name;
+template <class Op, std::size_t Operands>
+struct an_ElementwiseOp_needs_a_static_apply_from_vectors_to_vectors;
+template <class Op, std::size_t Operands>
+struct a_CustomOp_needs_a_static_compute_of_out_and_its_operands;
+
+namespace detail {
 
 template <class Op, class T>
 struct CustomDtype : std::type_identity<T> {};
@@ -16445,16 +19509,6 @@ struct Customized : Users<Op> {
 template <class Op>
 concept users_op = std::is_base_of_v<ElementwiseOp, Op> || std::is_base_of_v<CustomOp, Op>;
 
-template <class Op>
-struct an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces;
-
-template <class Op>
-struct an_operation_needs_a_static_constexpr_string_view_name;
-template <class Op, std::size_t Operands>
-struct an_ElementwiseOp_needs_a_static_apply_that_takes_and_gives_vectors;
-template <class Op, std::size_t Operands>
-struct a_CustomOp_needs_a_static_compute_that_takes_out_and_its_operands;
-
 template <users_op Op>
 using Completed = std::conditional_t<std::is_base_of_v<CustomOp, Op>, Customized<Op>, Users<Op>>;
 
@@ -16479,10 +19533,10 @@ template <class Op, class S, class... Dtypes, class... Xs>
 constexpr auto kernel_verdict(TypeList<Dtypes...>, TypeList<Xs...>) {
   if constexpr (std::is_base_of_v<CustomOp, Op>) {
     return Require<computes<Op, S, Spec<Dtypes, typename SpecAlone<Xs>::shape>...>,
-                   a_CustomOp_needs_a_static_compute_that_takes_out_and_its_operands<Op, sizeof...(Xs)>>{};
+                   a_CustomOp_needs_a_static_compute_of_out_and_its_operands<Op, sizeof...(Xs)>>{};
   } else {
     return Require<applies<Op, typename S::dtype, Xs...>,
-                   an_ElementwiseOp_needs_a_static_apply_that_takes_and_gives_vectors<Op, sizeof...(Xs)>>{};
+                   an_ElementwiseOp_needs_a_static_apply_from_vectors_to_vectors<Op, sizeof...(Xs)>>{};
   }
 }
 
@@ -16490,7 +19544,7 @@ constexpr auto kernel_verdict(TypeList<Dtypes...>, TypeList<Xs...>) {
 template <class Op, operand... Xs>
 constexpr auto apply_verdict() {
   if constexpr (!has_linkage<Op>) {
-    return Refusal<an_operation_needs_external_linkage_so_declare_it_outside_unnamed_namespaces<Op>>{};
+    return Refusal<declare_an_operation_outside_unnamed_namespaces<Op>>{};
   } else if constexpr (!users_name<Op>) {
     return Refusal<an_operation_needs_a_static_constexpr_string_view_name<Op>>{};
   } else if constexpr (has_ill_typed_pullback<Op>) {
@@ -16515,75 +19569,21 @@ auto apply(const Xs&... operands) {
   return detail::make<detail::Completed<Op>>(detail::Site{}, operands...);
 }
 template <detail::users_op Op, class... Xs>
-auto apply(const Xs&...) -> typename detail::ApplyVerdict<Op, Xs...>::message;
+auto apply(const Xs&...) -> decltype(message_of(detail::ApplyVerdict<Op, Xs...>{}));
 
 }  // namespace typeflow
 // ---- typeflow/ops/effects/assert.hpp
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 
-// ---- typeflow/core/non_finite.hpp
-
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <cstring>
-#include <limits>
-#include <string>
-#include <type_traits>
-
-
-// These tests read memory as integers, since under -ffast-math a compiler may take every float for finite.
-namespace typeflow::detail {
-
-/// Which kinds of value that is not finite were found.
-struct NonFinite {
-  bool inf = false;
-  bool nan = false;
-
-  bool any() const { return inf || nan; }
-};
-
-template <std::floating_point T>
-NonFinite find_non_finite(const T* first, std::size_t count) {
-  using Bits = std::conditional_t<sizeof(T) == sizeof(std::int32_t), std::int32_t, std::int64_t>;
-  constexpr Bits magnitude = std::numeric_limits<Bits>::max();
-  constexpr Bits infinity = magnitude - ((Bits{1} << (std::numeric_limits<T>::digits - 1)) - 1);
-  Bits infs = 0;
-  Bits nans = 0;
-  for (std::size_t i = 0; i < count; ++i) {
-    Bits bits = 0;
-    std::memcpy(&bits, first + i, sizeof bits);
-    infs |= Bits{(bits & magnitude) == infinity};
-    nans |= Bits{(bits & magnitude) > infinity};
-  }
-  return {infs != 0, nans != 0};
-}
-
-/// `[1,0,2]`: the position of an element, from its place in memory.
-[[gnu::noinline]] inline std::string index_text(const Layout& layout, std::size_t element) {
-  std::string text = join({"["});
-  std::size_t stride = layout.size;
-  for (std::size_t axis = 0; axis < layout.rank; ++axis) {
-    stride /= layout.extents[axis];
-    append(text, {axis == 0 ? "" : ",", Decimal(element / stride % layout.extents[axis])});
-  }
-  append(text, {"]"});
-  return text;
-}
-
-}  // namespace typeflow::detail
 // ---- typeflow/ops/effects/print_through.hpp
 
 #include <cstddef>
 #include <cstdint>
-#include <iostream>
-#include <string>
 #include <string_view>
 #include <tuple>
 
@@ -16592,7 +19592,6 @@ NonFinite find_non_finite(const T* first, std::size_t count) {
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 #include <string_view>
 
 // ---- typeflow/ops/effects/print_condition.hpp
@@ -16651,7 +19650,6 @@ class PrintCondition {
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <string>
 #include <string_view>
 
 
@@ -16673,7 +19671,7 @@ Decimal float_text(T value) {
   return Decimal(value, std::chars_format::general, is_brief ? Limits::digits10 : Limits::max_digits10);
 }
 
-inline void append_element(std::string& text, Dtype dtype, const void* data, std::size_t index) {
+inline void append_element(Appender text, Dtype dtype, const void* data, std::size_t index) {
   append(text, {visit_dtype(dtype, [&]<class T>(T) {
            const T value = static_cast<const T*>(data)[index];
            if constexpr (std::floating_point<T>) {
@@ -16685,11 +19683,11 @@ inline void append_element(std::string& text, Dtype dtype, const void* data, std
 }
 
 /// Text as an element of a string tensor: C escapes, with bytes from 0x80 up left alone so that UTF-8 stays readable.
-[[gnu::noinline]] inline std::string escaped(std::string_view raw) {
+[[gnu::noinline]] inline String escaped(std::string_view raw) {
   constexpr std::string_view special = "\n\r\t\"'\\";
   constexpr std::string_view letters = "nrt\"'\\";
   constexpr std::string_view octal = "01234567";
-  std::string text;
+  String text;
   for (const char& character : raw) {
     const auto byte = static_cast<unsigned char>(character);
     if (const std::size_t found = special.find(character); found != std::string_view::npos) {
@@ -16705,19 +19703,19 @@ inline void append_element(std::string& text, Dtype dtype, const void* data, std
 
 /// A plain number as Python writes it, which is how `tf.print` shows one: `True`, `3`, `1.0`, `1e-05`.
 template <class N>
-std::string host_number_text(N value) {
+String host_number_text(N value) {
   if constexpr (std::same_as<N, bool>) {
     return value ? "True" : "False";
   } else if constexpr (std::integral<N>) {
-    return std::to_string(+value);
+    return Decimal(value);
   } else {
     // Its text is tested, since -ffast-math takes std::isnan for false.
-    if (join({Decimal(value, std::chars_format::scientific)}).ends_with("nan")) return "nan";
+    if (std::string_view(Decimal(value, std::chars_format::scientific)).ends_with("nan")) return "nan";
     const N magnitude = std::abs(value);
     if (magnitude != 0 && (magnitude < N(1e-4L) || magnitude >= N(1e16L))) {
-      return join({Decimal(value, std::chars_format::scientific)});
+      return Decimal(value, std::chars_format::scientific);
     }
-    return join({Decimal(value, std::chars_format::fixed), value == std::floor(value) ? ".0" : ""});
+    return String({Decimal(value, std::chars_format::fixed), value == std::floor(value) ? ".0" : ""});
   }
 }
 
@@ -16741,14 +19739,14 @@ struct PrintItem {
   const Layout* whole = nullptr;
 };
 
-inline PrintItem print_item(const std::string& text) { return {text, nullptr, nullptr}; }
+inline PrintItem print_item(const String& text) { return {text, nullptr, nullptr}; }
 template <array X>
 PrintItem print_item(const X& tensor) {
   return {{}, &SpecOf<X>::layout, tensor.data()};
 }
 
 struct TextValue : Payload {
-  std::string text;
+  String text;
 };
 
 /// A print's operand, which has no data until the plan runs.
@@ -16765,7 +19763,7 @@ struct Text : Operation {
   static constexpr auto plan = &plan_nothing;
 };
 
-[[gnu::noinline]] inline NodeOf<Text> item_node(const std::string& text) {
+[[gnu::noinline]] inline NodeOf<Text> item_node(const String& text) {
   auto node = build<Text>(Site{});
   attach<TextValue>(*node.node_).text = text;
   return node;
@@ -16783,10 +19781,10 @@ struct PrintJob {
   std::int64_t summarize;
   bool shows_edges;
   /// Composes the line in `line`, and writes it to `sink` or, if that is null, to the node's stream.
-  void (*finish)(const PrintJob&, std::string& line, PrintSink* sink);
+  void (*finish)(const PrintJob&, String& line, PrintSink* sink);
 
   /// The same, unless `sink` takes the job as it is.
-  void deliver(std::string& line, PrintSink* sink) const {
+  void deliver(String& line, PrintSink* sink) const {
     if (sink == nullptr || !sink->defers(*this)) finish(*this, line, sink);
   }
 };
@@ -16836,7 +19834,7 @@ class Printer {
     printer.job_.deliver(printer.line_, sink.get());
   }
 
-  static void finish(const PrintJob& job, std::string& line, PrintSink* sink) {
+  static void finish(const PrintJob& job, String& line, PrintSink* sink) {
     const Format& format = job.node->as<Format>();
     line.clear();
     format.compose(line, job.items);
@@ -16850,7 +19848,7 @@ class Printer {
   std::uint64_t* occasions_ = nullptr;
   Span<PrintItem> items_;
   PrintJob job_{};
-  std::string line_;
+  String line_;
 };
 
 /// Gives a node that was just built its options.
@@ -16866,7 +19864,7 @@ template <class Format>
 template <class Format>
 void print_now(const Format& format, const Origin& origin, std::initializer_list<PrintItem> items) {
   if (!format.options.condition.holds_now(origin) || format.is_silent_after(0)) return;
-  std::string line;
+  String line;
   format.compose(line, {items.begin(), items.size()});
   format.write(line, origin);
 }
@@ -16880,17 +19878,81 @@ void print_now(const Format& format, const Origin& origin, std::initializer_list
 #include <cstdio>
 #include <cstring>
 #include <ctime>
-#include <iostream>
 #include <string>
 #include <string_view>
+
+// ---- typeflow/system/append.hpp
+
+#include <cstdio>
+
+#if defined(_WIN32)
+#include <share.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#endif
 
 
 namespace typeflow::detail {
 
+/// `path` is UTF-8. This is apart from files.hpp so that printing does without <filesystem> where it can.
+inline std::FILE* open_to_append(const char* path) {
+#if defined(_WIN32)
+  const std::string_view text = path;
+  return ::_wfsopen(std::filesystem::path(std::u8string(text.begin(), text.end())).c_str(), L"ab", _SH_DENYNO);
+#else
+  return std::fopen(path, "ab");
+#endif
+}
+
+}  // namespace typeflow::detail
+
+#if !TYPEFLOW_BARE_METAL
+#include <iostream>  // Its very inclusion links the streams, and the heap with them.
+#endif
+
+namespace typeflow::detail {
+
+#if TYPEFLOW_BARE_METAL
+
+inline void write_to_stderr(std::string_view line) {
+  const PrintHandler handler = print_handler;
+  if (handler == nullptr) fail({"there is no stream to print to; give tf::set_print_handler a function"});
+  handler(line);
+}
+
+/// Every stream that there can be is the print handler.
+class OutputStream {
+ public:
+  OutputStream(const char* name) : OutputStream(std::string_view(name)) {}
+  OutputStream(std::string_view name) : is_log_(name.starts_with("log")) {
+    for (const std::string_view known : {"stderr", "stdout", "log(info)", "log(warning)", "log(error)"}) {
+      if (name == known) return;
+    }
+    fail({"print: firmware has no output_stream \"", name, "\"; leave that option out"});
+  }
+
+  /// A log's line has no prefix, since there is no clock, but ends as it does elsewhere.
+  void write(std::string_view line, const Origin&) const {
+    write_to_stderr(line);
+    if (is_log_) write_to_stderr("\n");
+  }
+
+ private:
+  bool is_log_;
+};
+
+#else
+
 /// Writes `line` in one piece, so that lines from several threads do not mix.
 inline void write_line(std::ostream& stream, std::string_view line) {
+  const PrintHandler handler = print_handler;
+  if (handler != nullptr && (&stream == &std::cout || &stream == &std::cerr)) return handler(line);
   stream.write(line.data(), static_cast<std::streamsize>(line.size())).flush();
 }
+
+inline void write_to_stderr(std::string_view line) { write_line(std::cerr, line); }
 
 /// Where `tf::print` writes: one of TensorFlow's stream names, or a `std::ostream` that outlives the node.
 class OutputStream {
@@ -16930,7 +19992,7 @@ class OutputStream {
  private:
   /// Opened for each line, as TensorFlow does, so the file may be moved or removed between runs.
   void append_to_file(std::string_view line, const Origin& origin) const {
-    std::FILE* const file = std::fopen(path_.c_str(), "ab");
+    std::FILE* const file = open_to_append(path_.c_str());
     if (file == nullptr) fail_at(origin, {"cannot open \"", path_, "\" to append: ", std::strerror(errno)});
     std::setvbuf(file, nullptr, _IONBF, 0);
     const bool written = std::fwrite(line.data(), 1, line.size(), file) == line.size();
@@ -16940,10 +20002,8 @@ class OutputStream {
 
   /// `2026-12-25 16:00:00.123456`, in local time.
   static std::string timestamp() {
-    std::timespec now{};
-    std::timespec_get(&now, TIME_UTC);
-    std::tm local{};
-    localtime_r(&now.tv_sec, &local);
+    const timespec now = wall_time();
+    const std::tm local = local_time(now.tv_sec);
     std::array<char, 32> seconds{};
     std::strftime(seconds.data(), seconds.size(), "%Y-%m-%d %H:%M:%S", &local);
     const Decimal padded_microseconds(1'000'000 + now.tv_nsec / 1000);
@@ -16952,8 +20012,10 @@ class OutputStream {
 
   std::ostream* stream_ = &std::cerr;
   std::string_view severity_;
-  std::string path_;
+  String path_;
 };
+
+#endif
 
 }  // namespace typeflow::detail
 // ---- typeflow/text/tensor_text.hpp
@@ -16970,7 +20032,7 @@ namespace typeflow::detail {
 /// `tf.Print`'s form, which keeps the first `summarize` elements: `[[1 2 3][4...]...]`.
 class LeadingText {
  public:
-  static void write(std::string& text, const Layout& layout, const void* data, std::int64_t summarize) {
+  static void write(Appender text, const Layout& layout, const void* data, std::int64_t summarize) {
     LeadingText writer{text, layout, data, shown(layout, summarize)};
     append(text, {"["});
     if (writer.kept_ != 0) writer.write_axis(0);
@@ -16984,7 +20046,7 @@ class LeadingText {
   }
 
  private:
-  LeadingText(std::string& text, const Layout& layout, const void* data, std::size_t kept)
+  LeadingText(Appender text, const Layout& layout, const void* data, std::size_t kept)
       : text_(text), layout_(layout), data_(data), kept_(kept) {}
 
   [[gnu::noinline]] void write_axis(std::size_t axis) {
@@ -17004,7 +20066,7 @@ class LeadingText {
     if (innermost && axis != 0 && entry < extent) append(text_, {"..."});
   }
 
-  std::string& text_;
+  Appender text_;
   const Layout& layout_;
   const void* data_;
   std::size_t kept_;
@@ -17014,7 +20076,7 @@ class LeadingText {
 /// `tf.print`'s form, which keeps `summarize` entries at both ends of every axis: `[1 2 3 ... 5 6 7]`.
 class EdgesText {
  public:
-  static void write(std::string& text, const Layout& layout, const void* data, std::int64_t summarize) {
+  static void write(Appender text, const Layout& layout, const void* data, std::int64_t summarize) {
     const EdgesText writer{text, layout, data, layout.size == 0 ? 0 : edge(layout, summarize)};
     if (layout.rank == 0 && summarize == 0) {
       append(text, {"..."});
@@ -17033,7 +20095,7 @@ class EdgesText {
   }
 
  private:
-  EdgesText(std::string& text, const Layout& layout, const void* data, std::size_t kept)
+  EdgesText(Appender text, const Layout& layout, const void* data, std::size_t kept)
       : text_(text), layout_(layout), data_(data), edge_(kept) {}
 
   static std::size_t edge(const Layout& layout, std::int64_t summarize) {
@@ -17063,7 +20125,7 @@ class EdgesText {
     for (std::size_t i = 0; i <= (newlines == 0 ? 0 : axis); ++i) append(text_, {" "});
   }
 
-  std::string& text_;
+  Appender text_;
   const Layout& layout_;
   const void* data_;
   std::size_t edge_;
@@ -17093,12 +20155,12 @@ namespace typeflow {
 /// The options of `tf::Print`.
 struct PrintOptions {
   /// Written as it is, before the items.
-  std::string message{};
+  detail::String message{};
   /// How often to print in one Session. Negative is always.
   std::int64_t first_n = -1;
   /// How many leading elements of each item to show. Negative is all.
   std::int64_t summarize = 3;
-  std::string name{};
+  detail::String name{};
   /// It prints on the first of every so many runs in which `condition` holds.
   std::int64_t every_n = 1;
   /// A scalar bool node, such as `loss > 10.f`.
@@ -17116,7 +20178,7 @@ struct BracketedFormat : Payload {
   std::size_t shown(const Layout& layout) const { return LeadingText::shown(layout, options.summarize); }
   std::size_t fixed_length(std::size_t items) const { return options.message.size() + items * sizeof("[...]") + 1; }
 
-  [[gnu::noinline]] void compose(std::string& line, Span<const PrintItem> items) const {
+  [[gnu::noinline]] void compose(String& line, Span<const PrintItem> items) const {
     append(line, {options.message});
     for (const PrintItem& item : items) {
       if (item.layout == nullptr) {
@@ -17128,7 +20190,7 @@ struct BracketedFormat : Payload {
     append(line, {"\n"});
   }
 
-  static void write(std::string_view line, const Origin&) { write_line(std::cerr, line); }
+  static void write(std::string_view line, const Origin&) { write_to_stderr(line); }
 
   /// TensorFlow makes a tensor of every item, so text is escaped and a plain number is a scalar.
   template <class X>
@@ -17191,7 +20253,7 @@ namespace typeflow {
 struct AssertOptions {
   /// How many leading elements of each item to show. Negative is all.
   std::int64_t summarize = 3;
-  std::string name{};
+  detail::String name{};
 };
 
 namespace detail {
@@ -17237,7 +20299,7 @@ struct Assert : Operation {
     while (first_false != condition.layout->size && flags[first_false]) ++first_false;
     if (first_false == condition.layout->size) return;
 
-    std::string text = join({"assertion failed"});
+    Words text = join({"assertion failed"});
     if (condition.layout->rank != 0) append(text, {" at ", index_text(*condition.layout, first_false)});
     for (std::size_t i = 1; i < count; ++i) {
       append(text, {i == 1 ? ": " : " "});
@@ -17287,7 +20349,7 @@ auto Assert(const Condition& condition, const std::tuple<Items...>& data, const 
 }
 template <class Condition, class... Items>
 auto Assert(const Condition&, const std::tuple<Items...>&, const AssertOptions& = {})
-    -> detail::Mistake<detail::AssertOn<Condition>, Condition>;
+    -> decltype(detail::mistake<detail::AssertOn<Condition>, Condition>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/effects/assign.hpp
@@ -17299,7 +20361,6 @@ auto Assert(const Condition&, const std::tuple<Items...>&, const AssertOptions& 
 
 
 namespace typeflow {
-namespace detail {
 
 template <class Op>
 struct only_a_Variable_can_be_assigned_not_the_result_of;
@@ -17307,6 +20368,8 @@ template <class Given>
 struct only_a_Variable_can_be_assigned_not;
 template <class Variable, class Value>
 struct assigned_shape_differs_from_the_variables;
+
+namespace detail {
 
 /// One loop computes the value, fused, straight into the variable. It yields the new value.
 template <template <class> class Domain, bool ReadsOldValue>
@@ -17389,7 +20452,8 @@ auto assign(const Target& ref, const Value& value, detail::Site site = detail::S
   return detail::build_assignment<detail::Assign>(site, ref, value);
 }
 template <class Target, class Value>
-auto assign(const Target&, const Value&) -> typename detail::AssignmentVerdict<detail::Assign, Target, Value>::message;
+auto assign(const Target&, const Value&)
+    -> decltype(message_of(detail::AssignmentVerdict<detail::Assign, Target, Value>{}));
 
 template <detail::operand Target, detail::operand Value>
   requires detail::can_assign<detail::AssignAdd, Target, Value>
@@ -17397,8 +20461,8 @@ auto assign_add(const Target& ref, const Value& value, detail::Site site = detai
   return detail::build_assignment<detail::AssignAdd>(site, ref, value);
 }
 template <class Target, class Value>
-auto assign_add(const Target&, const Value&) ->
-    typename detail::AssignmentVerdict<detail::AssignAdd, Target, Value>::message;
+auto assign_add(const Target&, const Value&)
+    -> decltype(message_of(detail::AssignmentVerdict<detail::AssignAdd, Target, Value>{}));
 
 template <detail::operand Target, detail::operand Value>
   requires detail::can_assign<detail::AssignSub, Target, Value>
@@ -17406,8 +20470,8 @@ auto assign_sub(const Target& ref, const Value& value, detail::Site site = detai
   return detail::build_assignment<detail::AssignSub>(site, ref, value);
 }
 template <class Target, class Value>
-auto assign_sub(const Target&, const Value&) ->
-    typename detail::AssignmentVerdict<detail::AssignSub, Target, Value>::message;
+auto assign_sub(const Target&, const Value&)
+    -> decltype(message_of(detail::AssignmentVerdict<detail::AssignSub, Target, Value>{}));
 
 }  // namespace typeflow
 // ---- typeflow/ops/effects/check_numerics.hpp
@@ -17484,14 +20548,14 @@ auto check_numerics(const X& tensor, std::string_view message, detail::Site site
   }
 }
 template <detail::tensor_like X>
-auto check_numerics(const X&, std::string_view) -> detail::Mistake<detail::CheckNumerics<typename X::dtype>, X>;
+auto check_numerics(const X&, std::string_view)
+    -> decltype(detail::mistake<detail::CheckNumerics<typename X::dtype>, X>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/effects/initializer.hpp
 
 #include <string_view>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/ops/effects/variable_list.hpp
 
@@ -17501,11 +20565,10 @@ auto check_numerics(const X&, std::string_view) -> detail::Mistake<detail::Check
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <tuple>
+#include <type_traits>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/ops/effects/model_check.hpp
 
@@ -17765,14 +20828,16 @@ using VariableTypes = typename OnlyVariables<TypeList<>, ReachableTypes<std::rem
 //
 // The members of an aggregate can be asked about, so it is refused at compile time. A class with a constructor or
 // private members cannot be looked into. The walk copies it, and watches which variables are copied along with it.
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Struct>
-struct list_every_member_that_holds_Variables_in_BOOST_HANA_DEFINE_STRUCT_of;
+struct list_every_layer_and_Variable_in_BOOST_HANA_DEFINE_STRUCT_of;
 template <class Class>
-struct list_its_members_with_BOOST_HANA_DEFINE_STRUCT_or_specialize_tf_holds_no_variables_for;
+struct use_BOOST_HANA_DEFINE_STRUCT_or_tf_holds_no_variables_for;
 template <class Pointer>
-struct a_model_cannot_follow_this_pointer_so_hold_the_layers_by_their_own_type_not;
+struct hold_layers_by_their_own_type_not_by_a_pointer_like;
+
+namespace detail {
 
 /// Whether `X` is larger than the members that it lists.
 template <class X, class... Listed>
@@ -17895,9 +20960,9 @@ constexpr bool lists_all_that() {
 
 template <class X, class Pointee>
 constexpr auto pointer_verdict(TypeList<Pointee>) {
-  using Message = a_model_cannot_follow_this_pointer_so_hold_the_layers_by_their_own_type_not<X>;
+  using Message = hold_layers_by_their_own_type_not_by_a_pointer_like<X>;
   if constexpr (extensible<Pointee> && form_of<Pointee> == Form::unlisted) {
-    return Refusal<list_its_members_with_BOOST_HANA_DEFINE_STRUCT_or_specialize_tf_holds_no_variables_for<Pointee>>{};
+    return Refusal<use_BOOST_HANA_DEFINE_STRUCT_or_tf_holds_no_variables_for<Pointee>>{};
   } else if constexpr (form_of<X> == Form::handle) {
     return Require<!Anywhere<MayOwnVariables>::holds<Pointee>, Message>{};
   } else {
@@ -17907,13 +20972,13 @@ constexpr auto pointer_verdict(TypeList<Pointee>) {
 
 template <class X>
 constexpr auto part_verdict() {
-  using Unknown = list_its_members_with_BOOST_HANA_DEFINE_STRUCT_or_specialize_tf_holds_no_variables_for<X>;
+  using Unknown = use_BOOST_HANA_DEFINE_STRUCT_or_tf_holds_no_variables_for<X>;
   if constexpr (indirect<X>) {
     return pointer_verdict<X>(PartTypes<X>{});
   } else if constexpr (!has_unlisted_members<X>) {
     return Accepted{};
   } else if constexpr (!lists_all_that<X, LeadsToVariables>()) {
-    return Refusal<list_every_member_that_holds_Variables_in_BOOST_HANA_DEFINE_STRUCT_of<X>>{};
+    return Refusal<list_every_layer_and_Variable_in_BOOST_HANA_DEFINE_STRUCT_of<X>>{};
   } else if constexpr (!watchable<X>) {
     return Require<!sealed<X> && lists_all_that<X, MayOwnVariables>(), Unknown>{};
   } else {
@@ -17936,7 +21001,8 @@ using ModelVerdict = typename PartsVerdict<ReachableTypes<Model>>::type;
 template <class X>
 concept holds_variables = tuple<X> || form_of<X> == Form::reflected || Anywhere<LeadsToVariables>::holds<X>;
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 // ---- typeflow/ops/effects/model_walk.hpp
 
 #include <boost/hana/accessors.hpp>
@@ -17945,17 +21011,14 @@ concept holds_variables = tuple<X> || form_of<X> == Form::reflected || Anywhere<
 #include <boost/hana/unpack.hpp>
 #include <cstddef>
 #include <initializer_list>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/ops/effects/orphaned_variables.hpp
 
 #include <string_view>
-#include <vector>
 
 
 namespace typeflow::detail {
@@ -17964,7 +21027,7 @@ namespace typeflow::detail {
 /// left for one, as after `tf::Tensor<float> scale = tf::Variable(1.f)`, no model can list it.
 [[gnu::cold, gnu::noinline]] inline void refuse_orphaned_variables(const NodePtr& member, std::string_view path) {
   Index<const Node> seen;
-  std::vector<const Node*> pending{member.get()};
+  Vector<const Node*> pending{member.get()};
   while (!pending.empty()) {
     const Node* const node = pending.back();
     pending.pop_back();
@@ -17988,10 +21051,10 @@ namespace typeflow::detail {
 /// each member would be most of the code that it compiles to.
 class ModelPath {
  public:
-  explicit ModelPath(const std::string& start) : places_{{start, !start.empty()}} {}
+  explicit ModelPath(const String& start) : places_{{start, !start.empty()}} {}
 
   [[gnu::noinline]] void down(std::string_view step, bool is_name) {
-    places_.push_back({join({text(), text().empty() ? "" : ".", step}), places_.back().is_named || is_name});
+    places_.push_back({String({text(), text().empty() ? "" : ".", step}), places_.back().is_named || is_name});
   }
   [[gnu::noinline]] void down_to(std::size_t index) { down(Decimal(index), false); }
 
@@ -18000,25 +21063,40 @@ class ModelPath {
 
   [[gnu::noinline]] void up() { places_.pop_back(); }
 
-  const std::string& text() const { return places_.back().text; }
+  const String& text() const { return places_.back().text; }
 
   /// Without a member's name or a map's key, a path says less about a variable than its own name does.
-  const std::string& if_named() const { return places_.back().is_named ? text() : nameless_; }
+  const String& if_named() const { return places_.back().is_named ? text() : nameless_; }
 
  private:
   struct Place {
-    std::string text;
+    String text;
     bool is_named;
   };
 
-  std::vector<Place> places_;
-  std::string nameless_;
+  Vector<Place> places_;
+  String nameless_;
 };
 
 /// What a walk keeps track of, whatever the model's type.
 class WalkRecord {
  public:
-  [[gnu::noinline]] void found(const NodePtr& variable) { found_.push_back(variable.get()); }
+  explicit WalkRecord(PathSource source) : source_(source) {}
+
+  [[gnu::noinline]] void found(const ModelPath& path, const NodePtr& variable) {
+    found_.push_back(variable.get());
+    if constexpr (keeps_places) VariablePlace::of(*variable).learn(path.if_named(), source_);
+  }
+
+  /// A stream lists no variables, but a copy of it shows them.
+  [[gnu::noinline]] void found_stream(const ModelPath& path, const void* stream, void (*copy)(const void*)) const {
+    if (path.if_named().empty()) return;
+    CopiedVariables copied;
+    copy(stream);
+    for (std::size_t i = 0; i != copied.memories.size(); ++i) {
+      VariablePlace::of(*copied.memories[i]).learn(String({path.text(), ".state_", Decimal(i)}), source_);
+    }
+  }
 
   /// `copy` copies the part at `path`. Whatever variables that copies must be found too.
   [[gnu::noinline]] void watch(const ModelPath& path, const void* part, void (*copy)(const void*)) {
@@ -18050,9 +21128,10 @@ class WalkRecord {
   void leave() { inside_.pop_back(); }
 
  private:
-  std::vector<const Node*> found_;
-  std::vector<std::pair<std::string, NodePtr>> expected_;
-  std::vector<std::pair<const void*, const void*>> inside_;
+  PathSource source_;
+  Vector<const Node*> found_;
+  Vector<std::pair<String, NodePtr>> expected_;
+  Vector<std::pair<const void*, const void*>> inside_;
 };
 
 template <class X>
@@ -18061,26 +21140,32 @@ concept named_by_keys = requires { typename X::mapped_type; } &&
                          std::is_integral_v<typename X::key_type> || std::is_enum_v<typename X::key_type>);
 
 template <class Key>
-std::string key_text(const Key& key) {
+String key_text(const Key& key) {
   if constexpr (std::is_convertible_v<Key, std::string_view>) {
-    return std::string(std::string_view(key));
+    return key;
   } else {
-    return std::string(Decimal(static_cast<long long>(key)));
+    return String(Decimal(static_cast<long long>(key)));
   }
+}
+
+template <class X>
+void copy_once(const void* original) {
+  static_cast<void>(X(*static_cast<const X*>(original)));
 }
 
 template <class Visitor>
 struct ModelWalk {
   const Visitor& visitor;
   ModelPath path;
-  WalkRecord record{};
+  WalkRecord record;
 
   template <class X>
   [[gnu::cold, gnu::noinline]] void walk(const X& part) {
-    if constexpr (watchable<X>) {
-      record.watch(path, &part, [](const void* original) { static_cast<void>(X(*static_cast<const X*>(original))); });
+    if constexpr (watchable<X>) record.watch(path, &part, &copy_once<X>);
+    if constexpr (form_of<X> == Form::variable) record.found(path, checked(own_node(part).node_));
+    if constexpr (keeps_places && form_of<X> == Form::stream) {
+      if constexpr (!Anywhere<ForbidsCopies>::holds<X>) record.found_stream(path, &part, &copy_once<X>);
     }
-    if constexpr (form_of<X> == Form::variable) record.found(checked(own_node(part).node_));
 
     if constexpr (has_form<Form::variable, Form::optimizer, Form::stream>(TypeList<X>{})) {
       visitor(path.if_named(), part);
@@ -18130,12 +21215,13 @@ struct ModelWalk {
 };
 
 /// Calls `visit(path, part)` on each variable, optimizer and stream in `model`. Outside any struct, the path is empty.
+/// This is how variables learn their paths. `path` is a name that the user gave the model, if any.
 template <class Model, class Visitor>
-void walk_model(const Model& model, const std::string& path, const Visitor& visit) {
+void walk_model(const Model& model, const String& path, const Visitor& visit) {
   if constexpr (refusal<ModelVerdict<Model>>) {
-    static_assert(sizeof(typename ModelVerdict<Model>::message) != 0);
+    static_assert(sizeof(message_of(ModelVerdict<Model>{})) != 0);
   } else {
-    ModelWalk<Visitor> walker{visit, ModelPath(path)};
+    ModelWalk<Visitor> walker{visit, ModelPath(path), WalkRecord(path.empty() ? PathSource::model : PathSource::user)};
     walker.walk(model);
     walker.record.refuse_hidden_variables();
   }
@@ -18145,17 +21231,21 @@ void walk_model(const Model& model, const std::string& path, const Visitor& visi
 
 // Lists the variables of whatever holds them: a model, an optimizer, or a tuple or container of those.
 namespace typeflow {
+
+template <class Holder>
+struct pass_the_model_itself_as_no_tuple_can_hold_the_Variables_of;
+
 namespace detail {
 
 /// A variable whose type is not known, and the key that a checkpoint keeps it under.
 struct KeyedVariable {
-  std::string key;
+  String key;
   NodePtr memory;
   /// For an optimizer's slot: the variable that it belongs to, whose key goes before its own.
   NodePtr primary{};
 };
 
-using KeyedVariables = std::vector<KeyedVariable>;
+using KeyedVariables = Vector<KeyedVariable>;
 
 template <class... Xs>
 constexpr bool has_expression(TypeList<Xs...>) {
@@ -18173,11 +21263,12 @@ class VariableList {
       static_assert(!has_expression(PartTypes<X>{}),
                     "only a tf::Variable can be listed here, not the result of an operation");
     }
-    walk_model(holder, {}, [this]<class Part>(const std::string& path, const Part& part) {
+    walk_model(holder, {}, [this]<class Part>(const String& path, const Part& part) {
       if constexpr (form_of<Part> == Form::variable) {
         add(path, own_node(part).node_);
       } else if constexpr (form_of<Part> == Form::optimizer) {
-        const auto copy = std::make_shared<const Part>(part);  // Copies of an optimizer share their slots.
+        const auto copy =
+            std::allocate_shared<Part>(Allocator<Part>{}, part);  // Copies of an optimizer share their slots.
         slots_.emplace_back(copy, &slots_of(*copy));
       }
     });
@@ -18187,13 +21278,13 @@ class VariableList {
     KeyedVariables all = variables_;
     for (const auto& slots : slots_) {
       for (const KeyedVariable& slot : *slots)
-        all.push_back({slot.primary ? join({key_of(slot.primary), "/", slot.key}) : slot.key, slot.memory});
+        all.push_back({slot.primary ? String({key_of(slot.primary), "/", slot.key}) : slot.key, slot.memory});
     }
     return all;
   }
 
  private:
-  [[gnu::noinline]] void add(const std::string& path, const NodePtr& memory) {
+  [[gnu::noinline]] void add(const String& path, const NodePtr& memory) {
     variables_.push_back({path.empty() ? memory->origin.name : path, memory});
   }
 
@@ -18206,7 +21297,7 @@ class VariableList {
   }
 
   KeyedVariables variables_;
-  std::vector<std::shared_ptr<const KeyedVariables>> slots_;
+  Vector<std::shared_ptr<const KeyedVariables>> slots_;
 };
 
 /// Every variable in `holder`, an optimizer's too.
@@ -18214,9 +21305,6 @@ template <holds_variables X>
 KeyedVariables keyed_variables(const X& holder) {
   return VariableList(holder).keyed();
 }
-
-template <class Holder>
-struct a_tuple_needs_a_fixed_number_of_Variables_so_pass_the_model_itself_or_use_tf_for_each_variable_on;
 
 template <class X>
 concept has_fixed_parts = form_of<X> == Form::reflected || reference_wrapper<X> || std::is_array_v<X> ||
@@ -18230,8 +21318,7 @@ constexpr bool counts_are_fixed(TypeList<Xs...>) {
 template <class X>
 using FlatVerdict = decltype(first_refusal(
     ModelVerdict<X>{},
-    Require<counts_are_fixed(ReachableTypes<X>{}),
-            a_tuple_needs_a_fixed_number_of_Variables_so_pass_the_model_itself_or_use_tf_for_each_variable_on<X>>{}));
+    Require<counts_are_fixed(ReachableTypes<X>{}), pass_the_model_itself_as_no_tuple_can_hold_the_Variables_of<X>>{}));
 
 template <class X>
 auto flat_variables(const X& holder) {
@@ -18261,12 +21348,21 @@ auto flat_variables(const X& holder) {
 template <detail::holds_variables X, class Visitor>
   requires(!detail::refusal<detail::ModelVerdict<X>>)
 void for_each_variable(const X& holder, Visitor&& visit) {
-  detail::walk_model(holder, {}, [&]<class Part>(const std::string& path, const Part& part) {
-    if constexpr (detail::variable<Part>) visit(path.empty() ? part.name() : path, part);
+  detail::walk_model(holder, {}, [&]<class Part>(const detail::String& path, const Part& part) {
+    if constexpr (detail::variable<Part>) visit(detail::join({path.empty() ? part.name() : path}), part);
   });
 }
 template <class X, class Visitor>
 TYPEFLOW_REFUSING_OVERLOAD(for_each_variable, (detail::ModelVerdict<X>{}), const X&, Visitor&&);
+
+/// `model` itself, whose paths now start with `name` in messages and in the debugger. Its checkpoints keep their keys.
+template <class Model, class X = std::remove_cvref_t<Model>>
+  requires(!detail::tensor_like<X> && detail::reaches<X, detail::Form::variable>)
+Model named(Model&& model, std::string_view name) {
+  if (name.empty()) detail::fail({"tf::named needs a name that is not empty"});
+  detail::walk_model(model, name, [](const auto&, const auto&) {});
+  return std::forward<Model>(model);
+}
 
 /// The same variables, in the same order, as a flat tuple.
 template <class X>
@@ -18303,7 +21399,7 @@ struct Initialize : Operation {
     }
   }
 
-  static auto of(std::vector<NodePtr> variables, Site site) {
+  static auto of(Vector<NodePtr> variables, Site site) {
     auto initializer = build<Initialize>(site);
     initializer.node_->inputs = std::move(variables);
     if (initializer.node_->scope) {
@@ -18319,7 +21415,7 @@ struct Initialize : Operation {
 template <detail::holds_variables List>
   requires(!detail::refusal<detail::ModelVerdict<List>>)
 auto variables_initializer(const List& var_list, detail::Site site = detail::Site::current()) {
-  std::vector<detail::NodePtr> nodes;
+  detail::Vector<detail::NodePtr> nodes;
   for (const detail::KeyedVariable& variable : detail::keyed_variables(var_list)) nodes.push_back(variable.memory);
   return detail::Initialize::of(std::move(nodes), site);
 }
@@ -18336,7 +21432,6 @@ inline auto global_variables_initializer(detail::Site site = detail::Site::curre
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 
 
@@ -18346,11 +21441,11 @@ namespace typeflow {
 struct PrintV2Options {
   /// "stderr", "stdout", "log(info)", "log(warning)", "log(error)", "file://PATH", or a `std::ostream`.
   detail::OutputStream output_stream = "stderr";
-  std::string name{};
+  detail::String name{};
   /// How many entries to show at each end of every axis. Negative is all.
   std::int64_t summarize = 3;
-  std::string sep = " ";
-  std::string end = "\n";
+  detail::String sep = " ";
+  detail::String end = "\n";
   /// It prints on the first of every so many runs in which `condition` holds.
   std::int64_t every_n = 1;
   /// A scalar bool node, such as `loss > 10.f`.
@@ -18370,9 +21465,9 @@ struct JoinedFormat : Payload {
   std::size_t shown(const Layout& layout) const { return EdgesText::shown(layout, options.summarize); }
   std::size_t fixed_length(std::size_t items) const { return items * options.sep.size() + options.end.size(); }
 
-  [[gnu::noinline]] void compose(std::string& line, Span<const PrintItem> items) const {
+  [[gnu::noinline]] void compose(String& line, Span<const PrintItem> items) const {
     for (const PrintItem& item : items) {
-      append(line, {&item == items.data() ? std::string_view() : options.sep, item.text});
+      append(line, {&item == items.data() ? "" : std::string_view(options.sep), item.text});
       if (item.layout != nullptr) EdgesText::write(line, *item.layout, item.data, options.summarize);
     }
     append(line, {options.end});
@@ -18384,7 +21479,7 @@ struct JoinedFormat : Payload {
   template <class X>
   static decltype(auto) item(const X& x) {
     if constexpr (text<X>) {
-      return std::string(std::string_view(x));
+      return String(x);
     } else if constexpr (number<X>) {
       return host_number_text(x);
     } else {
@@ -18497,7 +21592,6 @@ namespace typeflow::detail {
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <tuple>
 #include <type_traits>
@@ -18632,7 +21726,6 @@ auto gather_live_rows(const Table& table, const Positions& positions) {
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <utility>
 
@@ -18646,10 +21739,11 @@ auto gather_live_rows(const Table& table, const Positions& positions) {
 
 
 namespace typeflow {
-namespace detail {
 
 template <auto Start, auto Limit, auto Delta>
 struct range_needs_a_delta_that_leads_from_start_to_limit;
+
+namespace detail {
 
 /// The narrower integer, if it can hold `Count`: twice as many fit in a register.
 template <std::size_t Count>
@@ -18728,7 +21822,7 @@ auto range(detail::Site site = detail::Site::current()) {
 }
 template <auto Start, auto Limit, auto Delta = 1>
   requires(!detail::Range<Start, Limit, Delta>::is_valid)
-auto range() -> detail::range_needs_a_delta_that_leads_from_start_to_limit<Start, Limit, Delta>;
+auto range() -> range_needs_a_delta_that_leads_from_start_to_limit<Start, Limit, Delta>;
 
 template <auto Limit>
   requires detail::Range<0, Limit, 1>::is_valid
@@ -18737,7 +21831,7 @@ auto range(detail::Site site = detail::Site::current()) {
 }
 template <auto Limit>
   requires(!detail::Range<0, Limit, 1>::is_valid)
-auto range() -> detail::range_needs_a_delta_that_leads_from_start_to_limit<0, Limit, 1>;
+auto range() -> range_needs_a_delta_that_leads_from_start_to_limit<0, Limit, 1>;
 
 }  // namespace typeflow
 
@@ -18745,15 +21839,15 @@ auto range() -> detail::range_needs_a_delta_that_leads_from_start_to_limit<0, Li
 namespace typeflow::detail {
 
 template <class Number>
-[[gnu::cold]] std::string listed(const Number* numbers, std::size_t count, std::string_view separator) {
-  std::string text;
+[[gnu::cold]] Words listed(const Number* numbers, std::size_t count, std::string_view separator) {
+  Words text;
   for (std::size_t i = 0; i != count; ++i) append(text, {i == 0 ? "" : separator, Decimal(numbers[i])});
   return text;
 }
 
 /// `indices[1,0]`, for the element at a flat position in a tensor of shape `S`.
 template <class S>
-[[gnu::cold]] std::string index_name(std::size_t position) {
+[[gnu::cold]] Words index_name(std::size_t position) {
   Dims place = dims_of<S>;
   for (std::size_t axis = 0; axis != S::rank; ++axis)
     place[axis] = position / dims_of<S>.stride(axis) % dims_of<S>[axis];
@@ -18805,7 +21899,6 @@ struct Locate : Computed {
 
 // Picking and placing by indices that are known only at run time. One that is out of range, -1 included, is an Error.
 namespace typeflow {
-namespace detail {
 
 template <class Indices, class Indexed>
 struct last_axis_of_indices_must_not_exceed_the_rank;
@@ -18813,6 +21906,8 @@ template <std::size_t BatchDims, class Params, class Indices>
 struct batch_dims_must_be_shared_leading_axes_before_the_gathered_one;
 template <class Needed, class Given>
 struct scatter_nd_needs_updates_of_first_shape_not_second;
+
+namespace detail {
 
 /// Whether the rows of `Table` are those along the first axis of `S`.
 template <class Table, class S>
@@ -18876,7 +21971,7 @@ struct IndexedBy : Composite {
 struct GatherWords {
   static constexpr std::string_view name = "gather";
   template <class Into, class Tuples>
-  static std::string complaint(const auto* indices, std::size_t bad, std::size_t /*depth*/) {
+  static Words complaint(const auto* indices, std::size_t bad, std::size_t /*depth*/) {
     return join({index_name<Tuples>(bad), " = ", Decimal(indices[bad]), " is not in [0, ", Decimal(Into::size), ")"});
   }
 };
@@ -18928,7 +22023,7 @@ template <bool Gathers>
 struct TupleWords {
   static constexpr std::string_view name = Gathers ? "gather_nd" : "scatter_nd";
   template <class Into, class Tuples>
-  static std::string complaint(const auto* indices, std::size_t bad, std::size_t depth) {
+  static Words complaint(const auto* indices, std::size_t bad, std::size_t depth) {
     return join({index_name<Tuples>(bad), " = [", listed(indices + bad * depth, depth, ", "), "] does not index into ",
                  Gathers ? "param " : "", "shape [", listed(dims_of<Into>.extents, Into::rank, ","), "]"});
   }
@@ -18998,7 +22093,7 @@ auto gather(const X& params, const Indices& indices, detail::Site site = detail:
   return detail::make<detail::Gather<Axis, BatchDims>>(site, params, indices);
 }
 template <int Axis = 0, std::size_t BatchDims = 0, class X, class Indices>
-auto gather(const X&, const Indices&) -> detail::Mistake<detail::Gather<Axis, BatchDims>, X, Indices>;
+auto gather(const X&, const Indices&) -> decltype(detail::mistake<detail::Gather<Axis, BatchDims>, X, Indices>());
 
 /// params (A..., B...), indices (N..., rank of A) -> (N..., B...)
 TYPEFLOW_BINARY_FUNCTION(gather_nd, detail::GatherNd);
@@ -19010,16 +22105,18 @@ auto scatter_nd(const Indices& indices, const X& updates, detail::Site site = de
   return detail::make<detail::ScatterNd<Shape<Extents...>>>(site, indices, updates);
 }
 template <std::size_t... Extents, class Indices, class X>
-auto scatter_nd(const Indices&, const X&) -> detail::Mistake<detail::ScatterNd<Shape<Extents...>>, Indices, X>;
+auto scatter_nd(const Indices&, const X&)
+    -> decltype(detail::mistake<detail::ScatterNd<Shape<Extents...>>, Indices, X>());
 
 }  // namespace typeflow
 
 // Assignments to some rows of a variable. Each costs what it writes, however large the variable is.
 namespace typeflow {
-namespace detail {
 
 template <class Needed, class Given>
 struct scatter_needs_a_scalar_or_updates_of_first_shape_not_second;
+
+namespace detail {
 
 /// The kinds of scatter. `Whole` is the assignment that does the same to every element.
 template <class Whole, bool TakesTuples>
@@ -19113,8 +22210,8 @@ struct Scatter : ShapeRule {
     return detail::Scatter<__VA_ARGS__>::into(site, ref, indices, updates);             \
   }                                                                                     \
   template <class Target, class Indices, class Updates>                                 \
-  auto name(const Target&, const Indices&, const Updates&) ->                           \
-      typename detail::AssignmentVerdict<detail::Scatter<__VA_ARGS__>, Target, Indices, Updates>::message
+  auto name(const Target&, const Indices&, const Updates&)                              \
+      -> decltype(message_of(detail::AssignmentVerdict<detail::Scatter<__VA_ARGS__>, Target, Indices, Updates>{}))
 
 /// ref (R, B...), indices (N...), updates (N..., B...) or a scalar. Each is a node that changes those rows, in the
 /// order of the indices, and yields the variable's new value. An index out of range is an Error, and changes nothing.
@@ -19317,7 +22414,7 @@ auto leaky_relu(const X& x, LeakyReluOptions options = {}, detail::Site site = d
   return detail::make<detail::LeakyRelu>(site, x, static_cast<T>(options.alpha));
 }
 template <class X>
-auto leaky_relu(const X&, LeakyReluOptions = {}) -> detail::Mistake<detail::LeakyRelu, X, X>;
+auto leaky_relu(const X&, LeakyReluOptions = {}) -> decltype(detail::mistake<detail::LeakyRelu, X, X>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -19330,8 +22427,12 @@ auto leaky_relu(const X&, LeakyReluOptions = {}) -> detail::Mistake<detail::Leak
 namespace typeflow {
 namespace detail {
 
+/// Of expressions, only a Tensor can be empty, and only a Tensor can hold another graph.
 template <class X>
-concept reassignable = expression<X> || array<X>;
+concept reassignable = array<X> || (expression<X> && std::default_initializable<X>);
+
+template <class X>
+concept fixed_graph = expression<X> && !reassignable<X>;
 
 }  // namespace detail
 
@@ -19351,6 +22452,15 @@ template <detail::reassignable X>
 TYPEFLOW_PER_TARGET auto operator/=(X& x, const auto& y) -> decltype(x = x / y) {
   return x = x / y;
 }
+
+auto operator+=(detail::fixed_graph auto&, const auto&)
+    -> each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat<>;
+auto operator-=(detail::fixed_graph auto&, const auto&)
+    -> each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat<>;
+auto operator*=(detail::fixed_graph auto&, const auto&)
+    -> each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat<>;
+auto operator/=(detail::fixed_graph auto&, const auto&)
+    -> each_graph_has_its_own_type_so_use_tf_sequential_or_tf_repeat<>;
 
 }  // namespace typeflow
 // ---- typeflow/ops/elementwise/gates.hpp
@@ -19441,7 +22551,7 @@ auto gelu(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::GeluOp<Approximate>>(site, x);
 }
 template <bool Approximate = false, class X>
-auto gelu(const X&) -> detail::Mistake<detail::GeluOp<Approximate>, X>;
+auto gelu(const X&) -> decltype(detail::mistake<detail::GeluOp<Approximate>, X>());
 
 /// The defaults are those of Keras 3 and PyTorch. Keras 2 and ONNX have an `alpha` of 0.2.
 struct HardSigmoidOptions {
@@ -19457,7 +22567,7 @@ auto hard_sigmoid(const X& x, HardSigmoidOptions options = {}, detail::Site site
   return detail::make<detail::HardSigmoid>(site, x, static_cast<T>(options.alpha), static_cast<T>(options.beta));
 }
 template <class X>
-auto hard_sigmoid(const X&, HardSigmoidOptions = {}) -> detail::Mistake<detail::HardSigmoid, X>;
+auto hard_sigmoid(const X&, HardSigmoidOptions = {}) -> decltype(detail::mistake<detail::HardSigmoid, X>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -19692,21 +22802,97 @@ TYPEFLOW_UNARY_FUNCTION(acosh, detail::Acosh);
 TYPEFLOW_UNARY_FUNCTION(atanh, detail::Atanh);
 
 }  // namespace typeflow
+// ---- typeflow/ops/habits.hpp
+
+#include <concepts>
+#include <cstddef>
+
+
+// What people write out of habit from Python. Each would draw a page of candidates, so each gets an overload that only
+// refuses, as building/inference.hpp describes.
+namespace typeflow {
+
+template <class...>
+struct axes_and_shapes_are_template_arguments_so_put_them_in_angles;  // As in tf::reduce_sum<1>(x).
+template <class...>
+struct a_list_of_tensors_is_a_std_tuple;  // As in std::tuple{x, y}.
+template <class...>
+struct a_placeholder_takes_its_name_first;  // As in tf::placeholder<"x", float, 4>().
+template <class...>
+struct a_node_has_no_value_to_write_so_run_it_or_use_tf_print;
+
+namespace detail {
+
+/// `1` or `{1, 0}`.
+struct RunTimeAxes {
+  RunTimeAxes(std::integral auto, std::integral auto...);
+};
+
+}  // namespace detail
+
+#define TYPEFLOW_NO_RUN_TIME_AXES(name)                           \
+  auto name(const detail::tensor_like auto&, detail::RunTimeAxes) \
+      -> axes_and_shapes_are_template_arguments_so_put_them_in_angles<>
+
+TYPEFLOW_NO_RUN_TIME_AXES(argmax);
+TYPEFLOW_NO_RUN_TIME_AXES(argmin);
+TYPEFLOW_NO_RUN_TIME_AXES(broadcast_to);
+TYPEFLOW_NO_RUN_TIME_AXES(expand_dims);
+TYPEFLOW_NO_RUN_TIME_AXES(one_hot);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_all);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_any);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_logsumexp);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_max);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_mean);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_min);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_prod);
+TYPEFLOW_NO_RUN_TIME_AXES(reduce_sum);
+TYPEFLOW_NO_RUN_TIME_AXES(reshape);
+TYPEFLOW_NO_RUN_TIME_AXES(reverse);
+TYPEFLOW_NO_RUN_TIME_AXES(split);
+TYPEFLOW_NO_RUN_TIME_AXES(squeeze);
+TYPEFLOW_NO_RUN_TIME_AXES(tile);
+TYPEFLOW_NO_RUN_TIME_AXES(transpose);
+TYPEFLOW_NO_RUN_TIME_AXES(unstack);
+
+namespace nn {
+
+TYPEFLOW_NO_RUN_TIME_AXES(log_softmax);
+TYPEFLOW_NO_RUN_TIME_AXES(softmax);
+
+}  // namespace nn
+
+#undef TYPEFLOW_NO_RUN_TIME_AXES
+
+template <std::size_t N>
+auto concat(const detail::Handle (&)[N], int) -> axes_and_shapes_are_template_arguments_so_put_them_in_angles<>;
+
+template <class X, std::size_t N>
+auto Print(const X&, const detail::Handle (&)[N], const PrintOptions& = {}) -> a_list_of_tensors_is_a_std_tuple<>;
+
+template <dtype T, std::size_t... Extents>
+auto placeholder() -> a_placeholder_takes_its_name_first<>;
+
+template <class Stream, detail::node_like X>
+  requires requires { typename Stream::char_type; }
+auto operator<<(Stream&, const X&) -> a_node_has_no_value_to_write_so_run_it_or_use_tf_print<>;
+
+}  // namespace typeflow
 // ---- typeflow/ops/indexing/dynamic_slice.hpp
 
 #include <cstddef>
 #include <cstring>
-#include <string>
 #include <string_view>
 
 
 namespace typeflow {
-namespace detail {
 
 template <std::size_t Count, class Given>
 struct dynamic_slice_needs_a_first_axis_of_at_least;
 template <class Given>
 struct dynamic_slice_needs_a_scalar_start_not;
+
+namespace detail {
 
 /// A table for `MoveRows`: `Count` consecutive rows of `Width` elements, from one checked position on.
 template <std::size_t Count, std::size_t Width>
@@ -19734,7 +22920,7 @@ struct DynamicSlice : IndexedBy {
   static constexpr std::string_view name = "dynamic_slice";
 
   template <class Starts, class /*Tuples*/>
-  static std::string complaint(const auto* start, std::size_t /*bad*/, std::size_t /*depth*/) {
+  static Words complaint(const auto* start, std::size_t /*bad*/, std::size_t /*depth*/) {
     return join({Decimal(Count), " rows from row ", Decimal(*start), " are not all in [0, ",
                  Decimal(Starts::size + Count - 1), ")"});
   }
@@ -19766,7 +22952,7 @@ auto dynamic_slice(const X& x, const Start& start, detail::Site site = detail::S
   return detail::make<detail::DynamicSlice<Count>>(site, x, start);
 }
 template <std::size_t Count, class X, class Start>
-auto dynamic_slice(const X&, const Start&) -> detail::Mistake<detail::DynamicSlice<Count>, X, Start>;
+auto dynamic_slice(const X&, const Start&) -> decltype(detail::mistake<detail::DynamicSlice<Count>, X, Start>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/indexing/one_hot.hpp
@@ -19828,7 +23014,7 @@ auto one_hot(const X& indices, OneHotOptions<T> options = {}, detail::Site site 
   return detail::make<detail::OneHot<Depth, Axis>>(site, indices, options.on_value, options.off_value);
 }
 template <std::size_t Depth, int Axis = -1, dtype T = float, class X>
-auto one_hot(const X&, OneHotOptions<T> = {}) -> detail::Mistake<detail::OneHot<Depth, Axis>, X>;
+auto one_hot(const X&, OneHotOptions<T> = {}) -> decltype(detail::mistake<detail::OneHot<Depth, Axis>, X>());
 
 /// Adds a last axis of `MaxLength`, along which each length marks that many leading places.
 template <std::size_t MaxLength, dtype T = bool, class X>
@@ -19837,20 +23023,22 @@ auto sequence_mask(const X& lengths, detail::Site site = detail::Site::current()
   return detail::make<detail::SequenceMask<MaxLength, T>>(site, lengths);
 }
 template <std::size_t MaxLength, dtype T = bool, class X>
-auto sequence_mask(const X&) -> detail::Mistake<detail::SequenceMask<MaxLength, T>, X>;
+auto sequence_mask(const X&) -> decltype(detail::mistake<detail::SequenceMask<MaxLength, T>, X>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/indexing/segments.hpp
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 
 namespace typeflow {
-namespace detail {
 
 template <class Ids, class Data>
 struct segment_ids_need_the_leading_axes_of_the_data;
+
+namespace detail {
 
 struct SegmentWords : GatherWords {
   static constexpr std::string_view name = "unsorted_segment_sum";
@@ -19879,6 +23067,24 @@ struct SegmentSum : IndexedBy {
   }
 };
 
+template <std::size_t Count>
+struct SegmentMean : IndexedBy {
+  static constexpr Traits traits = SegmentSum<Count>::traits;
+
+  template <class X>
+  static constexpr auto infer(X data, auto ids) {
+    return first_refusal(Floats<typename X::dtype>{}, SegmentSum<Count>::infer(data, ids));
+  }
+
+  template <class X, class Ids>
+  TYPEFLOW_PER_TARGET static auto compose(const X& data, const Ids& ids) {
+    const auto sums = SegmentSum<Count>::compose(data, ids);
+    const auto sizes = SegmentSum<Count>::compose(cast<std::int32_t>(ids >= 0), ids);
+    using Column = decltype(to_shape<with_extent(dims_of<typename decltype(sums)::shape>, ~every_axis(1), 1)>());
+    return sums / reshape_to<Column>(cast<typename X::dtype>(maximum(sizes, 1)));
+  }
+};
+
 }  // namespace detail
 
 /// data (N..., R...), ids (N...) -> (Count, R...): the sum of the rows that have each id. A negative id drops its row,
@@ -19889,7 +23095,7 @@ auto unsorted_segment_sum(const X& data, const Ids& segment_ids, detail::Site si
   return detail::make<detail::SegmentSum<Count>>(site, data, segment_ids);
 }
 template <std::size_t Count, class X, class Ids>
-auto unsorted_segment_sum(const X&, const Ids&) -> detail::Mistake<detail::SegmentSum<Count>, X, Ids>;
+auto unsorted_segment_sum(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentSum<Count>, X, Ids>());
 
 /// The same. TensorFlow's takes the count from the last id, but here it decides the shape.
 template <std::size_t Count, class X, class Ids>
@@ -19898,9 +23104,62 @@ auto segment_sum(const X& data, const Ids& segment_ids, detail::Site site = deta
   return detail::make<detail::SegmentSum<Count>>(site, data, segment_ids);
 }
 template <std::size_t Count, class X, class Ids>
-auto segment_sum(const X&, const Ids&) -> detail::Mistake<detail::SegmentSum<Count>, X, Ids>;
+auto segment_sum(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentSum<Count>, X, Ids>());
+
+/// The mean of the rows that have each id, and 0 where there are none.
+template <std::size_t Count, class X, class Ids>
+  requires detail::accepts<detail::SegmentMean<Count>, X, Ids>
+auto unsorted_segment_mean(const X& data, const Ids& segment_ids, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::SegmentMean<Count>>(site, data, segment_ids);
+}
+template <std::size_t Count, class X, class Ids>
+auto unsorted_segment_mean(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentMean<Count>, X, Ids>());
+
+template <std::size_t Count, class X, class Ids>
+  requires detail::accepts<detail::SegmentMean<Count>, X, Ids>
+auto segment_mean(const X& data, const Ids& segment_ids, detail::Site site = detail::Site::current()) {
+  return detail::make<detail::SegmentMean<Count>>(site, data, segment_ids);
+}
+template <std::size_t Count, class X, class Ids>
+auto segment_mean(const X&, const Ids&) -> decltype(detail::mistake<detail::SegmentMean<Count>, X, Ids>());
 
 }  // namespace typeflow
+// ---- typeflow/ops/indexing/subscript.hpp
+
+#include <cstdint>
+
+
+// `x[i]`: a `gather` along the first axis, in which a negative index counts from the end, as in Python. The
+// `operator[]` of nodes and variables finds these by argument-dependent lookup.
+namespace typeflow::detail {
+
+template <class X, row_indices<typename X::shape> Indices>
+auto subscript(const X& x, const Indices& indices) {
+  const OnBehalfOf caller(checked(own_node(x).node_)->origin.site);
+  const auto whole = to_node(x);
+  const auto rows = row_count<std::int64_t>(whole);
+  const auto given = cast<std::int64_t>(indices);
+  // One that lies before the start stays as it is, for the error to quote.
+  return make<Gather<0>>(Site{}, whole, where(given < 0 && given >= -rows, given + rows, given));
+}
+
+template <class X, class S>
+auto subscript(const X& x, RowIndex<S> index) {
+  const OnBehalfOf caller(index.site);
+  if constexpr (S::has_upto) {
+    return subscript(x, Array<std::int64_t>(index.value));
+  } else {
+    constexpr auto rows = static_cast<std::int64_t>(S::extents[0]);
+    if (index.value < -rows || index.value >= rows) {
+      fail_at({"x[i]", {}, index.site},
+              {"row ", Decimal(index.value), " is out of range for ", describe(SpecOf<X>::layout)});
+    }
+    const auto position = static_cast<IndexUpTo<S::extents[0]>>(index.value < 0 ? index.value + rows : index.value);
+    return gather_unchecked<0, 1>(x, Array<IndexUpTo<S::extents[0]>>(position));
+  }
+}
+
+}  // namespace typeflow::detail
 // ---- typeflow/ops/linalg/eye.hpp
 
 #include <algorithm>
@@ -20000,7 +23259,6 @@ bool factor_cholesky(const T* a, T* l) {
 }  // namespace typeflow::detail
 
 namespace typeflow {
-namespace detail {
 
 template <class Matrix, class RightSide>
 struct matrix_solve_needs_NxN_and_NxK;
@@ -20008,6 +23266,8 @@ template <class Matrix, class RightSide>
 struct matrix_solve_batch_axes_do_not_broadcast;
 template <class Given>
 struct cholesky_needs_square_matrices_not;
+
+namespace detail {
 
 /// (...,N,N), (...,N,K) -> (...,N,K). The batch axes broadcast.
 struct MatrixSolve : Computed {
@@ -20122,7 +23382,6 @@ TYPEFLOW_UNARY_FUNCTION(cholesky, detail::Cholesky);
 #include <algorithm>
 #include <concepts>
 #include <cstddef>
-#include <string>
 #include <string_view>
 #include <tuple>
 
@@ -20470,7 +23729,7 @@ auto softmax(const X& logits, detail::Site site = detail::Site::current()) {
   return detail::make<detail::NormalizedAlong<detail::Softmax, Axis>>(site, logits);
 }
 template <int Axis = -1, class X>
-auto softmax(const X&) -> detail::Mistake<detail::NormalizedAlong<detail::Softmax, Axis>, X>;
+auto softmax(const X&) -> decltype(detail::mistake<detail::NormalizedAlong<detail::Softmax, Axis>, X>());
 
 template <int Axis = -1, class X>
   requires detail::accepts<detail::NormalizedAlong<detail::LogSoftmax, Axis>, X>
@@ -20478,14 +23737,13 @@ auto log_softmax(const X& logits, detail::Site site = detail::Site::current()) {
   return detail::make<detail::NormalizedAlong<detail::LogSoftmax, Axis>>(site, logits);
 }
 template <int Axis = -1, class X>
-auto log_softmax(const X&) -> detail::Mistake<detail::NormalizedAlong<detail::LogSoftmax, Axis>, X>;
+auto log_softmax(const X&) -> decltype(detail::mistake<detail::NormalizedAlong<detail::LogSoftmax, Axis>, X>());
 
 }  // namespace nn
 }  // namespace typeflow
 
 // Labels come first. They never broadcast: (N) against (N,1) would silently compare every pair.
 namespace typeflow {
-namespace detail {
 
 template <class Labels, class Predictions>
 struct labels_and_predictions_need_equal_shapes;
@@ -20493,6 +23751,10 @@ template <class Labels, class Logits>
 struct sparse_labels_need_the_shape_of_logits_less_its_last_axis;
 template <class Given>
 struct logits_need_a_last_axis_of_classes;
+template <class Weights, class Labels>
+struct weights_need_to_be_a_scalar_or_broadcast_at_equal_rank;
+
+namespace detail {
 
 template <class Labels, class X>
 constexpr auto check_labels() {
@@ -20550,7 +23812,7 @@ struct SparseSoftmaxCrossEntropy : Composite {
   }
 
   template <class Classes, class Labels>
-  static std::string complaint(const auto* labels, std::size_t bad, std::size_t /*depth*/) {
+  static Words complaint(const auto* labels, std::size_t bad, std::size_t /*depth*/) {
     // Of `upto` rows, those as far as the bad one are sure to be live.
     const std::size_t shown = std::min<std::size_t>(Labels::has_upto ? bad + 1 : Labels::size, 64);
     return join({"Received a label value of ", Decimal(labels[bad]), " which is outside the valid range of [0, ",
@@ -20576,13 +23838,32 @@ struct SigmoidCrossEntropy : Elementwise<Floats> {
   }
 };
 
-/// A loss that is the mean of one for each element.
+/// Whether each extent of `weights`, if it has any, is 1 or that of `losses`.
+constexpr bool can_weigh(const Dims& weights, const Dims& losses) {
+  bool fits = weights.rank == 0 || weights.rank == losses.rank;
+  for (std::size_t axis = 0; fits && axis != weights.rank; ++axis)
+    fits = weights[axis] == 1 || weights[axis] == losses[axis];
+  return fits;
+}
+
+/// A loss that is the mean of one for each element. Its further operands are scalar options, and weights.
 struct MeanLoss : Composite {
   static constexpr Traits traits{.rows = RowRule::combined};
 
-  template <class Labels, class X>
-  static constexpr auto infer(Labels, X, auto... /*options*/) {
-    return first_refusal(check_labels<Labels, X>(), Spec<typename X::dtype, Shape<>>{});
+  template <class Labels, class X, class... Weights>
+  static constexpr auto infer(Labels, X, Weights...) {
+    using S = typename X::shape;
+    return first_refusal(
+        check_labels<Labels, X>(), SameDtype<X, Weights>{}...,
+        Require<can_weigh(dims_of<typename Weights::shape>, dims_of<S>),
+                weights_need_to_be_a_scalar_or_broadcast_at_equal_rank<typename Weights::shape, S>>{}...,
+        Spec<typename X::dtype, Shape<>>{});
+  }
+
+  /// As in TensorFlow 1, the weighted sum is divided by the number of elements whose weight is not 0.
+  TYPEFLOW_PER_TARGET static auto mean(const auto& losses, const auto& weights) {
+    const auto counted = reduce_sum(where(not_equal(weights, 0), ones_like(losses), 0));
+    return reduce_sum(losses * weights) / maximum(counted, 1);
   }
 
   /// No elements give 0, not NaN.
@@ -20599,8 +23880,8 @@ struct MeanLoss : Composite {
 };
 
 struct MeanSquaredError : MeanLoss {
-  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions) {
-    return mean(squared_difference(predictions, labels));
+  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions, const auto&... weights) {
+    return mean(squared_difference(predictions, labels), weights...);
   }
 };
 
@@ -20617,10 +23898,18 @@ struct Huber : Elementwise<Floats> {
 };
 
 struct HuberLoss : MeanLoss {
-  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions, const auto& delta) {
-    return mean(make<Huber>(Site{}, predictions - labels, delta));
+  TYPEFLOW_PER_TARGET static auto compose(const auto& labels, const auto& predictions, const auto& delta,
+                                          const auto&... weights) {
+    return mean(make<Huber>(Site{}, predictions - labels, delta), weights...);
   }
 };
+
+template <class Labels, class X>
+auto make_huber_loss(Site site, double delta, const Labels& labels, const X& predictions, const auto&... weights) {
+  if (!(delta > 0)) fail_at({"huber_loss", {}, site}, {"delta must be more than 0"});
+  using T = typename Verdict<HuberLoss, Labels, X>::dtype;
+  return make<HuberLoss>(site, labels, predictions, static_cast<T>(delta), weights...);
+}
 
 struct L2Loss : Composite {
   static constexpr Traits traits{.rows = RowRule::combined};
@@ -20652,6 +23941,8 @@ namespace losses {
 
 /// labels (S), predictions (S) -> ()
 TYPEFLOW_BINARY_FUNCTION(mean_squared_error, detail::MeanSquaredError);
+/// The same with weights, which broadcast to S.
+TYPEFLOW_TERNARY_FUNCTION(mean_squared_error, detail::MeanSquaredError);
 
 struct HuberOptions {
   double delta = 1;
@@ -20662,12 +23953,22 @@ template <class Labels, class X>
   requires detail::accepts<detail::HuberLoss, Labels, X>
 auto huber_loss(const Labels& labels, const X& predictions, HuberOptions options = {},
                 detail::Site site = detail::Site::current()) {
-  if (!(options.delta > 0)) detail::fail_at({"huber_loss", {}, site}, {"delta must be more than 0"});
-  using T = typename detail::Verdict<detail::HuberLoss, Labels, X>::dtype;
-  return detail::make<detail::HuberLoss>(site, labels, predictions, static_cast<T>(options.delta));
+  return detail::make_huber_loss(site, options.delta, labels, predictions);
 }
 template <class Labels, class X>
-auto huber_loss(const Labels&, const X&, HuberOptions = {}) -> detail::Mistake<detail::HuberLoss, Labels, X>;
+auto huber_loss(const Labels&, const X&, HuberOptions = {})
+    -> decltype(detail::mistake<detail::HuberLoss, Labels, X>());
+
+/// The same with weights, which broadcast to S.
+template <class Labels, class X, class Weights>
+  requires detail::accepts<detail::HuberLoss, Labels, X, Weights>
+auto huber_loss(const Labels& labels, const X& predictions, const Weights& weights, HuberOptions options = {},
+                detail::Site site = detail::Site::current()) {
+  return detail::make_huber_loss(site, options.delta, labels, predictions, weights);
+}
+template <class Labels, class X, class Weights>
+auto huber_loss(const Labels&, const X&, const Weights&, HuberOptions = {})
+    -> decltype(detail::mistake<detail::HuberLoss, Labels, X, Weights>());
 
 }  // namespace losses
 }  // namespace typeflow
@@ -20679,10 +23980,11 @@ auto huber_loss(const Labels&, const X&, HuberOptions = {}) -> detail::Mistake<d
 
 
 namespace typeflow {
-namespace detail {
 
 template <class Given, class... Vectors>
 struct needs_vectors_as_long_as_the_last_axis;
+
+namespace detail {
 
 template <class X, class... Vectors>
 constexpr auto check_row_vectors() {
@@ -20764,7 +24066,7 @@ auto batch_normalization(const X& x, const Mean& mean, const Variance& variance,
 }
 template <class X, class Mean, class Variance, class Offset, class Scale>
 auto batch_normalization(const X&, const Mean&, const Variance&, const Offset&, const Scale&, double)
-    -> detail::Mistake<detail::BatchNormalize, X, Mean, Variance, Offset, Scale>;
+    -> decltype(detail::mistake<detail::BatchNormalize, X, Mean, Variance, Offset, Scale>());
 
 struct LayerNormOptions {
   double epsilon = 1e-5;
@@ -20779,7 +24081,7 @@ auto layer_norm(const X& x, const Gain& gain, const Bias& bias, LayerNormOptions
 }
 template <class X, class Gain, class Bias>
 auto layer_norm(const X&, const Gain&, const Bias&, LayerNormOptions = {})
-    -> detail::Mistake<detail::LayerNormalize, X, Gain, Bias>;
+    -> decltype(detail::mistake<detail::LayerNormalize, X, Gain, Bias>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -20805,10 +24107,10 @@ struct ResizeOptions {
 
 }  // namespace image
 
-namespace detail {
-
 template <class Input>
 struct resizing_needs_NxHxWxC_input_with_some_pixels_not;
+
+namespace detail {
 
 /// Where the pixels of the result lie along one axis of the input. It counts in floats, so as to round as TensorFlow
 /// does.
@@ -20900,7 +24202,7 @@ auto resize_nearest_neighbor(const X& images, ResizeOptions options = {}, detail
 }
 template <std::size_t Height, std::size_t Width, class X>
 auto resize_nearest_neighbor(const X&, ResizeOptions = {})
-    -> detail::Mistake<detail::ResizeRule<detail::AnyDtype, Height, Width>, X>;
+    -> decltype(detail::mistake<detail::ResizeRule<detail::AnyDtype, Height, Width>, X>());
 
 /// (N,h,w,C) -> (N,Height,Width,C). It does not smooth an image that it shrinks.
 template <std::size_t Height, std::size_t Width, class X>
@@ -20912,7 +24214,7 @@ auto resize_bilinear(const X& images, ResizeOptions options = {}, detail::Site s
 }
 template <std::size_t Height, std::size_t Width, class X>
 auto resize_bilinear(const X&, ResizeOptions = {})
-    -> detail::Mistake<detail::ResizeRule<detail::Floats, Height, Width>, X>;
+    -> decltype(detail::mistake<detail::ResizeRule<detail::Floats, Height, Width>, X>());
 
 }  // namespace image
 }  // namespace typeflow
@@ -21168,10 +24470,11 @@ void ranking_kernel([[maybe_unused]] const Arguments& arguments) {
 }  // namespace typeflow::detail
 
 namespace typeflow {
-namespace detail {
 
 template <std::size_t K, class Given>
 struct top_k_needs_a_last_axis_of_at_least;
+
+namespace detail {
 
 template <std::size_t K>
 struct TopK {
@@ -21184,8 +24487,7 @@ struct TopK {
     return first_refusal(
         Numbers<T>{},
         Require<(S::rank != 0 && K <= length && length <= INT32_MAX), top_k_needs_a_last_axis_of_at_least<K, S>>{},
-        Require < !S::has_upto || (S::rank > 1),
-        upto_rows_must_stay_the_whole_first_axis_and_meet_only_their_like < S >> {},
+        Require < !S::has_upto || (S::rank > 1), upto_rows_must_stay_the_first_axis_and_meet_only_their_like < S >> {},
         TypeList<Spec<T, Top>, Spec<std::int32_t, Top>>{});
   }
 
@@ -21213,7 +24515,7 @@ auto top_k(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::SeveralResults<detail::TopK<K>>>(site, x);
 }
 template <std::size_t K = 1, class X>
-auto top_k(const X&) -> detail::Mistake<detail::SeveralResults<detail::TopK<K>>, X>;
+auto top_k(const X&) -> decltype(detail::mistake<detail::SeveralResults<detail::TopK<K>>, X>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -21223,173 +24525,6 @@ auto top_k(const X&) -> detail::Mistake<detail::SeveralResults<detail::TopK<K>>,
 #include <cstdint>
 #include <limits>
 
-// ---- typeflow/ops/random/draw.hpp
-
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-
-// ---- typeflow/ops/random/seed.hpp
-
-#include <atomic>
-#include <cstdint>
-#include <ctime>
-#include <optional>
-
-
-namespace typeflow {
-namespace detail_global {
-
-using Seed = std::optional<std::int64_t>;
-
-/// Which sequence of numbers a random node draws.
-struct RandomKey {
-  detail::Digest digest;
-  /// If so, every Session starts at the start of the sequence. If not, each starts somewhere else.
-  bool is_seeded = false;
-
-  RandomKey then(std::uint64_t part) const { return {digest.then(part), is_seeded}; }
-};
-
-/// Where a node with no seed of its own gets a key.
-class [[gnu::visibility("default")]] KeySource {
- public:
-  static KeySource& instance() {
-    static KeySource source;
-    return source;
-  }
-
-  void restart(std::uint64_t seed) {
-    next_key_ = detail::Digest{}.then(seed).high;
-    eager_draws_ = 0;
-    is_seeded_ = true;
-  }
-
-  RandomKey key_for(Seed seed) {
-    if (seed) return {detail::Digest{}.then(static_cast<std::uint64_t>(*seed)), true};
-    return {detail::Digest{1, 1}.then(next_key_++), is_seeded_};
-  }
-
-  /// Outside a Session nothing belongs to a node, so the process counts all such draws together.
-  std::uint64_t count_eager_draw() { return eager_draws_++; }
-
-  /// Another number at each call, and in each process, even in one that `fork` has made.
-  std::uint64_t unpredictable() {
-    std::timespec now{};
-    std::timespec_get(&now, TIME_UTC);
-    const detail::Digest time{static_cast<std::uint64_t>(now.tv_sec), static_cast<std::uint64_t>(now.tv_nsec)};
-    return time.then(reinterpret_cast<std::uintptr_t>(this)).then(calls_++).high;
-  }
-
- private:
-  KeySource() = default;
-
-  std::atomic<std::uint64_t> calls_{0};
-  std::atomic<std::uint64_t> next_key_{unpredictable()};
-  std::atomic<std::uint64_t> eager_draws_{0};
-  std::atomic<bool> is_seeded_{false};
-};
-
-}  // namespace detail_global
-
-/// Random nodes that are built after this, with no seed of their own, draw the same numbers in every Session and in
-/// every run of the program.
-inline void set_random_seed(std::int64_t seed) {
-  detail::KeySource::instance().restart(static_cast<std::uint64_t>(seed));
-}
-
-}  // namespace typeflow
-
-// The one random primitive. Each number is a hash of the node's key, the run and the element's index, so a seed gives
-// the same numbers on every machine and instruction set. They are not TensorFlow's numbers.
-namespace typeflow::detail {
-
-/// The attributes of a random node.
-struct Distribution : Payload {
-  RandomKey key;
-
-  virtual void fill(void* output, std::size_t size, Digest draw) const = 0;
-};
-
-/// From 64 random bits to [0, 1).
-template <class T>
-T unit_from(std::uint64_t bits) {
-  constexpr int digits = std::numeric_limits<T>::digits;
-  constexpr T scale = 1 / static_cast<T>(std::uint64_t{1} << digits);
-  return static_cast<T>(static_cast<std::int64_t>(bits >> (64 - digits))) * scale;
-}
-
-template <class T>
-struct UnitInterval : Distribution {
-  void fill(void* output, std::size_t size, Digest draw) const override {
-    for (std::size_t i = 0; i != size; ++i) static_cast<T*>(output)[i] = unit_from<T>(draw.then(i).low);
-  }
-};
-
-/// What a restored checkpoint says of random nodes. A Session keeps it for the nodes that are built later.
-struct SavedDraws : Payload {
-  virtual std::uint64_t count_of(const Node& node) const = 0;
-};
-
-/// How far `node` has come in its sequence, in this Session.
-[[gnu::noinline]] inline std::uint64_t& draws_of(State& state, Node& node) {
-  NodeState& own = state.of(node);
-  if (own.initialized) return own.count;
-  if (!node.as<Distribution>().key.is_seeded) {
-    own.count = KeySource::instance().unpredictable();
-  } else if (state.saved_draws) {
-    own.count = static_cast<const SavedDraws&>(*state.saved_draws).count_of(node);
-  }
-  own.initialized = true;
-  return own.count;
-}
-
-/// A step that fills a tensor of any dtype and shape from a distribution.
-struct Generator {
-  const Distribution* distribution;
-  Digest key;
-  std::uint64_t* draws;
-
-  [[gnu::cold, gnu::noinline]] static void plan(Draft& draft, Task& task, Kernel kernel) {
-    task.value = draft.temporary(task);
-    const Distribution& distribution = task.node->as<Distribution>();
-    auto& generator = draft.plan.records.make<Generator>();
-    generator = {&distribution, distribution.key.digest, &draws_of(draft.state, *task.node)};
-    generator.key.high ^= draft.state.random_stream;
-    draft.emit(task, kernel, {task.value}).step.arguments.context = &generator;
-  }
-
-  static void draw(const Arguments& arguments, std::size_t size) {
-    const auto& generator = *static_cast<const Generator*>(arguments.context);
-    generator.distribution->fill(arguments.get<void>(0), size, generator.key.then((*generator.draws)++));
-  }
-};
-
-template <class S>
-struct Random : Operation {
-  static constexpr Traits traits{.name = "random", .is_effect = true};
-  static constexpr Derivative derivative = passes_no_gradient;
-  static constexpr S infer() { return {}; }
-
-  static void plan(Draft& draft, Task& task) { Generator::plan(draft, task, &draw); }
-  static void draw(const Arguments& arguments) { Generator::draw(arguments, live_size<typename S::shape>(arguments)); }
-};
-
-/// A node that draws from a distribution of the type `Kind`. The caller may still set its parameters.
-template <class Kind, class S>
-auto random_node(RandomKey key) {
-  auto drawn = build<Random<S>>(Site{});
-  attach<Kind>(*drawn.node_).key = key;
-  if (key.is_seeded) random_nodes().add(drawn.node_);
-  return drawn;
-}
-
-template <class T, class S>
-auto random_unit(RandomKey key) {
-  return random_node<UnitInterval<T>, Spec<T, S>>(key);
-}
-
-}  // namespace typeflow::detail
 // ---- typeflow/ops/reductions/argmax.hpp
 
 #include <cstddef>
@@ -21398,10 +24533,11 @@ auto random_unit(RandomKey key) {
 
 // The position of the first greatest or least element along an axis. NaN is skipped, and nothing but NaN gives 0.
 namespace typeflow {
-namespace detail {
 
 template <class Given, int Axis>
 struct an_empty_axis_has_no_argmax_or_argmin;
+
+namespace detail {
 
 /// A reduction that is only a step on the way to a position, and so needs no derivative.
 template <class R, AxisSet Axes, class To>
@@ -21447,7 +24583,7 @@ auto argmax(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::ArgExtreme<detail::MaximizingNumbers, Axis, Output>>(site, x);
 }
 template <int Axis = 0, dtype Output = std::int64_t, class X>
-auto argmax(const X&) -> detail::Mistake<detail::ArgExtreme<detail::MaximizingNumbers, Axis, Output>, X>;
+auto argmax(const X&) -> decltype(detail::mistake<detail::ArgExtreme<detail::MaximizingNumbers, Axis, Output>, X>());
 
 template <int Axis = 0, dtype Output = std::int64_t, class X>
   requires detail::accepts<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>, X>
@@ -21455,7 +24591,7 @@ auto argmin(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>>(site, x);
 }
 template <int Axis = 0, dtype Output = std::int64_t, class X>
-auto argmin(const X&) -> detail::Mistake<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>, X>;
+auto argmin(const X&) -> decltype(detail::mistake<detail::ArgExtreme<detail::MinimizingNumbers, Axis, Output>, X>());
 
 }  // namespace typeflow
 
@@ -21465,10 +24601,12 @@ struct CategoricalOptions {
   detail::Seed seed{};
 };
 
-namespace detail {
-
 template <class Given>
 struct categorical_needs_a_last_axis_of_classes;
+template <class Index, class Logits>
+struct categorical_needs_a_wider_dtype_to_count_the_classes;
+
+namespace detail {
 
 template <std::size_t Samples, class Index>
 struct CategoricalRule : ShapeRule {
@@ -21476,9 +24614,12 @@ struct CategoricalRule : ShapeRule {
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
-    constexpr bool has_classes = S::rank != 0 && only_axes(dims_of<S>, one_axis<S, -1>).size() != 0;
-    return first_refusal(Floats<T>{}, Integers<Index>{},
-                         Require<has_classes, categorical_needs_a_last_axis_of_classes<S>>{},
+    constexpr std::size_t classes = S::rank == 0 ? 0 : only_axes(dims_of<S>, one_axis<S, -1>).size();
+    constexpr bool can_count =
+        sizeof(Index) > 1 || classes <= static_cast<std::size_t>(std::numeric_limits<Index>::max());
+    return first_refusal(Floats<T>{}, Integers<Index>{}, Require < classes != 0,
+                         categorical_needs_a_last_axis_of_classes < S >> {},
+                         Require<can_count, categorical_needs_a_wider_dtype_to_count_the_classes<Index, S>>{},
                          to_spec<Index, with_extent(dims_of<S>, one_axis<S, -1>, Samples)>());
   }
 };
@@ -21486,6 +24627,7 @@ struct CategoricalRule : ShapeRule {
 }  // namespace detail
 
 /// (..., Classes) -> (..., Samples): classes drawn with the chances `softmax(logits)`. It is always a node.
+/// As in TensorFlow, a logit that is not finite is never drawn, and a row of only those gives `Classes`.
 template <std::size_t Samples, dtype Index = std::int64_t, class X>
   requires detail::accepts<detail::CategoricalRule<Samples, Index>, X>
 auto categorical(const X& logits, CategoricalOptions options = {}, detail::Site site = detail::Site::current()) {
@@ -21493,16 +24635,21 @@ auto categorical(const X& logits, CategoricalOptions options = {}, detail::Site 
   using S = typename X::shape;
   using Draws = decltype(detail::to_shape<detail::spliced(detail::dims_of<S>, S::rank - 1, S::rank - 1, {Samples})>());
   const detail::OnBehalfOf caller(site);
-  const auto node = detail::to_node(logits);
+  constexpr T never = -std::numeric_limits<T>::infinity();
+  const auto given = detail::to_node(logits);
+  const auto usable = where(is_finite(given), given, never);
+  const auto greatest = reduce_max<-1>(usable, keepdims);
   const auto key = detail::KeySource::instance().key_for(options.seed);
-  const auto unit = detail::with_rows_like(detail::random_unit<T, detail::WithRowsOf<S, Draws>>(key), node);
+  const auto unit = detail::with_rows_like(detail::random_unit<T, detail::WithRowsOf<S, Draws>>(key), given);
   // Each class has its chance of being the greatest once Gumbel noise is added. Huge logits would round that noise
   // away, so their maximum is taken off first.
   const auto noise = -log(-log(maximum(unit, std::numeric_limits<T>::min())));
-  return argmax<-1, Index>(expand_dims<-2>(detail::less_maximum<detail::last_axis<X>>(node)) + noise);
+  const auto drawn = argmax<-1, Index>(expand_dims<-2>(usable - greatest) + noise);
+  return where(is_finite(greatest), drawn, S::extents.back());
 }
 template <std::size_t Samples, dtype Index = std::int64_t, class X>
-auto categorical(const X&, CategoricalOptions = {}) -> detail::Mistake<detail::CategoricalRule<Samples, Index>, X>;
+auto categorical(const X&, CategoricalOptions = {})
+    -> decltype(detail::mistake<detail::CategoricalRule<Samples, Index>, X>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/random/distributions.hpp
@@ -21511,146 +24658,6 @@ auto categorical(const X&, CategoricalOptions = {}) -> detail::Mistake<detail::C
 #include <cstddef>
 #include <string_view>
 
-// ---- typeflow/ops/random/uniform.hpp
-
-#include <cmath>
-#include <concepts>
-#include <cstddef>
-#include <cstdint>
-#include <limits>
-#include <optional>
-#include <utility>
-
-
-namespace typeflow {
-namespace detail_global {
-
-/// Any number, kept exactly: a double would round a large integer.
-struct Bound {
-  constexpr Bound(std::floating_point auto number) : real(static_cast<double>(number)) {}
-  constexpr Bound(std::integral auto number) : real(static_cast<double>(number)) {
-    if (std::in_range<std::int64_t>(+number)) whole = static_cast<std::int64_t>(number);
-  }
-  template <class Scalar>
-    requires(Scalar::shape::rank == 0)
-  constexpr Bound(const Scalar& scalar) : Bound(scalar[0]) {}
-  constexpr Bound(double number, bool is_its_default) : real(number), is_default(is_its_default) {}
-
-  constexpr operator double() const { return real; }
-
-  double real;
-  std::optional<std::int64_t> whole{};
-  bool is_default = false;
-};
-
-}  // namespace detail_global
-
-struct UniformOptions {
-  detail::Bound minval = 0;
-  /// Never drawn. It is 1 for floats, and integers need it to be given.
-  detail::Bound maxval{1, true};
-  detail::Seed seed{};
-};
-
-namespace detail {
-
-template <std::floating_point T>
-struct UniformFloats : Distribution {
-  T first = 0;
-  T last = 0;
-  /// Half, since the whole width of a range may be too large for a `T`.
-  T half_width = 0;
-
-  void set(const UniformOptions& options, Site site) {
-    const double bounds[] = {options.minval, options.maxval};
-    constexpr double largest = std::numeric_limits<T>::max();
-    if (find_non_finite(bounds, 2).any() || std::fabs(bounds[0]) > largest || std::fabs(bounds[1]) > largest)
-      fail_at({"random_uniform", {}, site}, {"minval and maxval must be finite numbers of ", name_of(dtype_code<T>)});
-    first = static_cast<T>(bounds[0]);
-    last = std::nextafter(static_cast<T>(bounds[1]), first);
-    half_width = static_cast<T>(bounds[1] / 2 - bounds[0] / 2);
-  }
-
-  void fill(void* output, std::size_t size, Digest draw) const override {
-    const T half_first = first / 2;
-    const T least = first < last ? first : last;
-    const T most = first < last ? last : first;
-    for (std::size_t i = 0; i != size; ++i) {
-      const T drawn = 2 * (half_first + unit_from<T>(draw.then(i).low) * half_width);
-      // Rounding could otherwise reach the bound, or pass it.
-      static_cast<T*>(output)[i] = drawn < least ? least : drawn > most ? most : drawn;
-    }
-  }
-};
-
-/// `bound - less`, if it is a whole number that 64 bits hold.
-inline std::optional<std::int64_t> whole_number(const Bound& bound, int less) {
-  constexpr std::int64_t lowest = std::numeric_limits<std::int64_t>::min();
-  if (bound.whole) return *bound.whole >= lowest + less ? std::optional(*bound.whole - less) : std::nullopt;
-  if (find_non_finite(&bound.real, 1).any() || bound.real != std::floor(bound.real)) return std::nullopt;
-  if (bound.real == 0x1p63 && less == 1) return std::numeric_limits<std::int64_t>::max();
-  if (bound.real >= 0x1p63 || bound.real < -0x1p63) return std::nullopt;
-  return whole_number(static_cast<std::int64_t>(bound.real), less);
-}
-
-/// From 0 to `most`, each as likely as any other.
-inline std::uint64_t up_to(std::uint64_t most, Digest bits) {
-  // A double has 21 bits to spare here, so no number is favoured by more than one part in two million.
-  if (most >> 32U == 0) return static_cast<std::uint64_t>(unit_from<double>(bits.low) * static_cast<double>(most + 1));
-  const int spare = __builtin_clzll(most);
-  while (bits.low >> spare > most) bits = bits.then(0);
-  return bits.low >> spare;
-}
-
-template <std::integral T>
-struct UniformIntegers : Distribution {
-  // Unsigned, so that the difference of any two fits.
-  std::uint64_t first = 0;
-  std::uint64_t last = 0;
-
-  void set(const UniformOptions& options, Site site) {
-    const Origin origin{"random_uniform", {}, site};
-    if (options.maxval.is_default) fail_at(origin, {"on integers, maxval must be given"});
-    const std::optional<std::int64_t> least = whole_number(options.minval, 0);
-    const std::optional<std::int64_t> most = whole_number(options.maxval, 1);
-    if (least && most && *least > *most) fail_at(origin, {"on integers, minval must be less than maxval"});
-    if (!least || !most || !std::in_range<T>(*least) || !std::in_range<T>(*most))
-      fail_at(origin, {"minval and maxval - 1 must be whole numbers that ", name_of(dtype_code<T>), " can hold"});
-    first = static_cast<std::uint64_t>(*least);
-    last = static_cast<std::uint64_t>(*most);
-  }
-
-  void fill(void* output, std::size_t size, Digest draw) const override {
-    for (std::size_t i = 0; i != size; ++i)
-      static_cast<T*>(output)[i] = static_cast<T>(first + up_to(last - first, draw.then(i)));
-  }
-};
-
-template <class Uniform, class S>
-auto uniform_node(const UniformOptions& options, Site site) {
-  const OnBehalfOf caller(site);
-  auto drawn = random_node<Uniform, S>(KeySource::instance().key_for(options.seed));
-  drawn.node_->template as<Uniform>().set(options, site);
-  return drawn;
-}
-
-template <class T>
-concept random_integer = std::integral<T> && dtype<T> && !std::same_as<T, bool>;
-
-}  // namespace detail
-
-/// A node with one value a run, so `r - r` is zero.
-template <std::floating_point T = float, std::size_t... Extents>
-auto random_uniform(UniformOptions options = {}, detail::Site site = detail::Site::current()) {
-  return detail::uniform_node<detail::UniformFloats<T>, detail::Spec<T, Shape<Extents...>>>(options, site);
-}
-
-template <detail::random_integer T, std::size_t... Extents>
-auto random_uniform(UniformOptions options, detail::Site site = detail::Site::current()) {
-  return detail::uniform_node<detail::UniformIntegers<T>, detail::Spec<T, Shape<Extents...>>>(options, site);
-}
-
-}  // namespace typeflow
 
 // Each is a node with one value a run, so `r - r` is zero.
 namespace typeflow {
@@ -21707,10 +24714,11 @@ auto truncated_normal(NormalOptions options = {}, detail::Site site = detail::Si
 
 
 namespace typeflow {
-namespace detail {
 
 template <class Given>
 struct keep_prob_must_be_a_scalar_not;
+
+namespace detail {
 
 struct DropoutRule : ShapeRule {
   template <class X, class Keep>
@@ -21762,7 +24770,7 @@ auto dropout(const X& x, const Keep& keep_prob, DropoutOptions options = {},
                       detail::KeySource::instance().key_for(options.seed));
 }
 template <class X, class Keep>
-auto dropout(const X&, const Keep&, DropoutOptions = {}) -> detail::Mistake<detail::DropoutRule, X, Keep>;
+auto dropout(const X&, const Keep&, DropoutOptions = {}) -> decltype(detail::mistake<detail::DropoutRule, X, Keep>());
 
 template <detail::tensor_like X>
   requires detail::accepts<detail::DropoutRule, X, int>
@@ -21773,7 +24781,7 @@ auto dropout(const X& x, DropoutOptions options, detail::Site site = detail::Sit
   return dropout(x, options.keep_prob.value_or(1 - options.rate.value_or(0)), {.seed = options.seed}, site);
 }
 template <class X>
-auto dropout(const X&, DropoutOptions) -> detail::Mistake<detail::DropoutRule, X, int>;
+auto dropout(const X&, DropoutOptions) -> decltype(detail::mistake<detail::DropoutRule, X, int>());
 
 }  // namespace nn
 }  // namespace typeflow
@@ -21970,7 +24978,8 @@ auto cumsum(const X& x, CumsumOptions options = {}, detail::Site site = detail::
   return detail::make<detail::Cumulate<detail::Summing, Axis>>(site, x, detail::cumulation_mode(options));
 }
 template <int Axis = 0, class X>
-auto cumsum(const X&, CumsumOptions = {}) -> detail::Mistake<detail::Cumulate<detail::Summing, Axis>, X, std::int32_t>;
+auto cumsum(const X&, CumsumOptions = {})
+    -> decltype(detail::mistake<detail::Cumulate<detail::Summing, Axis>, X, std::int32_t>());
 
 template <int Axis = 0, class X>
   requires detail::accepts<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>
@@ -21979,7 +24988,7 @@ auto cumprod(const X& x, CumsumOptions options = {}, detail::Site site = detail:
 }
 template <int Axis = 0, class X>
 auto cumprod(const X&, CumsumOptions = {})
-    -> detail::Mistake<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>;
+    -> decltype(detail::mistake<detail::Cumulate<detail::Multiplying, Axis>, X, std::int32_t>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/reductions/product.hpp
@@ -22033,6 +25042,7 @@ TYPEFLOW_REDUCTION(reduce_prod, detail::ByPrimitive<detail::ReduceProd>);
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <concepts>
 #include <cstddef>
 #include <utility>
 
@@ -22053,26 +25063,40 @@ struct slice_masks {
   unsigned shrink_axis_mask = 0;
 };
 
+template <class Given, class Begin, class Size>
+struct slice_must_lie_inside_the_shape;
+template <class Given, class Begin, class End, class Strides>
+struct strided_slice_does_not_fit_the_shape;
+
 namespace detail {
 
-/// The numbers of a `std::array` as a type, which errors print briefly.
+/// A number for each axis, given as a `std::array` or in braces, where signed and unsigned ones may mix.
+template <std::size_t N>
+struct Positions {
+  constexpr Positions(std::integral auto... given) : values{static_cast<std::ptrdiff_t>(given)...} {}
+  template <class T>
+  constexpr Positions(const std::array<T, N>& given) {
+    for (std::size_t i = 0; i != N; ++i) values[i] = static_cast<std::ptrdiff_t>(given[i]);
+  }
+
+  std::array<std::ptrdiff_t, N> values{};
+};
+template <std::integral... Given>
+Positions(Given...) -> Positions<sizeof...(Given)>;
+
+/// The same numbers as a type, which errors print briefly.
 template <std::ptrdiff_t... Values>
 struct List {
   static constexpr std::size_t size = sizeof...(Values);
   static constexpr std::ptrdiff_t values[size + 1] = {Values..., 0};
 };
 
-template <auto Values>
+template <auto Given>
 constexpr auto to_list() {
   return []<std::size_t... I>(std::index_sequence<I...>) {
-    return List<static_cast<std::ptrdiff_t>(Values[I])...>{};
-  }(std::make_index_sequence<Values.size()>{});
+    return List<Given.values[I]...>{};
+  }(std::make_index_sequence<Given.values.size()>{});
 }
-
-template <class Given, class Begin, class Size>
-struct slice_must_lie_inside_the_shape;
-template <class Given, class Begin, class End, class Strides>
-struct strided_slice_does_not_fit_the_shape;
 
 struct CheckedSelection {
   bool fits = false;
@@ -22182,22 +25206,24 @@ struct StridedSlice : Composite {
 }  // namespace detail
 
 /// `Size[a]` elements from `Begin[a]` on, along each axis. A size of -1 takes the rest.
-template <auto Begin, auto Size, class X>
+template <detail::Positions Begin, detail::Positions Size, class X>
   requires detail::accepts<detail::Slice<Begin, Size>, X>
 auto slice(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Slice<Begin, Size>>(site, x);
 }
-template <auto Begin, auto Size, class X>
-auto slice(const X&) -> detail::Mistake<detail::Slice<Begin, Size>, X>;
+template <detail::Positions Begin, detail::Positions Size, class X>
+auto slice(const X&) -> decltype(detail::mistake<detail::Slice<Begin, Size>, X>());
 
 /// Python's `x[Begin[0]:End[0]:Strides[0], ...]`. Axes past the last entry are taken whole.
-template <auto Begin, auto End, auto Strides = std::array<int, 0>{}, slice_masks Masks = slice_masks{}, class X>
+template <detail::Positions Begin, detail::Positions End, detail::Positions Strides = std::array<int, 0>{},
+          slice_masks Masks = slice_masks{}, class X>
   requires detail::accepts<detail::StridedSlice<Begin, End, Strides, Masks>, X>
 auto strided_slice(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::StridedSlice<Begin, End, Strides, Masks>>(site, x);
 }
-template <auto Begin, auto End, auto Strides = std::array<int, 0>{}, slice_masks Masks = slice_masks{}, class X>
-auto strided_slice(const X&) -> detail::Mistake<detail::StridedSlice<Begin, End, Strides, Masks>, X>;
+template <detail::Positions Begin, detail::Positions End, detail::Positions Strides = std::array<int, 0>{},
+          slice_masks Masks = slice_masks{}, class X>
+auto strided_slice(const X&) -> decltype(detail::mistake<detail::StridedSlice<Begin, End, Strides, Masks>, X>());
 
 }  // namespace typeflow
 
@@ -22222,14 +25248,14 @@ struct PadOptions {
   T constant_values{};
 };
 
-namespace detail {
-
-enum class PadMode : std::uint8_t { constant, reflect, symmetric };
-
 template <class Given, class Before, class After>
 struct pad_needs_two_amounts_of_0_or_more_for_each_axis;
 template <class Given, class Before, class After>
 struct mirrored_padding_is_wider_than_what_it_mirrors;
+
+namespace detail {
+
+enum class PadMode : std::uint8_t { constant, reflect, symmetric };
 
 /// Zeros around images (N,H,W,C) or signals (N,W,C), which a convolution can add to its own padding.
 template <class Where, class To, std::size_t Top, std::size_t Left>
@@ -22253,8 +25279,8 @@ struct NoPadOptions {
 
 template <auto Paddings, PadMode Mode>
 struct Pad : Composite {
-  using Before = decltype(to_list<Paddings.before>());
-  using After = decltype(to_list<Paddings.after>());
+  using Before = decltype(to_list<Positions(Paddings.before)>());
+  using After = decltype(to_list<Positions(Paddings.after)>());
   /// A reflection leaves out the element at the edge.
   static constexpr std::size_t edge = Mode == PadMode::reflect ? 1 : 0;
 
@@ -22351,143 +25377,7 @@ auto pad(const X& x, detail::NoPadOptions = detail::NoPadOptions(0), detail::Sit
   return detail::make<detail::Pad<Paddings, Mode>>(site, x);
 }
 template <auto Paddings, detail::PadMode Mode = detail::PadMode::constant, class X>
-auto pad(const X&, PadOptions<typename X::dtype> = {}) -> detail::Mistake<detail::Pad<Paddings, Mode>, X>;
-
-}  // namespace typeflow
-// ---- typeflow/ops/shapes/rearrange.hpp
-
-#include <cstddef>
-#include <initializer_list>
-
-
-// Every element, in another order or several times.
-namespace typeflow {
-namespace detail {
-
-template <class Given, int... Axes>
-struct transpose_needs_each_axis_once;
-template <class Given, std::size_t... Multiples>
-struct tile_needs_one_multiple_for_each_axis;
-
-/// With no `order`, the axes are reversed.
-constexpr Selection permuted(const Dims& dims, std::initializer_list<int> order) {
-  Selection chosen;
-  for (std::size_t place = 0; place < dims.rank; ++place) {
-    const std::size_t axis = order.size() == 0 ? dims.rank - 1 - place : axis_index(order.begin()[place], dims.rank);
-    chosen.take(dims, axis, 0, dims[axis]);
-  }
-  return chosen;
-}
-
-constexpr bool exchanges_last_two(std::size_t rank, std::initializer_list<int> order) {
-  if (order.size() == 0 || rank < 2) return rank == 2;
-  for (std::size_t place = 0; place + 2 < rank; ++place) {
-    if (axis_index(order.begin()[place], rank) != place) return false;
-  }
-  return axis_index(order.begin()[rank - 1], rank) == rank - 2;
-}
-
-template <int... Order>
-struct Transpose : Composite {
-  template <class T, class S>
-  static constexpr auto infer(Spec<T, S>) {
-    if constexpr (sizeof...(Order) == 0 || (sizeof...(Order) == S::rank && are_distinct_axes<S, Order...>)) {
-      return first_refusal(AnyDtype<T>{}, to_spec<T, permuted(dims_of<S>, {Order...}).dims>());
-    } else {
-      return Refusal<transpose_needs_each_axis_once<S, Order...>>{};
-    }
-  }
-  template <class X>
-  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
-    constexpr Selection chosen = permuted(dims_of<typename X::shape>, {Order...});
-    if constexpr (exchanges_last_two(X::shape::rank, {Order...}) && !chosen.is_contiguous()) {
-      return make<MatrixTranspose>(Site{}, x);  // A product reads this one in place.
-    } else {
-      return extract<chosen>(x);
-    }
-  }
-};
-
-constexpr Selection reversed(const Dims& dims, AxisSet axes) {
-  Selection chosen;
-  for (std::size_t axis = 0; axis < dims.rank; ++axis) {
-    const bool flips = has_axis(axes, axis);
-    chosen.take(dims, axis, flips ? static_cast<std::ptrdiff_t>(dims[axis]) - 1 : 0, dims[axis], flips ? -1 : 1);
-  }
-  return chosen;
-}
-
-template <int... Axes>
-struct Reverse : Composite {
-  static constexpr bool mixes_rows(const Dims& dims) { return has_axis(axis_set({Axes...}, dims.rank), 0); }
-
-  template <class T, class S>
-  static constexpr auto infer(Spec<T, S> x) {
-    return first_refusal(AnyDtype<T>{}, ValidAxes<S, Axes...>{}, x);
-  }
-  template <class X>
-  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
-    return extract<reversed(dims_of<typename X::shape>, axis_set({Axes...}, X::shape::rank))>(x);
-  }
-};
-
-/// `dims` with a new axis before each that is repeated. Its extent is the multiple if `repeated`, and otherwise 1.
-constexpr Dims with_copy_axes(const Dims& dims, const Dims& multiples, bool repeated) {
-  Dims result;
-  for (std::size_t axis = 0; axis < dims.rank; ++axis) {
-    if (multiples[axis] != 1) result.push_back(repeated ? multiples[axis] : 1);
-    result.push_back(dims[axis]);
-  }
-  return result;
-}
-
-/// A broadcast between two reshapes.
-template <std::size_t... Multiples>
-struct Tiling : Composite {
-  template <class T, std::size_t... Extents>
-  static constexpr auto infer(Spec<T, Shape<Extents...>>) {
-    if constexpr (sizeof...(Extents) == sizeof...(Multiples)) {
-      return first_refusal(AnyDtype<T>{}, Spec<T, Shape<(Extents * Multiples)...>>{});
-    } else {
-      return Refusal<tile_needs_one_multiple_for_each_axis<Shape<Extents...>, Multiples...>>{};
-    }
-  }
-  template <class X>
-  TYPEFLOW_PER_TARGET static auto compose(const X& x) {
-    using Once = decltype(to_shape<with_copy_axes(dims_of<typename X::shape>, {Multiples...}, false)>());
-    using Repeated = decltype(to_shape<with_copy_axes(dims_of<typename X::shape>, {Multiples...}, true)>());
-    using To = typename decltype(infer(SpecOf<X>{}))::shape;
-    return reshape_to<To>(make<BroadcastTo<Repeated>>(Site{}, reshape_to<Once>(x)));
-  }
-};
-
-}  // namespace detail
-
-/// Axis `i` of the result is axis `Order[i]` of `x`. With no order, the axes are reversed.
-template <int... Order, class X>
-  requires detail::accepts<detail::Transpose<Order...>, X>
-auto transpose(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::Transpose<Order...>>(site, x);
-}
-template <int... Order, class X>
-auto transpose(const X&) -> detail::Mistake<detail::Transpose<Order...>, X>;
-
-template <int Axis, int... Axes, class X>
-  requires detail::accepts<detail::Reverse<Axis, Axes...>, X>
-auto reverse(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::Reverse<Axis, Axes...>>(site, x);
-}
-template <int Axis, int... Axes, class X>
-auto reverse(const X&) -> detail::Mistake<detail::Reverse<Axis, Axes...>, X>;
-
-/// Repeats the whole of `x` along each axis.
-template <std::size_t... Multiples, class X>
-  requires detail::accepts<detail::Tiling<Multiples...>, X>
-auto tile(const X& x, detail::Site site = detail::Site::current()) {
-  return detail::make<detail::Tiling<Multiples...>>(site, x);
-}
-template <std::size_t... Multiples, class X>
-auto tile(const X&) -> detail::Mistake<detail::Tiling<Multiples...>, X>;
+auto pad(const X&, PadOptions<typename X::dtype> = {}) -> decltype(detail::mistake<detail::Pad<Paddings, Mode>, X>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/shapes/split.hpp
@@ -22501,12 +25391,13 @@ auto tile(const X&) -> detail::Mistake<detail::Tiling<Multiples...>, X>;
 
 // One tensor into a std::tuple of them. Along the leading axis, nothing is copied.
 namespace typeflow {
-namespace detail {
 
 template <class Given, std::ptrdiff_t Count, int Axis>
 struct split_count_must_divide_the_axis;
 template <class Given, class Sizes, int Axis>
 struct split_sizes_must_add_up_to_the_axis;
+
+namespace detail {
 
 /// Where each of the parts begins, and then where the last ends.
 template <auto Parts>
@@ -22544,7 +25435,7 @@ struct Split : Composite {
       constexpr bool divides = Parts > 0 && extent % static_cast<std::size_t>(Parts > 0 ? Parts : 1) == 0;
       return first_refusal(checked, Require<divides, split_count_must_divide_the_axis<S, Parts, Axis>>{}, x);
     } else {
-      using Sizes = decltype(to_list<Parts>());
+      using Sizes = decltype(to_list<Positions(Parts)>());
       return first_refusal(
           checked, Require<sizes_add_up(Sizes{}, extent), split_sizes_must_add_up_to_the_axis<S, Sizes, Axis>>{}, x);
     }
@@ -22596,7 +25487,7 @@ auto split(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Split<Parts, Axis>>(site, x);
 }
 template <auto Parts, int Axis = 0, class X>
-auto split(const X&) -> detail::Mistake<detail::Split<Parts, Axis>, X>;
+auto split(const X&) -> decltype(detail::mistake<detail::Split<Parts, Axis>, X>());
 
 /// One tensor for each position along `Axis`, without that axis.
 template <int Axis = 0, class X>
@@ -22605,12 +25496,13 @@ auto unstack(const X& x, detail::Site site = detail::Site::current()) {
   return detail::make<detail::Unstack<Axis>>(site, x);
 }
 template <int Axis = 0, class X>
-auto unstack(const X&) -> detail::Mistake<detail::Unstack<Axis>, X>;
+auto unstack(const X&) -> decltype(detail::mistake<detail::Unstack<Axis>, X>());
 
 }  // namespace typeflow
 // ---- typeflow/ops/values/named.hpp
 
 #include <concepts>
+#include <cstddef>
 #include <string_view>
 
 
@@ -22620,11 +25512,16 @@ namespace detail {
 [[gnu::noinline]] inline void name_node(const NodePtr& node, std::string_view name, Site site) {
   Origin& origin = checked(node)->origin;
   if (name.empty()) fail_at(origin, {"tf::named needs a name that is not empty"});
+  // Only messages use a name in firmware, where converters' names of hundreds of characters would take kilobytes of
+  // RAM.
+  constexpr std::size_t kept_in_firmware = 31;
+  if (is_bare_metal && name.size() > kept_in_firmware) name.remove_prefix(name.size() - kept_in_firmware);
   if (origin.name.empty()) {
-    if (!node->op->is_action) notable_nodes().add(node);
-    if (!origin.has_own_site) origin.site = blamed_site(site);
+    if (!is_bare_metal && !node->op->is_action) notable_nodes().add(node);
+    const Site caller = if_users(blamed_site(site));
+    if (!origin.has_own_site && caller.line() != 0) origin.site = caller;
   }
-  add_name(*node, Context::current() == nullptr ? "" : Context::current()->name_scope, name);
+  add_name(*node, Context::current() == nullptr ? nullptr : Context::current()->place, name);
 }
 
 }  // namespace detail
@@ -22661,11 +25558,34 @@ auto name_scope(std::string_view name, Body&& body) {
 #include <cstddef>
 #include <string_view>
 
+// ---- typeflow/core/fixed_string.hpp
+
+#include <cstddef>
+#include <string_view>
+
+
+namespace typeflow::detail {
+
+/// A string literal as a template argument.
+template <std::size_t N>
+struct FixedString {
+  char text[N]{};
+
+  constexpr FixedString(const char (&literal)[N]) {
+    for (std::size_t i = 0; i < N; ++i) text[i] = literal[i];
+  }
+
+  constexpr std::string_view view() const { return {text, N - 1}; }
+};
+
+}  // namespace typeflow::detail
 
 namespace typeflow {
-namespace detail {
 
+template <class...>
 struct only_the_first_extent_can_be_upto;
+
+namespace detail {
 
 /// A fed node is not planned. One that gets here was hidden from the compiler's check by an erased type.
 [[gnu::cold]] inline void plan_missing_feed(Draft&, Task& task) {
@@ -22701,7 +25621,7 @@ auto placeholder(detail::Site site = detail::Site::current()) {
 
 template <detail::FixedString Name, dtype T, std::size_t... Extents>
   requires detail::has_later_upto<Extents...>
-auto placeholder() -> detail::only_the_first_extent_can_be_upto;
+auto placeholder() -> only_the_first_extent_can_be_upto<>;
 
 /// An input that need not be fed. `value` runs only when it is not.
 template <detail::FixedString Name, detail::operand X>
@@ -22776,7 +25696,6 @@ auto rank(const X&, detail::Site site = detail::Site::current()) {
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/plan/planner.hpp
 
@@ -22802,7 +25721,8 @@ namespace typeflow::detail {
     for (const Value& operand : step->operands) {
       Buffer& buffer = operand.buffer->resolved();
       if (buffer.is_placed()) continue;
-      buffer.cell = plan.arena.cell();
+      buffer.cell = &plan.arena_port.address;
+      buffer.port = &plan.arena_port;
       if (buffer.bytes == 0) continue;
       buffer.block.bytes = round_up(buffer.bytes, buffer_alignment);
       buffer.block.first = count;
@@ -22819,7 +25739,6 @@ namespace typeflow::detail {
     }
   }
   plan.arena_bytes = Packer::pack({events, count}, most_live);
-  plan.arena = AlignedBytes(plan.arena_bytes);
 }
 
 }  // namespace typeflow::detail
@@ -22938,23 +25857,29 @@ struct Request {
 /// Writes the scheduled steps, less the labels, into the plan.
 [[gnu::cold]] inline void link_steps(Plan& plan, DraftStep* first, std::size_t precomputed_count) {
   std::size_t count = 0;
+  std::size_t operand_count = 0;
   for (DraftStep* draft = first; draft != nullptr; draft = draft->next) {
     draft->position = count;
-    if (draft->kind != DraftStep::Kind::label) ++count;
+    if (draft->kind == DraftStep::Kind::label) continue;
+    ++count;
+    operand_count += draft->operands.size();
   }
   const Span<Step> steps = plan.records.zeroed<Step>(count);
+  void** slot = plan.records.zeroed<void*>(operand_count).data();
+  Port::Use* use = plan.records.zeroed<Port::Use>(operand_count).data();
   for (const DraftStep* draft = first; draft != nullptr; draft = draft->next) {
     if (draft->kind == DraftStep::Kind::label) continue;
     Step& step = steps[draft->position] = draft->step;
     if (draft->target != nullptr) step.target = steps.data() + draft->target->position;
-    void** slot = plan.records.zeroed<void*>(draft->operands.size()).data();
     step.arguments.addresses = slot;
     for (const Value& operand : draft->operands) {
       const Buffer& buffer = operand.buffer->resolved();
+      const std::size_t offset = buffer.block.offset + operand.offset;
       if (buffer.port == nullptr) {
-        *slot++ = static_cast<std::byte*>(*buffer.cell) + buffer.block.offset + operand.offset;
+        *slot++ = static_cast<std::byte*>(*buffer.cell) + offset;
       } else {
-        buffer.port->uses = &(plan.records.make<Port::Use>() = {slot++, operand.offset, buffer.port->uses});
+        *use = {slot++, offset, buffer.port->uses};
+        buffer.port->uses = use++;
       }
     }
   }
@@ -23002,10 +25927,8 @@ struct Request {
   if (inspector != nullptr) inspector->before_schedule(draft);
 }
 
-/// Fills an empty plan. None of this is a template: types chose the kernels, and identity now chooses what runs.
-/// The passes are marked cold, which makes them quicker to compile. This is not, or g++ would take the user's code
-/// after it for cold too.
-[[gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
+/// None of this is a template: types chose the kernels, and identity now chooses what runs.
+inline void run_passes(Plan& plan, State& state, const Request& request) {
   Draft draft(plan, state);
   draft.precompute = request.precompute;
   plan.float_mode = FloatModeSwitch(state.keeps_subnormals);
@@ -23019,6 +25942,15 @@ struct Request {
   link_steps(plan, first, draft.precomputed_count);
 }
 
+/// Fills an empty plan. The passes are marked cold, which makes them quicker to compile. This is not, or g++ would take
+/// the user's code after it for cold too.
+[[gnu::noinline]] inline void make_plan(Plan& plan, State& state, const Request& request) {
+  run_passes(plan, state, request);
+  // The draft is gone by now, so the arena can have its memory.
+  plan.arena = AlignedBytes(plan.arena_bytes);
+  plan.arena_port.point_at(plan.arena.data());
+}
+
 }  // namespace typeflow::detail
 // ---- typeflow/session/feed_check.hpp
 
@@ -23027,12 +25959,14 @@ struct Request {
 #include <type_traits>
 
 
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Placeholder>
 struct missing_feed_for;
 template <class Placeholder>
 struct two_feeds_for;
+
+namespace detail {
 
 /// A placeholder's type, if one was found.
 struct Culprit {
@@ -23083,7 +26017,8 @@ constexpr auto feeds_verdict() {
 template <class Fetched, class Fed>
 using FeedsVerdict = decltype(feeds_verdict<Fetched, Fed>());
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 // ---- typeflow/session/fetch.hpp
 
 #include <array>
@@ -23241,9 +26176,11 @@ inline constexpr bool holds_op = detail::holds(detail::graph_of<Graph>, &detail:
 }  // namespace typeflow
 
 namespace typeflow {
-namespace detail {
 
+template <class...>
 struct a_function_cannot_use_a_Variable_so_use_Session_make_callable;
+
+namespace detail {
 
 /// What the body is traced on. The index keeps arguments of one spec apart as types.
 template <std::size_t Index, class S>
@@ -23279,9 +26216,9 @@ struct CallResult : After {
 
 /// Calls `body`, gathering the effects that it builds. Each result runs them all, and so does a function around it.
 auto trace(auto&& body) {
-  std::vector<NodePtr> effects;
+  Vector<NodePtr> effects;
   Context context;
-  std::vector<NodePtr>* const callers_effects = context.effects;
+  Vector<NodePtr>* const callers_effects = context.effects;
   context.effects = &effects;
   return build_after<CallResult>(Site{}, body, [&] {
     auto all = build<Group>(Site{});
@@ -23293,9 +26230,9 @@ auto trace(auto&& body) {
 }
 
 /// One traced signature of a function.
-struct Trace {
+struct Trace : Allocated {
   const void* signature = nullptr;
-  std::vector<NodePtr> results;
+  Vector<NodePtr> results;
   Plan plan;
   std::unique_ptr<Trace> older;
 };
@@ -23308,7 +26245,7 @@ struct Signature<Body, std::index_sequence<I...>, Specs...> {
   using Returned = std::remove_cvref_t<std::invoke_result_t<Body&, const NodeOf<Argument<I, Specs>>&...>>;
   using Values = std::conditional_t<std::is_void_v<Returned>, NodeOf<Group>, Returned>;
   using verdict = decltype(first_refusal(
-      Require<!holds_role<Values>(Role::variable), a_function_cannot_use_a_Variable_so_use_Session_make_callable>{},
+      Require<!holds_role<Values>(Role::variable), a_function_cannot_use_a_Variable_so_use_Session_make_callable<>>{},
       FeedsVerdict<FetchedTypes<Values>, TypeList<>>{}));
 
   static constexpr char identity = 0;
@@ -23322,7 +26259,8 @@ struct Signature<Body, std::index_sequence<I...>, Specs...> {
     const auto nodes = fetched_nodes(results);
     made.results.assign(nodes.begin(), nodes.end());
     const std::array<NodePtr, sizeof...(I)> fed{std::get<I>(arguments).node_...};
-    make_plan(made.plan, state, {made.results, fed, &recipes<FetchedTypes<std::remove_const_t<decltype(results)>>>});
+    make_plan(made.plan, state,
+              {made.results, fed, &recipes_to_run<FetchedTypes<std::remove_const_t<decltype(results)>>>()});
   }
 
   /// Hands the body's effects to the function that is being traced.
@@ -23358,7 +26296,7 @@ class Function {
     return call<SignatureFor<Body, Xs...>>(as_tensor<typename SpecAlone<Xs>::dtype>(arguments)...);
   }
   template <eager_operand... Xs>
-  auto operator()(const Xs&...) const -> typename SignatureFor<Body, Xs...>::verdict::message;
+  auto operator()(const Xs&...) const -> decltype(message_of(typename SignatureFor<Body, Xs...>::verdict{}));
 
   /// On nodes: becomes part of their graph.
   template <operand... Xs>
@@ -23371,6 +26309,10 @@ class Function {
       return trace([&] { return std::apply(body_, passed); });
     }
   }
+
+ protected:
+  /// For the debugger.
+  State& state() const { return state_; }
 
  private:
   template <class Called>
@@ -23390,7 +26332,7 @@ class Function {
     state_.print_sink.reset();
     if (is_tracing()) [[unlikely]] {
       Called::build_effects(body_, arguments...);
-      state_.print_sink = std::make_shared<Silence>();
+      state_.print_sink = shared<PrintSink>(new Silence);
     }
     [[maybe_unused]] Port* port = found->plan.feeds.data();
     (port++->point_at(arguments.data()), ...);
@@ -23514,7 +26456,6 @@ inline void use_threads(State&, int) {
 #include <memory>
 #include <tuple>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/session/feed.hpp
 
@@ -23773,7 +26714,6 @@ class RowCounts : public Payload {
 }  // namespace typeflow::detail
 
 namespace typeflow {
-namespace detail {
 
 template <class Input, class Wanted, class Given>
 struct feed_has_the_wrong_dtype;
@@ -23782,7 +26722,9 @@ struct feed_has_the_wrong_shape;
 template <class Input, class Wanted, std::size_t Given>
 struct feed_has_the_wrong_size;
 template <class Input, class Given>
-struct feed_must_be_an_Array_a_container_or_a_number_not;
+struct feed_must_be_an_Array_a_span_a_container_or_a_number_not;
+
+namespace detail {
 
 template <class Range>
 inline constexpr std::size_t static_size = std::dynamic_extent;
@@ -23821,7 +26763,7 @@ constexpr auto feed_verdict() {
                          Require < Wanted::size == 1 && !Wanted::has_upto, feed_has_the_wrong_size < Input, Wanted,
                          1 >> {});
   } else if constexpr (!requires { requires range_of<Given, ElementOf<Given>>; }) {
-    return Refusal<feed_must_be_an_Array_a_container_or_a_number_not<Input, Given>>{};
+    return Refusal<feed_must_be_an_Array_a_span_a_container_or_a_number_not<Input, Given>>{};
   } else if constexpr (!range_of<Given, T>) {
     return Refusal<feed_has_the_wrong_dtype<Input, T, ElementOf<Given>>>{};
   } else if constexpr (Wanted::has_upto) {
@@ -23881,7 +26823,7 @@ auto feed(const X& input, Given&& value) {
   return detail::Feed<detail::OwnNodeOf<X>, Values>{node, Values(std::forward<Given>(value))};
 }
 template <class X, class Given>
-auto feed(const X&, Given&&) -> typename detail::FeedVerdict<X, Given>::message;
+auto feed(const X&, Given&&) -> decltype(message_of(detail::FeedVerdict<X, Given>{}));
 
 }  // namespace typeflow
 // ---- typeflow/session/result_slots.hpp
@@ -23950,18 +26892,20 @@ class SlotLease {
 }  // namespace typeflow::detail
 
 namespace typeflow {
+
+template <std::size_t Wanted, std::size_t Given>
+struct callable_takes_first_number_of_inputs_not_second;
+
 namespace detail {
 
 template <std::size_t Index>
 struct Input;
-template <std::size_t Wanted, std::size_t Given>
-struct callable_takes_first_number_of_inputs_not_second;
 
 /// All that a callable needs to plan itself, and keeps alive.
 struct Preparation {
   std::shared_ptr<State> state;
-  std::vector<NodePtr> fetches;
-  std::vector<NodePtr> inputs;
+  Vector<NodePtr> fetches;
+  Vector<NodePtr> inputs;
   const Recipes* recipes;
 
   /// Touches all of the plan's memory too, so that the first call has no page to wait for.
@@ -24045,7 +26989,7 @@ class Callable<Result(Inputs...)> {
 
  public:
   explicit Callable(detail::Preparation preparation)
-      : prepared_(static_cast<detail::Payload*>(new Prepared(std::move(preparation)))) {}
+      : prepared_(detail::shared<detail::Payload>(new Prepared(std::move(preparation)))) {}
   Callable(const Callable& other) : Callable(other.prepared().preparation) {}
   Callable(Callable&&) noexcept = default;
   Callable& operator=(Callable other) noexcept {
@@ -24073,7 +27017,7 @@ class Callable<Result(Inputs...)> {
     return slot.results;
   }
   template <class... Given>
-  auto operator()(const Given&...) const -> typename Verdict<Given...>::message;
+  auto operator()(const Given&...) const -> decltype(message_of(Verdict<Given...>{}));
 
   /// The memory that it needs beside its inputs, its results and the Session's variables.
   std::size_t working_bytes() const { return prepared().plan.working_bytes(); }
@@ -24331,7 +27275,7 @@ class Session {
     }
   }
   template <class... Arguments>
-  auto run(const Arguments&...) -> typename detail::RunVerdict<Arguments...>::message;
+  auto run(const Arguments&...) -> decltype(message_of(detail::RunVerdict<Arguments...>{}));
 
   /// Nodes that are built among the arguments run from left to right.
   template <TYPEFLOW_ORDERED_TYPES(detail::NoArgument)>
@@ -24342,7 +27286,7 @@ class Session {
   }
   template <class... Arguments>
     requires detail::too_many_to_order<Arguments...>
-  auto run(Arguments&&...) -> detail::over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces;
+  auto run(Arguments&&...) -> over_16_arguments_have_no_order_so_pass_one_std_tuple_in_braces<>;
 
   /// Plans `fetches` once, as a function of `inputs`: placeholders, or any other nodes.
   template <detail::operands Fetches, detail::node_like... Inputs>
@@ -24356,7 +27300,8 @@ class Session {
          &detail::recipes_to_run<detail::FetchedTypes<Fetches>, detail::TypeList<detail::OwnNodeOf<Inputs>...>>()});
   }
   template <class Fetches, class... Inputs>
-  auto make_callable(const Fetches&, const Inputs&...) -> typename detail::CallableVerdict<Fetches, Inputs...>::message;
+  auto make_callable(const Fetches&, const Inputs&...)
+      -> decltype(message_of(detail::CallableVerdict<Fetches, Inputs...>{}));
 
   /// A new Session, for another thread, that reads the variables in `weights` from this one's memory and cannot assign
   /// them. Its other variables, `first_n` counts, random numbers and plans are its own. It may outlive this Session.
@@ -24376,7 +27321,7 @@ class Session {
     if constexpr (requires { callback = nullptr; }) {
       if (!callback) return redirect_prints(nullptr);
     }
-    state()->print_sink = std::make_shared<detail::CallbackSink<Callback>>(std::move(callback));
+    state()->print_sink = detail::shared<detail::PrintSink>(new detail::CallbackSink<Callback>(std::move(callback)));
   }
 
   /// Restores the streams.
@@ -24388,7 +27333,7 @@ class Session {
  private:
   /// Made on first use, so a Session that was moved from is a new one.
   TYPEFLOW_PER_TARGET [[gnu::noinline]] const std::shared_ptr<detail::State>& state() {
-    if (!state_) state_.reset(new detail::State);  // NOLINT(modernize-make-shared): it compiles faster.
+    if (!state_) state_ = detail::shared(new detail::State);
     state_->serial_source.check();
     return state_;
   }
@@ -24416,6 +27361,228 @@ class Session {
   std::shared_ptr<detail::State> state_;
 };
 
+}  // namespace typeflow
+// ---- typeflow/simd/variants.hpp
+// One program for many processors: a source file is compiled once for each Variant, and the best one is chosen at run
+// time. CMake's `typeflow_add_variants` does the compiling.
+
+#include <cstdint>
+#include <type_traits>
+
+
+namespace typeflow {
+
+/// `baseline` has the program's own flags, which on x86-64 give SSE2 by default. Other processors have only that one.
+enum class Variant : std::uint8_t { baseline, avx2, avx512 };
+
+/// The variant that this unit is compiled as. It is not inline, since each unit has its own.
+#if defined(TYPEFLOW_VARIANT)
+[[maybe_unused]] constexpr Variant this_variant = Variant::TYPEFLOW_VARIANT;
+#else
+[[maybe_unused]] constexpr Variant this_variant = Variant::baseline;
+#endif
+
+/// Calls `function(variant)`, with a constant for the widest variant that this processor runs.
+template <class Function>
+decltype(auto) with_best_variant(Function&& function) {
+#if TYPEFLOW_X86 && defined(__x86_64__)
+  const auto has = xsimd::available_architectures();
+  bool has_avx2 = has.fma3_avx2;
+  bool has_avx512 = has_avx2 && has.avx512f && has.avx512cd && has.avx512dq && has.avx512bw;
+#if XSIMD_VERSION_MAJOR < 13  // It does not ask whether the operating system saves the wide registers.
+  __builtin_cpu_init();
+  has_avx2 = has_avx2 && __builtin_cpu_supports("avx2");
+  has_avx512 = has_avx512 && __builtin_cpu_supports("avx512f");
+#endif
+  if (has_avx512) return function(std::integral_constant<Variant, Variant::avx512>{});
+  if (has_avx2) return function(std::integral_constant<Variant, Variant::avx2>{});
+#endif
+  return function(std::integral_constant<Variant, Variant::baseline>{});
+}
+
+}  // namespace typeflow
+// ---- typeflow/train/assign_model.hpp
+
+#include <algorithm>
+#include <concepts>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+
+// ---- typeflow/train/hyperparameter.hpp
+
+#include <concepts>
+
+
+namespace typeflow::detail {
+
+/// A plain number, or a scalar node such as a placeholder or a schedule.
+template <class X>
+concept hyperparameter =
+    operand<X> && SpecAlone<X>::shape::rank == 0 && (number<X> || std::floating_point<typename X::dtype>);
+
+/// Reads `value` now, and gives a function from a variable to that value in the variable's dtype.
+template <hyperparameter X>
+auto in_dtype_of_each(const X& value) {
+  if constexpr (number<X>) {
+    return [value]<class V>(const V&) { return static_cast<typename V::dtype>(value); };
+  } else {
+    return [node = to_node(value)]<class V>(const V&) { return cast<typename V::dtype>(node); };
+  }
+}
+
+}  // namespace typeflow::detail
+
+// Copies or blends the variables of one model into those of another, as a target network needs.
+namespace typeflow {
+
+template <class Target, class Source>
+struct both_models_must_have_one_type_not;
+
+namespace detail {
+
+template <class X>
+concept several_variables = !operand<X> && holds_variables<X>;
+
+template <class Target, class Source>
+using ModelPairVerdict =
+    decltype(first_refusal(Require<std::same_as<Target, Source>, both_models_must_have_one_type_not<Target, Source>>{},
+                           ModelVerdict<Target>{}));
+
+/// Pairs variables by their paths. One type is not enough for that, since vectors and maps may differ in their keys.
+class VariablePairs {
+ public:
+  explicit VariablePairs(Origin call) : call_(std::move(call)) {}
+
+  [[gnu::noinline]] void add_source(const String& path, const NodePtr& read) { sources_.push_back({path, read}); }
+
+  /// The read of the source for `target`. Null if there is nothing to do: the two models share that variable, or it is
+  /// a tied weight and was met before.
+  [[gnu::noinline]] NodePtr take_source(const String& path, const Node& target) {
+    const auto found = std::find_if(sources_.begin(), sources_.end(), [&](const Source& source) {
+      return source.path == path && source.read->inputs[0]->type->digest == target.type->digest;
+    });
+    if (found == sources_.end()) refuse_lone(path, "target");
+    NodePtr read = std::move(found->read);
+    sources_.erase(found);
+
+    const Node* const source = read->inputs[0].get();
+    const Node* const earlier = source_of_.find({0, target.serial});
+    if (earlier != nullptr && earlier != source)
+      fail_at(call_, {"the target ties \"", path, "\" to another of its variables, and the source does not"});
+    source_of_.set({0, target.serial}, source);
+    return earlier != nullptr || source == &target ? nullptr : read;
+  }
+
+  [[gnu::noinline]] void check_done(bool has_updates) const {
+    if (!sources_.empty()) refuse_lone(sources_.front().path, "source");
+    if (has_updates) return;
+    fail_at(call_, {"the target has no variable of its own; a copy of a model shares its variables, so construct "
+                    "the second model anew"});
+  }
+
+ private:
+  struct Source {
+    String path;
+    NodePtr read;
+  };
+
+  [[noreturn]] void refuse_lone(std::string_view path, std::string_view model) const {
+    fail_at(call_, {"only the ", model, " has ", path.empty() ? "one of the variables" : join({"\"", path, "\""})});
+  }
+
+  Origin call_;
+  Vector<Source> sources_;
+  Index<const Node> source_of_;
+};
+
+template <class V>
+using ReadOf = decltype(std::declval<const V&>().read_value());
+
+template <class Update, class... Vs>
+NodeOf<Group, std::invoke_result_t<const Update&, const Vs&, const ReadOf<Vs>&>...> group_type(const Update&,
+                                                                                               TypeList<Vs...>);
+
+/// A node that runs `update(variable, value)` for each variable of `target`, and the value of its twin in `source`.
+template <class Model>
+auto update_from(const Origin& call, const Model& target, const Model& source, const auto& update) {
+  VariablePairs pairs(call);
+  // All are read before the first is assigned, in case the two models overlap.
+  walk_model(source, {}, [&]<class Part>(const String& path, const Part& part) {
+    if constexpr (variable<Part>) pairs.add_source(path, part.read_value().node_);
+  });
+  Vector<NodePtr> updates;
+  walk_model(target, {}, [&]<class Part>(const String& path, const Part& part) {
+    if constexpr (variable<Part>) {
+      if (const NodePtr read = pairs.take_source(path, *own_node(part).node_))
+        updates.push_back(update(part, handle_to<ReadOf<Part>>(read)).node_);
+    }
+  });
+  pairs.check_done(!updates.empty());
+
+  using Updates = decltype(group_type(update, VariableTypes<Model>{}));
+  auto all = handle_to<Updates>(make_node(DefinitionOf<Updates>::type, call.site, {}));
+  all.node_->inputs = std::move(updates);
+  return all;
+}
+
+/// A function of a variable and a value, which moves the one towards the other.
+template <hyperparameter Decay>
+auto moving_average(const Origin& call, const Decay& decay) {
+  if constexpr (number<Decay>) {
+    const bool is_a_share = decay >= 0 && decay <= 1;
+    if (!is_a_share) fail_at(call, {"its decay must lie in [0, 1]"});
+  }
+  return [share = in_dtype_of_each(1 - decay)]<class V>(const V& average, const auto& value) {
+    if constexpr (std::floating_point<typename V::dtype>) {
+      return assign_sub(average, (average - value) * share(average));
+    } else {
+      return assign(average, value);
+    }
+  };
+}
+
+}  // namespace detail
+
+/// A node with no value that gives each variable of `target`, trainable or not, the value of its twin in `source`.
+template <detail::several_variables Target, detail::several_variables Source>
+  requires(!detail::refusal<detail::ModelPairVerdict<Target, Source>>)
+auto assign(const Target& target, const Source& source, detail::Site site = detail::Site::current()) {
+  const detail::OnBehalfOf caller(site);
+  return detail::update_from({"assign", {}, site}, target, source,
+                             [](const auto& variable, const auto& value) { return assign(variable, value); });
+}
+template <detail::several_variables Target, detail::several_variables Source>
+auto assign(const Target&, const Source&) -> decltype(message_of(detail::ModelPairVerdict<Target, Source>{}));
+
+namespace train {
+
+/// `average -= (1 - decay) * (average - value)`. It yields the new average.
+template <std::floating_point T, std::size_t... Extents, detail::operand Value, detail::hyperparameter Decay>
+  requires detail::can_assign<detail::Assign, Variable<T, Extents...>, Value>
+auto assign_moving_average(const Variable<T, Extents...>& average, const Value& value, const Decay& decay,
+                           detail::Site site = detail::Site::current()) {
+  const detail::OnBehalfOf caller(site);
+  return detail::moving_average({"assign_moving_average", {}, site}, decay)(average, value);
+}
+template <detail::operand Target, detail::operand Value, class Decay>
+auto assign_moving_average(const Target&, const Value&, const Decay&)
+    -> decltype(message_of(detail::AssignmentVerdict<detail::Assign, Target, Value>{}));
+
+/// The same for each float variable of a model, as a node with no value. Other variables, such as counters, are copied.
+template <detail::several_variables Target, detail::several_variables Source, detail::hyperparameter Decay>
+  requires(!detail::refusal<detail::ModelPairVerdict<Target, Source>>)
+auto assign_moving_average(const Target& target, const Source& source, const Decay& decay,
+                           detail::Site site = detail::Site::current()) {
+  const detail::OnBehalfOf caller(site);
+  const detail::Origin call{"assign_moving_average", {}, site};
+  return detail::update_from(call, target, source, detail::moving_average(call, decay));
+}
+template <detail::several_variables Target, detail::several_variables Source, class Decay>
+auto assign_moving_average(const Target&, const Source&, const Decay&)
+    -> decltype(message_of(detail::ModelPairVerdict<Target, Source>{}));
+
+}  // namespace train
 }  // namespace typeflow
 // ---- typeflow/train/clip.hpp
 
@@ -24445,7 +27612,7 @@ auto global_norm(const Tensors& t_list, detail::Site site = detail::Site::curren
                               [](const auto*... t) { return sqrt((... + reduce_sum(square(*t)))); });
 }
 template <class Tensors>
-auto global_norm(const Tensors&) -> typename detail::NormVerdict<Tensors>::message;
+auto global_norm(const Tensors&) -> decltype(message_of(detail::NormVerdict<Tensors>{}));
 
 /// A tuple of the tensors, scaled together so that their global norm is at most `clip_norm`, and of the norm that they
 /// had. If that is not finite they are all NaN, so that the fault shows.
@@ -24459,30 +27626,28 @@ auto clip_by_global_norm(const Tensors& t_list, const Limit& clip_norm, detail::
   return std::tuple{detail::map_leaves(t_list, [&](const auto& t) { return t * scale; }), norm};
 }
 template <class Tensors, class Limit>
-auto clip_by_global_norm(const Tensors&, const Limit&) -> typename detail::NormVerdict<Tensors>::message;
+auto clip_by_global_norm(const Tensors&, const Limit&) -> decltype(message_of(detail::NormVerdict<Tensors>{}));
 
 }  // namespace typeflow
 // ---- typeflow/train/optimizers.hpp
 
 #include <string>
 #include <utility>
+#include <vector>
 
 // ---- typeflow/train/optimizer.hpp
 
 #include <concepts>
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 // ---- typeflow/train/slots.hpp
 
 #include <cstddef>
 #include <memory>
-#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -24534,14 +27699,14 @@ class Slots {
 
   [[gnu::noinline]] const Slot& find_or_make(const NodePtr& primary, std::string_view name, std::string_view suffix,
                                              double initial, Slot* (*make)(double, const VariableOptions&)) {
-    const std::string key = join({name, suffix});
+    const String key({name, suffix});
     const Digest digest = digest_of(key).then(primary ? primary->identity : 0);
     if (const Slot* const known = by_key_.find(digest)) return *known;
     Context outermost;  // A training step may be built inside a loop.
     outermost.scope = nullptr;
-    if (primary) outermost.name_scope = primary->origin.name_scope;
+    if (primary) outermost.place = primary->origin.named_in;
     std::unique_ptr<Slot> made(
-        make(initial, {.trainable = false, .name = primary ? join({primary->origin.name, "/", key}) : key}));
+        make(initial, {.trainable = false, .name = primary ? String({primary->origin.name, "/", key}) : key}));
     keyed_.push_back({key, made->memory(), primary});
     by_key_.set(digest, made.get());
     return *owned_.emplace_back(std::move(made));
@@ -24554,7 +27719,7 @@ class Slots {
 
 }  // namespace typeflow::detail
 
-namespace typeflow::detail {
+namespace typeflow {
 
 template <class Given>
 struct an_optimizer_needs_float_Variables_not;
@@ -24563,10 +27728,7 @@ struct gradients_must_match_their_Variables;
 template <class LossShape>
 struct list_the_Variables_or_the_model_after_the_loss;
 
-/// A plain number, or a scalar node such as a placeholder or a schedule.
-template <class X>
-concept hyperparameter =
-    operand<X> && SpecAlone<X>::shape::rank == 0 && (number<X> || std::floating_point<typename X::dtype>);
+namespace detail {
 
 /// The float variables of a tuple or a model.
 template <holds_variables List>
@@ -24647,7 +27809,7 @@ class StepVariables {
 template <class List>
 void for_each_trainable(const List& var_list, const auto& visit) {
   StepVariables met;
-  walk_model(var_list, {}, [&]<class Part>(const std::string& path, const Part& part) {
+  walk_model(var_list, {}, [&]<class Part>(const String& path, const Part& part) {
     if constexpr (variable<Part>) {
       if constexpr (std::floating_point<typename Part::dtype>) {
         if (met.add(own_node(part).node_, !path.empty()) && part.trainable()) visit(part);
@@ -24658,7 +27820,7 @@ void for_each_trainable(const List& var_list, const auto& visit) {
 
 /// A node that runs `updates`. Its type lists their `Kinds`, since only the running program knows how many there are.
 template <class... Kinds>
-auto group_of_updates(TypeList<Kinds...>, std::vector<NodePtr> updates, Site site) {
+auto group_of_updates(TypeList<Kinds...>, Vector<NodePtr> updates, Site site) {
   using Updates = NodeOf<Group, Kinds...>;
   auto step = handle_to<Updates>(make_node(DefinitionOf<Updates>::type, site, {}));
   if (updates.empty()) fail_at(step.node_->origin, {"none of the variables to optimize is trainable"});
@@ -24679,12 +27841,12 @@ class Optimizer {
     auto pass = backward_pass(loss, var_list);
     const auto updater = static_cast<const Derived&>(*this).updater();
     const auto update = [&](const auto& variable) { return updater(pass->gradient_for(own_node(variable)), variable); };
-    std::vector<NodePtr> updates;
+    Vector<NodePtr> updates;
     for_each_trainable(var_list, [&](const auto& variable) { updates.push_back(update(variable).node_); });
     return group_of_updates(kinds_of(update, FloatVariableTypes<List>{}), std::move(updates), site);
   }
   template <class Loss, class List>
-  auto minimize(const Loss&, const List&) const -> typename MinimizeVerdict<Loss, List>::message;
+  auto minimize(const Loss&, const List&) const -> decltype(message_of(MinimizeVerdict<Loss, List>{}));
   template <class Loss>
   auto minimize(const Loss&) const -> list_the_Variables_or_the_model_after_the_loss<typename Loss::shape>;
 
@@ -24701,7 +27863,7 @@ class Optimizer {
     });
   }
   template <class Loss, class List>
-  auto compute_gradients(const Loss&, const List&) const -> typename ComputeGradientsVerdict<Loss, List>::message;
+  auto compute_gradients(const Loss&, const List&) const -> decltype(message_of(ComputeGradientsVerdict<Loss, List>{}));
   template <class Loss>
   auto compute_gradients(const Loss&) const -> list_the_Variables_or_the_model_after_the_loss<typename Loss::shape>;
 
@@ -24715,7 +27877,7 @@ class Optimizer {
         hana::unpack(leaves(gradients), [](const auto*... each) { return std::make_tuple(to_node(*each)...); });
     const auto updater = static_cast<const Derived&>(*this).updater();
     StepVariables met;
-    std::vector<NodePtr> updates;
+    Vector<NodePtr> updates;
     const auto kinds = zip_leaves(flat, float_variables(var_list), [&](const auto& gradient, const auto& variable) {
       if (met.add(own_node(variable).node_, !tuple<List>) && variable.trainable())
         updates.push_back(updater(gradient, variable).node_);
@@ -24724,7 +27886,8 @@ class Optimizer {
     return group_of_updates(decltype(joined_kinds(kinds)){}, std::move(updates), site);
   }
   template <class Gradients, class List>
-  auto apply_gradients(const Gradients&, const List&) const -> typename ApplyGradientsVerdict<Gradients, List>::message;
+  auto apply_gradients(const Gradients&, const List&) const
+      -> decltype(message_of(ApplyGradientsVerdict<Gradients, List>{}));
 
   /// The same, from what `compute_gradients` returns, or from `std::pair`s.
   template <class... Pairs>
@@ -24755,13 +27918,7 @@ class Optimizer {
   explicit Optimizer(Rate learning_rate) : learning_rate_(std::move(learning_rate)) {}
 
   /// The learning rate, read now, as a function of a variable to that variable's dtype.
-  auto learning_rate() const {
-    if constexpr (number<Rate>) {
-      return [rate = learning_rate_]<class V>(const V&) { return static_cast<typename V::dtype>(rate); };
-    } else {
-      return [rate = to_node(learning_rate_)]<class V>(const V&) { return cast<typename V::dtype>(rate); };
-    }
-  }
+  auto learning_rate() const { return in_dtype_of_each(learning_rate_); }
 
   Slots& slots() const { return *slots_; }
 
@@ -24790,14 +27947,14 @@ class Optimizer {
   std::shared_ptr<Slots> slots_ = std::make_shared<Slots>();
 };
 
-}  // namespace typeflow::detail
+}  // namespace detail
+}  // namespace typeflow
 // ---- typeflow/train/sparse_update.hpp
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
-#include <vector>
 
 
 // The gradient of `gather` is some rows, scattered into a table of zeros. Where a variable has no other gradient, an
@@ -24826,7 +27983,7 @@ constexpr bool may_be_sparse(const NodeType& gradient, int sums = sums_above_a_v
 
 /// Lists the rows and then the positions of each term of `gradient`. False if a term is of another kind, or does not
 /// run exactly once whenever `scope` does.
-[[gnu::cold]] inline bool list_sparse_terms(const Node& gradient, const Scope* scope, std::vector<NodePtr>& terms,
+[[gnu::cold]] inline bool list_sparse_terms(const Node& gradient, const Scope* scope, Vector<NodePtr>& terms,
                                             int sums = sums_above_a_variable) {
   const Role role = gradient.op->role;
   if (role == Role::sum) --sums;
@@ -24950,7 +28107,7 @@ auto update_rows_or(const auto& update_all, const Rule& rule, const auto& rate, 
     using Either = NodeOf<Group, decltype(update_all()), decltype(update_rows())>;
 
     const Scope* const scope = Context::current()->scope.get();
-    std::vector<NodePtr> terms;
+    Vector<NodePtr> terms;
     const bool is_sparse = list_sparse_terms(*gradient.node_, scope, terms);
     const NodePtr update = is_sparse ? update_rows().node_ : update_all().node_;
     if (is_sparse) {
@@ -24965,7 +28122,8 @@ auto update_rows_or(const auto& update_all, const Rule& rule, const auto& rate, 
 
 }  // namespace typeflow::detail
 
-// TensorFlow 1's optimizers. In a checkpoint, the state for a variable `w` is `w/NAME` and `w/NAME_1`.
+// TensorFlow 1's optimizers, and Keras's AdamW. In a checkpoint, the state for a variable `w` is `w/NAME` and
+// `w/NAME_1`.
 namespace typeflow {
 namespace detail {
 
@@ -25005,6 +28163,23 @@ struct RMSPropOnRow {
     w = w - m;
   }
 };
+
+/// Counts one step of Adam. Gives a function from the rate, a gradient and its variable to what is to be subtracted.
+auto adam_step(Slots& slots, const auto& options) {
+  const auto next_power = [&](const char* name, auto beta) {
+    const auto& power = slots.shared(options.name, name, decltype(beta){1});
+    return assign(power, beta * power);
+  };
+  const auto correction =
+      sqrt(1 - next_power("/beta2_power", options.beta2)) / (1 - next_power("/beta1_power", options.beta1));
+  return [&slots, &options, correction]<class V>(const auto& rate, const auto& g, const V& w) {
+    const auto& first = slots.of(w, options.name);
+    const auto& second = slots.of(w, options.name, "_1");
+    const auto m = assign(first, options.beta1 * first + (1 - options.beta1) * g);
+    const auto v = assign(second, options.beta2 * second + (1 - options.beta2) * square(g));
+    return rate * cast<typename V::dtype>(correction) * m / (sqrt(v) + options.epsilon);
+  };
+}
 
 }  // namespace detail
 
@@ -25114,25 +28289,224 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
       : Base(std::move(learning_rate)), options_(std::move(options)) {}
 
  private:
-  auto next_power(const char* name, double beta) const {
-    const auto& power = this->slots().shared(options_.name, name, 1.0);
-    return assign(power, beta * power);
-  }
-
   auto updater() const {
-    const auto correction =
-        sqrt(1 - next_power("/beta2_power", options_.beta2)) / (1 - next_power("/beta1_power", options_.beta1));
-    return [this, correction, rate = this->learning_rate()]<class V>(const auto& g, const V& w) {
-      const auto& first = this->slots().of(w, options_.name);
-      const auto& second = this->slots().of(w, options_.name, "_1");
-      const auto m = assign(first, options_.beta1 * first + (1 - options_.beta1) * g);
-      const auto v = assign(second, options_.beta2 * second + (1 - options_.beta2) * square(g));
-      return assign_sub(w, rate(w) * cast<typename V::dtype>(correction) * m / (sqrt(v) + options_.epsilon));
-    };
+    return [step = detail::adam_step(this->slots(), options_), rate = this->learning_rate()](
+               const auto& g, const auto& w) { return assign_sub(w, step(rate(w), g, w)); };
   }
 
   AdamOptions options_;
 };
+
+struct AdamWOptions {
+  double weight_decay = 0.004;
+  double beta1 = 0.9;
+  double beta2 = 0.999;
+  double epsilon = 1e-7;
+  /// A variable does not decay if its name or its path contains one of these, such as "bias".
+  std::vector<std::string> exclude_from_weight_decay{};
+  std::string name = "AdamW";
+};
+
+/// Keras's AdamW, with its defaults: Adam's step, and beside it `w -= learning_rate * weight_decay * w`.
+template <detail::hyperparameter Rate = double>
+class AdamWOptimizer : public detail::Optimizer<AdamWOptimizer<Rate>, Rate> {
+  using Base = detail::Optimizer<AdamWOptimizer, Rate>;
+  friend Base;
+
+ public:
+  explicit AdamWOptimizer(Rate learning_rate = static_cast<Rate>(0.001), AdamWOptions options = {})
+      : Base(std::move(learning_rate)), options_(std::move(options)) {}
+
+ private:
+  double decay_of(const detail::Origin& variable) const {
+    const detail::Words names = detail::join({variable.name, "\n", full_name(variable)});
+    for (const std::string& part : options_.exclude_from_weight_decay) {
+      if (std::string_view(names).find(part) != std::string_view::npos) return 0;
+    }
+    return options_.weight_decay;
+  }
+
+  auto updater() const {
+    return [this, step = detail::adam_step(this->slots(), options_), rate = this->learning_rate()](const auto& g,
+                                                                                                   const auto& w) {
+      const auto descent = step(rate(w), g, w);
+      return assign_sub(w, descent + rate(w) * decay_of(own_node(w).node_->origin) * w);
+    };
+  }
+
+  AdamWOptions options_;
+};
+
+}  // namespace train
+}  // namespace typeflow
+// ---- typeflow/train/schedules.hpp
+
+#include <algorithm>
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <numbers>
+#include <optional>
+#include <string_view>
+#include <type_traits>
+
+
+// Learning rates as functions of the step. Each gives a scalar of the rate's dtype: a node if the rate or the step is
+// one, and otherwise an Array.
+namespace typeflow {
+namespace detail {
+
+template <class X>
+concept step_count = operand<X> && SpecAlone<X>::shape::rank == 0 && !std::same_as<typename SpecAlone<X>::dtype, bool>;
+
+template <class T>
+using FloatFor = std::conditional_t<std::floating_point<T>, T, float>;
+
+/// `formula(rate, step / period)`, in doubles, since a float cannot count past 2^24 steps.
+template <class Rate>
+auto schedule(const Origin& call, const Rate& rate, const auto& step, double period, const auto& formula) {
+  if (!(period > 0)) fail_at(call, {"it must decay over more than 0 steps"});
+  const OnBehalfOf caller(call.site);
+  return cast<FloatFor<typename SpecAlone<Rate>::dtype>>(formula(cast<double>(rate), cast<double>(step) / period));
+}
+
+TYPEFLOW_PER_TARGET auto floor_if(bool staircase, const auto& periods) {
+  return where(staircase, floor(periods), periods);
+}
+
+/// From 1 down to 0, as `done` goes from 0 to 1.
+TYPEFLOW_PER_TARGET auto half_cosine(const auto& done) { return 0.5 * (1 + cos(std::numbers::pi * done)); }
+
+}  // namespace detail
+
+namespace train {
+
+struct DecayOptions {
+  /// The rate changes only once in every `decay_steps`.
+  bool staircase = false;
+};
+
+/// `learning_rate * decay_rate ^ (global_step / decay_steps)`
+template <detail::hyperparameter Rate, detail::step_count Step>
+auto exponential_decay(const Rate& learning_rate, const Step& global_step, double decay_steps, double decay_rate,
+                       DecayOptions options = {}, detail::Site site = detail::Site::current()) {
+  return detail::schedule({"exponential_decay", {}, site}, learning_rate, global_step, decay_steps,
+                          [&](const auto& rate, const auto& periods) {
+                            return rate * pow(decay_rate, detail::floor_if(options.staircase, periods));
+                          });
+}
+
+/// `learning_rate * exp(-decay_rate * global_step / decay_steps)`
+template <detail::hyperparameter Rate, detail::step_count Step>
+auto natural_exp_decay(const Rate& learning_rate, const Step& global_step, double decay_steps, double decay_rate,
+                       DecayOptions options = {}, detail::Site site = detail::Site::current()) {
+  return detail::schedule({"natural_exp_decay", {}, site}, learning_rate, global_step, decay_steps,
+                          [&](const auto& rate, const auto& periods) {
+                            return rate * exp(-decay_rate * detail::floor_if(options.staircase, periods));
+                          });
+}
+
+/// `learning_rate / (1 + decay_rate * global_step / decay_steps)`
+template <detail::hyperparameter Rate, detail::step_count Step>
+auto inverse_time_decay(const Rate& learning_rate, const Step& global_step, double decay_steps, double decay_rate,
+                        DecayOptions options = {}, detail::Site site = detail::Site::current()) {
+  return detail::schedule({"inverse_time_decay", {}, site}, learning_rate, global_step, decay_steps,
+                          [&](const auto& rate, const auto& periods) {
+                            return rate / (1 + decay_rate * detail::floor_if(options.staircase, periods));
+                          });
+}
+
+struct PolynomialDecayOptions {
+  double end_learning_rate = 0.0001;
+  double power = 1;
+  /// Rather than stay at the end, it goes on as if it were to end at the next multiple of `decay_steps`.
+  bool cycle = false;
+};
+
+/// From `learning_rate` to `end_learning_rate` in `decay_steps`, by default along a straight line.
+template <detail::hyperparameter Rate, detail::step_count Step>
+auto polynomial_decay(const Rate& learning_rate, const Step& global_step, double decay_steps,
+                      PolynomialDecayOptions options = {}, detail::Site site = detail::Site::current()) {
+  return detail::schedule({"polynomial_decay", {}, site}, learning_rate, global_step, decay_steps,
+                          [&](const auto& rate, const auto& periods) {
+                            const auto done = periods / maximum(where(options.cycle, ceil(periods), periods), 1);
+                            const double end = options.end_learning_rate;
+                            return (rate - end) * pow(1 - done, options.power) + end;
+                          });
+}
+
+struct CosineDecayOptions {
+  /// The part of the rate that is left at the end.
+  double alpha = 0;
+  /// As in Keras: the rate first climbs to this along a straight line, and `decay_steps` follow `warmup_steps`.
+  std::optional<double> warmup_target{};
+  double warmup_steps = 0;
+};
+
+/// Down half a wave of a cosine in `decay_steps`.
+template <detail::hyperparameter Rate, detail::step_count Step>
+auto cosine_decay(const Rate& learning_rate, const Step& global_step, double decay_steps,
+                  CosineDecayOptions options = {}, detail::Site site = detail::Site::current()) {
+  const detail::Origin call{"cosine_decay", {}, site};
+  const bool warms_up = options.warmup_steps > 0;
+  if (options.warmup_steps < 0 || (warms_up && !options.warmup_target))
+    detail::fail_at(call, {"a warm-up needs a warmup_target, and warmup_steps of 0 or more"});
+  return detail::schedule(call, learning_rate, global_step, decay_steps, [&](const auto& rate, const auto& periods) {
+    const double warmup = options.warmup_steps / decay_steps;
+    const auto peak = where(options.warmup_target.has_value(), options.warmup_target.value_or(0), rate);
+    const auto rising = rate + (peak - rate) * periods * (warms_up ? 1 / warmup : 0);
+    const auto left = (1 - options.alpha) * detail::half_cosine(minimum(periods - warmup, 1)) + options.alpha;
+    return where(periods < warmup, rising, peak * left);
+  });
+}
+
+struct CosineRestartsOptions {
+  /// Each period is `t_mul` times as long as the one before, and `m_mul` times as high.
+  double t_mul = 2;
+  double m_mul = 1;
+  double alpha = 0;
+};
+
+/// `cosine_decay` again and again.
+template <detail::hyperparameter Rate, detail::step_count Step>
+auto cosine_decay_restarts(const Rate& learning_rate, const Step& global_step, double first_decay_steps,
+                           CosineRestartsOptions options = {}, detail::Site site = detail::Site::current()) {
+  const detail::Origin call{"cosine_decay_restarts", {}, site};
+  if (!(options.t_mul >= 1)) detail::fail_at(call, {"t_mul must be 1 or more, or the periods would shrink to nothing"});
+  return detail::schedule(
+      call, learning_rate, global_step, first_decay_steps, [&](const auto& rate, const auto& periods) {
+        // The lengths are a geometric series. The nudge keeps a logarithm that rounds down from delaying a restart.
+        const bool grows = options.t_mul > 1;
+        const double ratio = grows ? options.t_mul : 2;
+        const auto restarts = floor(where(grows, log1p(periods * (ratio - 1)) / log1p(ratio - 1) + 1e-12, periods));
+        const auto length = pow(options.t_mul, restarts);
+        const auto start = where(grows, (length - 1) / (ratio - 1), restarts);
+        const auto height = pow(options.m_mul, restarts) * detail::half_cosine((periods - start) / length);
+        return rate * ((1 - options.alpha) * height + options.alpha);
+      });
+}
+
+/// `values[0]` up to and including step `boundaries[0]`, then `values[1]`, and so on.
+template <detail::step_count Step, detail::number Boundary, std::size_t Count, detail::number Value>
+auto piecewise_constant(const Step& global_step, const std::array<Boundary, Count>& boundaries,
+                        const std::array<Value, Count + 1>& values, detail::Site site = detail::Site::current()) {
+  if (!std::is_sorted(boundaries.begin(), boundaries.end()))
+    detail::fail_at({"piecewise_constant", {}, site}, {"its boundaries must be in rising order"});
+  const detail::OnBehalfOf caller(site);
+  const auto passed =
+      cast<double>(Array<detail::NaturalDtype<Boundary>, Count>(boundaries)) < cast<double>(global_step);
+  const auto rates = cast<detail::FloatFor<Value>>(Array<detail::NaturalDtype<Value>, Count + 1>(values));
+  return detail::gather_unchecked<0, 1>(rates, reduce_sum(cast<std::int32_t>(passed)));
+}
+
+/// The same, for lists in braces.
+template <detail::step_count Step, detail::number Boundary, std::size_t Count, detail::number Value, std::size_t Values>
+auto piecewise_constant(const Step& global_step, const Boundary (&boundaries)[Count], const Value (&values)[Values],
+                        detail::Site site = detail::Site::current()) {
+  static_assert(Values == Count + 1, "piecewise_constant needs one more value than boundaries");
+  return piecewise_constant(global_step, std::to_array(boundaries), std::to_array(values), site);
+}
 
 }  // namespace train
 }  // namespace typeflow
@@ -25149,6 +28523,13 @@ class AdamOptimizer : public detail::Optimizer<AdamOptimizer<Rate>, Rate> {
 #undef TYPEFLOW_REDUCTION
 #undef TYPEFLOW_INTERLEAVED
 #undef TYPEFLOW_UNCLONED
+#undef TYPEFLOW_THREAD_LOCAL
+#undef TYPEFLOW_X86
+#undef TYPEFLOW_NEON
+#undef TYPEFLOW_WASM
+#undef TYPEFLOW_PROCESSOR
+#undef TYPEFLOW_PASTE
+#undef TYPEFLOW_JOIN
 #undef TYPEFLOW_TARGET
 #undef TYPEFLOW_PER_TARGET
 #undef TYPEFLOW_QUOTE
