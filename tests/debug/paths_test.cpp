@@ -100,6 +100,31 @@ TEST_CASE("the result of a layer or a block goes by its path") {
   CHECK(watched(dbg, "head", tf::named(-model(ones()), "head")).size() == 1);
 }
 
+TEST_CASE("paths follow the blocks of a model that has changed") {
+  Network model;
+  tf::debug::Session dbg;
+  dbg.run(tf::variables_initializer(model));
+  model.blocks.insert(model.blocks.begin(), Block{});
+  dbg.run(tf::variables_initializer(model));
+  CHECK(watched(dbg, "blocks.?", model(ones())) == Strings{"blocks.0", "blocks.1", "blocks.2", "blocks.3"});
+
+  // A list of some blocks is no new order.
+  const std::vector chosen{model.blocks[3]};
+  static_cast<void>(tf::variables_initializer(chosen));
+  CHECK(watched(dbg, "*.up", model.blocks[3](ones())) == Strings{"blocks.3.up"});
+}
+
+TEST_CASE("a shared layer has its first path, and blocks that share it keep their own") {
+  Network model;
+  model.blocks[1].up = model.blocks[0].up;
+  model.blocks[2].down = model.blocks[0].down;
+  tf::debug::Session dbg;
+  dbg.run(tf::variables_initializer(model));
+  CHECK(watched(dbg, "blocks.?.inner", model(ones())) == Strings{"blocks.0.inner", "blocks.1.inner", "blocks.2.inner"});
+  CHECK(watched(dbg, "*.up", model(ones())) == Strings{"blocks.0.up", "blocks.1.blocks.0.up", "blocks.2.up"});
+  CHECK(watched(dbg, "*.up", tf::named(model, "tied").blocks[1](ones())) == Strings{"tied.blocks.0.up"});
+}
+
 TEST_CASE("no source line lies in the library or in the standard one") {
   const std::array<tf::layers::Dense<4, 4>, 2> fixed;
   const std::vector<tf::layers::Dense<4, 4>> grown(2);
@@ -189,6 +214,7 @@ TEST_CASE("folding draws no cycle") {
       tf::debug::to_dot({.depth = 1}, step("a", step("a", step("b", step("a", ones())))));
   CHECK(count(there_and_back, "<b>a</b>") == 2);
   CHECK_FALSE(has_cycle(there_and_back));
+  CHECK_THAT(tf::debug::to_dot({.depth = 1}, step("/", step("/", ones()))), contains("<b>") && !contains("<b></b>"));
   CHECK(has_cycle("n0 -> n1\nn1 -> n0\n"));
 }
 
@@ -276,6 +302,55 @@ in all                                                       125    500
   CHECK(std::tuple(summary.layers.size(), summary.parameters, summary.trainable_parameters) ==
         std::tuple(7U, 105U, 100U));
   CHECK_THAT(summary.table(), contains("kernel [4,4] (shared)") && contains("5 not trainable") && !contains("output"));
+}
+
+TEST_CASE("a summary keeps models apart, and takes no weight for an output") {
+  const auto paths = [](const tf::debug::Summary& summary) {
+    Strings rows;
+    for (const auto& layer : summary.layers) rows.push_back(layer.path);
+    return rows;
+  };
+  const std::tuple<Block, Block> two;
+  CHECK(paths(tf::debug::summary(two)) == Strings{"up", "down", "up_1", "down_1"});
+  tf::named(std::get<1>(two), "target");
+  CHECK(paths(tf::debug::summary(two)) == Strings{"up", "down", "target.up", "target.down"});
+  CHECK(paths(tf::debug::summary(tf::layers::Dense<4, 4>())) == Strings{"dense"});
+
+  const Network model;
+  CHECK(tf::debug::summary(model, tf::matmul(tf::transpose(model.head.kernel * 2), tf::transpose(ones())))
+            .layers.back()
+            .output == "[1,2]");
+
+  const tf::train::AdamOptimizer adam(0.1f);
+  static_cast<void>(adam.minimize(tf::reduce_sum(model(ones())), model));
+  CHECK(tf::debug::summary(std::tuple{model, adam}).parameters == 125);
+}
+
+TEST_CASE("a profile counts only the rows that an update touches") {
+  const tf::Variable<float, 100, 4> table;
+  tf::Session sess;
+  sess.run(tf::variables_initializer(table));
+  const auto update = tf::group(tf::scatter_add(table, tf::constant({1, 7}), ones()));
+  CHECK(tf::debug::profile(sess, update).by_layer().at(0).forward.arithmetic == 8);
+}
+
+TEST_CASE("a profile gives a cell that is one kernel the shape of its whole block") {
+  const tf::layers::GRUCell<4, 1> cell;
+  const tf::layers::StreamState<tf::layers::GRUCell<4, 1>> state;
+  tf::Session sess;
+  sess.run(tf::global_variables_initializer());
+  const auto layer = tf::debug::profile(sess, state.process(cell, ones())).by_layer().at(0);
+  CHECK(layer.shape == "[2,1]");
+  CHECK(layer.forward.arithmetic == 2 * 2 * (12 + 3));
+}
+
+TEST_CASE("blocks that share a row of a profile show a shape only if it is the same") {
+  tf::debug::Profile profile;
+  for (const char* layer : {"blocks.0.up", "blocks.1.up"})
+    profile.kernels.push_back({.description = "", .title = "", .layer = layer, .shape = "[2,4]", .calls = 1});
+  CHECK_THAT(profile.table(1), contains("blocks.*.up") && contains("[2,4]"));
+  profile.kernels[1].shape = "[2,8]";
+  CHECK_THAT(profile.table(1), contains("blocks.*.up") && !contains("[2,"));
 }
 
 TEST_CASE("a function can be watched and checked") {

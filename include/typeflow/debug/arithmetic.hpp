@@ -47,8 +47,11 @@ inline double arithmetic_of(const Node& node) {
   const bool is_elementwise = op.fuses_as == Fusing::elementwise || op.role == Role::update;
   const bool reduces = op.fuses == Fusing::elementwise && op.fuses_as == Fusing::none && !op.is_effect;
   if (op.cost == 0 || !(is_elementwise || reduces)) return 0;
-  std::size_t elements = layout_of(node).size;
-  for (const NodePtr& input : node.inputs) elements = std::max(elements, layout_of(*input).size);
+  // An update may touch only a few rows of its variable.
+  std::size_t elements = op.role == Role::update ? 0 : layout_of(node).size;
+  for (const NodePtr& input : node.inputs) {
+    if (!is_variable(*input)) elements = std::max(elements, layout_of(*input).size);
+  }
   return static_cast<double>(elements);
 }
 

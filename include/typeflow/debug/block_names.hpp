@@ -1,6 +1,10 @@
 #pragma once
 
+#include <cstddef>
+#include <memory>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include <typeflow/ops/control/block_call.hpp>
 #include <typeflow/ops/effects/model_walk.hpp>
@@ -10,11 +14,47 @@
 namespace typeflow::detail {
 namespace debugger {
 
+class HeldVariables : public BlockMembers {
+ public:
+  /// `ending` is its path within the block, as in ".up.kernel".
+  void add(const Node& variable, std::string_view ending) {
+    members_.push_back({variable.origin.named_in, std::string(ending)});
+  }
+
+  /// A layer that blocks share has the path of the first of them. So a path with this block's number wins.
+  std::string_view block_path(std::size_t index) const override {
+    const std::string number = join({".", Decimal(index)});
+    std::string_view agreed;
+    bool all_agree = true;
+    for (const auto& [variable, ending] : members_) {
+      std::string_view path = static_cast<const VariablePlace&>(*variable).path();
+      if (!path.ends_with(ending)) continue;
+      path.remove_suffix(ending.size());
+      if (path.ends_with(number)) return path;
+      all_agree = all_agree && (agreed.empty() || agreed == path);
+      agreed = path;
+    }
+    return all_agree ? agreed : std::string_view();
+  }
+
+ private:
+  struct Member {
+    PlacePtr variable;
+    std::string ending;
+  };
+
+  std::vector<Member> members_;
+};
+
 /// A block may hide variables, for all that `tf::sequential` cares.
 template <class Block>
-void walk_block(const Block& block, std::string_view path) {
-  constexpr auto ignore = [](const String&, const auto&) {};
-  ModelWalk<decltype(ignore)>{ignore, ModelPath(path), WalkRecord(PathSource::sequential)}.walk(block);
+BlockMembersPtr walk_block(const Block& block, std::string_view path) {
+  const auto members = std::make_shared<HeldVariables>();
+  const auto add = [&]<class Part>(std::string_view key, const Part& part) {
+    if constexpr (variable<Part>) members->add(*own_node(part).node_, key.substr(path.size()));
+  };
+  ModelWalk<decltype(add)>{add, ModelPath(path), WalkRecord(PathSource::sequential)}.walk(block);
+  return members;
 }
 
 template <class Block>

@@ -79,7 +79,10 @@ class Dot {
     return nodes;
   }
 
-  static std::string bold_line(std::string_view text) { return join({"<b>", label_text(text), "</b><br/>"}); }
+  /// Graphviz refuses an element with nothing in it.
+  static std::string bold_line(std::string_view text) {
+    return join({"<b>", text.empty() ? " " : label_text(text), "</b><br/>"});
+  }
 
   static std::string small_line(std::string_view text) {
     return join({"<br/><font point-size=\"9\">", label_text(text), "</font>"});

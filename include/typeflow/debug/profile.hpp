@@ -54,7 +54,11 @@ class Timing : public Inspector {
     const Locations locations(std::move(nodes));
     Results results;
     for (const Node* node : locations.nodes()) {
-      for (std::string& layer : layers_giving(*node)) results.emplace(std::move(layer), node);
+      for (std::string& layer : layers_giving(*node)) {
+        // A cell that is one kernel also has the result of its twin, which does not run.
+        const Node*& result = results[std::move(layer)];
+        if (result == nullptr || (draft.task_of(*result) == nullptr && draft.task_of(*node) != nullptr)) result = node;
+      }
     }
     draft.tasks.for_each([&](const Task& task) {
       bool is_listed = false;

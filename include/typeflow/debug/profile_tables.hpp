@@ -81,7 +81,7 @@ struct Profile {
   /// shares a row. If there are more layers than that, those of numbered blocks go together, as "blocks.*.up".
   std::string table(std::size_t most_rows = 16) const {
     std::vector<Total> layers = by_layer();
-    if (layers.size() > most_rows) layers = totals([](const Kernel& kernel) { return without_numbers(kernel.layer); });
+    if (layers.size() > most_rows) layers = by_layer_of_any_block();
     for (Total& layer : layers) layer.name = layer.name.empty() ? "(outside any layer)" : layer.name;
     std::vector<Total> operations = by_operation();
     for (Total& operation : operations) operation.shape.clear();
@@ -138,6 +138,18 @@ struct Profile {
     }
     std::sort(all.begin(), all.end(), [](const Total& a, const Total& b) { return a.time() > b.time(); });
     return all;
+  }
+
+  /// A row has a shape only if it is that of each of its layers.
+  std::vector<Total> by_layer_of_any_block() const {
+    std::vector<Total> merged = totals([](const Kernel& kernel) { return without_numbers(kernel.layer); });
+    for (const Total& layer : by_layer()) {
+      const std::string pattern = without_numbers(layer.name);
+      for (Total& total : merged) {
+        if (total.name == pattern && total.shape != layer.shape) total.shape.clear();
+      }
+    }
+    return merged;
   }
 
   /// The number of a block becomes a star, but not that of a layer, since "dense_1" and "dense_2" may be unlike.

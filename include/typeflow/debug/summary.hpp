@@ -77,19 +77,42 @@ struct Summary {
 
 namespace detail::debugger {
 
+using NodeMap = std::unordered_map<const Node*, const Node*>;
+
+/// The variable that `node` is worked out from, as a transposed or a scaled kernel is. Null if it takes more than the
+/// variables of one struct, and numbers. `weights` has the answers for earlier nodes.
+inline const Node* weight_behind(const Node& node, const NodeMap& weights) {
+  if (is_variable(node)) return &node;
+  const auto holder = [](const Node* variable) { return parent_path(VariablePlace::of(*variable).path()); };
+  const Node* weight = nullptr;
+  for (const NodePtr& input : node.inputs) {
+    if (is_constant(*input) && layout_of(*input).rank == 0) continue;
+    const auto found = weights.find(input.get());
+    if (found == weights.end()) return nullptr;
+    const bool is_another = weight != nullptr && weight != found->second;
+    if (is_another && (holder(weight).empty() || holder(weight) != holder(found->second))) return nullptr;
+    weight = found->second;
+  }
+  return weight;
+}
+
 /// For each variable that `ends` depend on: the result of the first call of its layer. In a struct of the user's, which
-/// does not tell where a call ends, that is the first operation on the variable.
-inline std::unordered_map<const Node*, const Node*> results_by_variable(Nodes ends) {
+/// does not tell where a call ends, that is the first operation in which the variable meets an input.
+inline NodeMap results_by_variable(Nodes ends) {
   const Nodes nodes = with_ancestors(std::move(ends), [](const Node&) { return false; });
   std::unordered_map<std::uint64_t, const Node*> by_identity;
   for (const Node* node : nodes) by_identity[node->identity] = node;
 
-  std::unordered_map<const Node*, const Node*> results;
+  NodeMap weights;
+  NodeMap results;
   for (const Node* node : nodes) {
-    if (variable_behind(*node) != nullptr || !has_value(*node)) continue;
+    const Node* const weight = weight_behind(*node, weights);
+    if (weight != nullptr) weights[node] = weight;
+    if (weight != nullptr || !has_value(*node)) continue;
     for (const NodePtr& input : node->inputs) {
-      const Node* const variable = variable_behind(*input);
-      if (variable == nullptr || results.contains(variable)) continue;
+      if (!weights.contains(input.get())) continue;
+      const Node* const variable = weights[input.get()];
+      if (results.contains(variable)) continue;
       const Place* const place = node->origin.built_in.get();
       const bool is_layers = place != nullptr && by_identity.contains(place->result) &&
                              address_of(place).layer == parent_path(VariablePlace::of(*variable).path());
@@ -99,22 +122,35 @@ inline std::unordered_map<const Node*, const Node*> results_by_variable(Nodes en
   return results;
 }
 
+/// The row of a variable, and what it is called there. Its own name may say more than its key does: "target.head" for
+/// the key "head.kernel", or "dense" for "kernel".
+inline std::pair<std::string, std::string> row_and_weight(const KeyedVariable& listed) {
+  const std::string name = full_name(listed.memory->origin);
+  const std::string_view key = listed.key;
+  const bool says_more = name.ends_with(join({".", key})) || name.ends_with(join({"/", key}));
+  const std::string path(says_more ? name : key);
+  const std::size_t end = path.find_last_of("./");
+  if (end == std::string::npos) return {path, ""};
+  return {path.substr(0, end), path.substr(end + 1) + " "};
+}
+
 inline debug::Summary summarize(const KeyedVariables& variables, Nodes outputs) {
-  const auto results = results_by_variable(std::move(outputs));
+  const NodeMap results = results_by_variable(std::move(outputs));
   debug::Summary summary;
-  std::map<std::string_view, std::size_t> rows;
+  std::map<std::string, std::size_t> rows;
+  std::map<std::pair<std::string, std::string>, std::size_t> namesakes;
   NodeSet counted;
   for (const KeyedVariable& listed : variables) {
     const Node& variable = *listed.memory;
-    const std::string_view key = listed.key;
-    const std::string_view holder = parent_path(key, parent_path(key).empty() ? '/' : '.');
-    const auto [row, is_new] = rows.try_emplace(holder.empty() ? key : holder, summary.layers.size());
-    if (is_new) summary.layers.push_back({std::string(row->first)});
+    auto [path, weight] = row_and_weight(listed);
+    // Two models in a tuple may have the same paths.
+    if (const std::size_t earlier = namesakes[{path, weight}]++; earlier != 0) append(path, {"_", Decimal(earlier)});
+    const auto [row, is_new] = rows.try_emplace(path, summary.layers.size());
+    if (is_new) summary.layers.push_back({path});
 
     debug::Summary::Layer& layer = summary.layers[row->second];
     const bool is_shared = !counted.insert(&variable).second;
-    append(layer.weights, {is_new ? "" : ", ", holder.empty() ? "" : join({key.substr(holder.size() + 1), " "}),
-                           shape_text(variable), is_shared ? " (shared)" : ""});
+    append(layer.weights, {is_new ? "" : ", ", weight, shape_text(variable), is_shared ? " (shared)" : ""});
     if (is_shared) continue;
     if (results.contains(&variable)) layer.output = shape_text(*results.at(&variable));
     const Layout& layout = layout_of(variable);
@@ -138,7 +174,11 @@ Summary summary(const Model& model, const Outputs&... outputs) {
   const auto nodes = detail::fetched_nodes(std::tuple<Outputs...>(outputs...));
   detail::debugger::Nodes ends;
   for (const detail::NodePtr& node : nodes) ends.push_back(node.get());
-  return detail::debugger::summarize(detail::keyed_variables(model), std::move(ends));
+  detail::KeyedVariables variables;
+  for_each_variable(model, [&](std::string_view key, const auto& variable) {
+    variables.push_back({key, detail::own_node(variable).node_});
+  });
+  return detail::debugger::summarize(variables, std::move(ends));
 }
 
 }  // namespace debug

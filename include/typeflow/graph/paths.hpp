@@ -27,15 +27,13 @@ class VariablePlace : public Place {
   static VariablePlace& of(const Node& memory) { return static_cast<VariablePlace&>(*memory.origin.named_in); }
 
   /// Keeps `path` if it says more than what is known: "online.head.bias" after "head.bias", but not the other way
-  /// round.
-  [[gnu::cold, gnu::noinline]] void learn(std::string_view path, PathSource source) {
+  /// round. `root` stands for the type of the struct that `path` starts from, if any. Another path from the same type
+  /// means that the variable has moved, as when a block is inserted before its own.
+  [[gnu::cold, gnu::noinline]] void learn(std::string_view path, PathSource source, const void* root) {
     const Path* known = latest_;
     if (path.empty() || (source != PathSource::user && extends(name_, path))) return;
-    if (known != nullptr && source == PathSource::sequential) return;
-    if (known != nullptr && source <= known->source &&
-        (source == PathSource::user ? known->text == path : !extends(path, known->text)))
-      return;
-    auto* const learnt = new Path{{}, path, source, known};
+    if (known != nullptr && !known->yields_to(path, source, root)) return;
+    auto* const learnt = new Path{{}, path, source, root, known};
     while (!latest_.compare_exchange_weak(learnt->older, learnt)) {
     }
   }
@@ -61,7 +59,16 @@ class VariablePlace : public Place {
   struct Path : Allocated {
     String text;
     PathSource source;
+    const void* root;
     const Path* older;
+
+    bool yields_to(std::string_view path, PathSource new_source, const void* new_root) const {
+      if (new_source == PathSource::sequential) return false;
+      if (new_source > source) return true;
+      if (new_source == PathSource::user) return text != path;
+      const bool has_moved = source == PathSource::model && root != nullptr && root == new_root && text != path;
+      return extends(path, text) || (has_moved && !extends(text, path));
+    }
   };
 
   static bool is_separator(char character) { return character == '.' || character == '/'; }

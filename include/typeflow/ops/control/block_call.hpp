@@ -1,18 +1,27 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 #include <typeflow/core/decimal.hpp>
 #include <typeflow/graph/paths.hpp>
 
 namespace typeflow::detail {
 
+/// The variables that a block holds, as opposed to those that it only uses.
+struct BlockMembers : Payload {
+  /// The path that they give the block numbered `index`. Empty if they do not tell.
+  virtual std::string_view block_path(std::size_t index) const = 0;
+};
+using BlockMembersPtr = std::shared_ptr<const BlockMembers>;
+
 /// Tells the variables of a block their paths within it. Null unless debug.hpp is included, since it is slow to
 /// compile.
 template <class Block>
-inline void (*name_block)(const Block&, std::string_view path) = nullptr;
+inline BlockMembersPtr (*name_block)(const Block&, std::string_view path) = nullptr;
 
 /// Never called, only looked up. debug.hpp has a better overload, which sets `name_block` as the program starts.
 template <class Block>
@@ -23,19 +32,23 @@ void note_block(const void*);
 class BlockCall : public Call {
  public:
   template <class Block>
-  BlockCall(std::size_t index, const Block& block) : BlockCall(index) {
+  BlockCall(std::size_t index, const Block& block)
+      : BlockCall(name_block<Block> == nullptr ? nullptr : name_block<Block>(block, unknown_path(index)), index) {
     static_assert(std::is_void_v<decltype(note_block(static_cast<BlockTag<Block>*>(nullptr)))>);
-    if (name_block<Block> != nullptr) name_block<Block>(block, unknown_path(index));
   }
 
  private:
-  [[gnu::noinline]] explicit BlockCall(std::size_t index) { enter<Numbered>(place, index); }
+  [[gnu::noinline]] BlockCall(const BlockMembersPtr& members, std::size_t index) {
+    enter<Numbered>(place, index, members);
+  }
 
   [[gnu::noinline]] static Words unknown_path(std::size_t index) { return join({"sequential.", Decimal(index)}); }
 
-  /// Its path is what the paths of the first and the last variable that it uses have in common, up to a number.
+  /// Unless its members tell, its path is what those of the first and the last variable that it uses have in common, up
+  /// to a number.
   struct Numbered : Place {
-    Numbered(const PlacePtr& around, std::size_t number) : Place(around), index(number) {}
+    Numbered(const PlacePtr& around, std::size_t number, BlockMembersPtr held)
+        : Place(around), index(number), members(std::move(held)) {}
 
     /// One that was made during the call is no member of the block, and owns this place.
     void note_variable(const PlacePtr& variable) override {
@@ -49,6 +62,8 @@ class BlockCall : public Call {
 
     void add_to(Address& address) const override {
       if (!first) return;
+      if (const std::string_view own = members ? members->block_path(index) : ""; !own.empty())
+        return add_layer(address, own, *first);
       const std::string_view shared = shared_path();
       std::string_view numbered = shared;
       while (!numbered.empty() && !ends_with_number(numbered)) numbered = parent_path(numbered);
@@ -70,6 +85,7 @@ class BlockCall : public Call {
     }
 
     std::size_t index;
+    BlockMembersPtr members;
     PlacePtr first;
     PlacePtr last;
   };

@@ -58,19 +58,23 @@ class WalkRecord {
  public:
   explicit WalkRecord(PathSource source) : source_(source) {}
 
-  [[gnu::noinline]] void found(const ModelPath& path, const NodePtr& variable) {
+  [[gnu::noinline]] void found(std::string_view path, const NodePtr& variable) {
+    if constexpr (keeps_places) {
+      // A shared variable has not moved, and keeps the first of its paths.
+      const bool is_first = !has_found(*variable);
+      if (is_first || source_ == PathSource::model)
+        VariablePlace::of(*variable).learn(path, source_, is_first ? root_ : nullptr);
+    }
     found_.push_back(variable.get());
-    if constexpr (keeps_places) VariablePlace::of(*variable).learn(path.if_named(), source_);
   }
 
   /// A stream lists no variables, but a copy of it shows them.
-  [[gnu::noinline]] void found_stream(const ModelPath& path, const void* stream, void (*copy)(const void*)) const {
+  [[gnu::noinline]] void found_stream(const ModelPath& path, const void* stream, void (*copy)(const void*)) {
     if (path.if_named().empty()) return;
     CopiedVariables copied;
     copy(stream);
-    for (std::size_t i = 0; i != copied.memories.size(); ++i) {
-      VariablePlace::of(*copied.memories[i]).learn(String({path.text(), ".state_", Decimal(i)}), source_);
-    }
+    for (std::size_t i = 0; i != copied.memories.size(); ++i)
+      found(String({path.text(), ".state_", Decimal(i)}), copied.memories[i]);
   }
 
   /// `copy` copies the part at `path`. Whatever variables that copies must be found too.
@@ -82,9 +86,7 @@ class WalkRecord {
 
   [[gnu::noinline]] void refuse_hidden_variables() const {
     for (const auto& [path, variable] : expected_) {
-      bool is_hidden = variable->as<VariableRecord>().is_parameter;
-      for (const Node* const known : found_) is_hidden = is_hidden && known != variable.get();
-      if (!is_hidden) continue;
+      if (!variable->as<VariableRecord>().is_parameter || has_found(*variable)) continue;
       fail_at(variable->origin,
               {"it lies in ", path.empty() ? "a model" : join({"\"", path, "\""}),
                ", in a member that is not listed, so it would be neither trained nor saved; list every member that "
@@ -93,17 +95,27 @@ class WalkRecord {
   }
 
   /// False if the walk is already inside this struct, and has come back by a pointer to it.
-  [[gnu::noinline]] bool enter(const void* object, const void* type) {
+  [[gnu::noinline]] bool enter(const ModelPath& path, const void* object, const void* type) {
     for (const auto& outer : inside_) {
       if (outer.first == object && outer.second == type) return false;
     }
+    if (inside_.empty()) root_ = path.text().empty() ? type : nullptr;
     inside_.emplace_back(object, type);
     return true;
   }
   void leave() { inside_.pop_back(); }
 
  private:
+  bool has_found(const Node& variable) const {
+    for (const Node* const known : found_) {
+      if (known == &variable) return true;
+    }
+    return false;
+  }
+
   PathSource source_;
+  /// The type of the struct that paths now start from. Null in a list of structs, which may be any choice of them.
+  const void* root_ = nullptr;
   Vector<const Node*> found_;
   Vector<std::pair<String, NodePtr>> expected_;
   Vector<std::pair<const void*, const void*>> inside_;
@@ -137,7 +149,7 @@ struct ModelWalk {
   template <class X>
   [[gnu::cold, gnu::noinline]] void walk(const X& part) {
     if constexpr (watchable<X>) record.watch(path, &part, &copy_once<X>);
-    if constexpr (form_of<X> == Form::variable) record.found(path, checked(own_node(part).node_));
+    if constexpr (form_of<X> == Form::variable) record.found(path.if_named(), checked(own_node(part).node_));
     if constexpr (keeps_places && form_of<X> == Form::stream) {
       if constexpr (!Anywhere<ForbidsCopies>::holds<X>) record.found_stream(path, &part, &copy_once<X>);
     }
@@ -155,7 +167,7 @@ struct ModelWalk {
   template <class X>
   void take_apart(const X& whole) {
     if constexpr (form_of<X> == Form::reflected) {
-      if (!record.enter(&whole, &form_of<X>)) return;
+      if (!record.enter(path, &whole, &form_of<X>)) return;
       hana::unpack(hana::accessors<X>(), [&](const auto&... member) {
         ((path.down(hana::first(member).c_str(), true), walk(hana::second(member)(whole)), path.up()), ...);
       });
