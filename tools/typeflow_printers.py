@@ -130,9 +130,23 @@ class Address:
         self.layer = path
 
 
-def path_of(variable: Value) -> str:
-    latest = word(variable, get(variable, "latest_").address())
+def path_of(variable: Value, other: int | None = None) -> str:
+    """That of `variable`, or of another at the address `other`."""
+    offset = 0 if other is None else other - variable.address()
+    latest = word(variable, get(variable, "latest_").address() + offset)
     return string_at(variable, latest) if latest else ""  # A Path starts with its text.
+
+
+def path_by_members(block: Value, any_variable: Value) -> str:
+    """As HeldVariables::block_path. A vector starts with its two ends, and a Member is a shared_ptr and a String."""
+    if (held := follow(get(block, "members"))) is None:
+        return ""
+    vector, size = get(held, "members_").address(), held.word_size()
+    members = [(path_of(any_variable, word(held, at)), string_at(held, at + 2 * size))
+               for at in range(word(held, vector), word(held, vector, 1), 3 * size)]
+    paths = [path.removesuffix(ending) for path, ending in members if path.endswith(ending)]
+    numbered = [path for path in paths if path.endswith(f".{get(block, 'index').integer()}")]
+    return numbered[0] if numbered else paths[0] if len(set(paths)) == 1 else ""
 
 
 def block_path(first: str, last: str, outer: str) -> str:
@@ -158,7 +172,7 @@ def address_of(pointer: Value) -> Address:
         path, separator = (path_of(weight), ".") if path_of(weight) else (string(get(weight, "name_")), "/")
         address.add_layer(separator.join(path.split(separator)[:-get(place, "depth").integer()]), weight)
     elif kind == "Numbered" and (first := follow(get(place, "first"))) and (last := follow(get(place, "last"))):
-        path = block_path(path_of(first), path_of(last), address.layer)
+        path = path_by_members(place, first) or block_path(path_of(first), path_of(last), address.layer)
         address.add_layer(path or f"sequential.{get(place, 'index').integer()}", first)
     elif kind == "GradientPlace":
         address.scope = "gradients/" + address.scope

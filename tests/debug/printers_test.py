@@ -12,6 +12,7 @@ PRINTERS = toolchain.ROOT / "tools" / "typeflow_printers.py"
 
 PROGRAM = """#include <cstdio>
 #include <limits>
+#include <typeflow/debug/block_names.hpp>
 #include "debug/small_model.hpp"
 void stop() {}
 int main() {
@@ -37,7 +38,10 @@ int main() {
   auto in_block = inside;
   in_block.node_ = last;
   const auto slope = tf::gradients(tf::reduce_sum(tf::square(kernel)), kernel);
-  for (const tf::detail::Handle& node : {tf::detail::Handle(inside), {in_block.node_}, {slope.node_}})
+  Network tied;
+  tied.blocks[1].up = tied.blocks[0].up;
+  const auto sharing = tf::sequential(std::tuple{block, tf::named(tied, "tied").blocks[1]}, ones());
+  for (const tf::detail::Handle& node : {tf::detail::Handle(inside), {in_block.node_}, {slope.node_}, {sharing.node_}})
     std::printf("library: %s\\n", describe(node.node_->origin).c_str());
   std::fflush(stdout);
   stop();
@@ -53,13 +57,14 @@ EXPECTED = {
     "large": "float64 [300] [0 0 0 ... 0 0 0.25]",
     "moved": "float64 [300], moved from",
     "rows": "int32 [2,2] [[1 2] [3 4]]",
-    "x": 'placeholder "x" float32 [upto 8,4] (program.cpp:15)',
+    "x": 'placeholder "x" float32 [upto 8,4] (program.cpp:16)',
     "empty": "empty",
-    "unnamed": 'add in "dense" float32 [upto 8,4] (program.cpp:18)',
+    "unnamed": 'add in "dense" float32 [upto 8,4] (program.cpp:19)',
     "kernel": 'Variable "net/target.head.kernel" float32 [4,1] (small_model.hpp:',
-    "inside": 'add in "outer/net/target.blocks.1.up" float32 [2,4] (program.cpp:21)',
-    "in_block": 'abs in "net/target.blocks.2" float32 [2,4] (program.cpp:23)',
+    "inside": 'add in "outer/net/target.blocks.1.up" float32 [2,4] (program.cpp:22)',
+    "in_block": 'abs in "net/target.blocks.2" float32 [2,4] (program.cpp:24)',
     "slope": 'gradient "gradients/net/target.head.kernel" float32 [4,1]',
+    "sharing": 'add in "tied.blocks.1" float32 [2,4]',
 }
 
 
@@ -71,8 +76,8 @@ def check(debugger: str, output: str) -> None:
             sys.exit(f"{debugger} does not show {name} as {text}:\n{output}")
     # The printers work names out as the library does, and the two must not drift apart.
     titles = re.findall(r"^library: (.*) \(", output, re.MULTILINE)
-    if len(titles) != 3 or not all(EXPECTED[name].startswith(title + " float32")
-                                   for name, title in zip(["inside", "in_block", "slope"], titles)):
+    if len(titles) != 4 or not all(EXPECTED[name].startswith(title + " float32")
+                                   for name, title in zip(["inside", "in_block", "slope", "sharing"], titles)):
         sys.exit(f"the library has other names: {titles}")
     print(f"{debugger} shows all {len(EXPECTED)} values")
 

@@ -18,7 +18,7 @@ class HeldVariables : public BlockMembers {
  public:
   /// `ending` is its path within the block, as in ".up.kernel".
   void add(const Node& variable, std::string_view ending) {
-    members_.push_back({variable.origin.named_in, std::string(ending)});
+    members_.push_back({variable.origin.named_in, String(ending)});
   }
 
   /// A layer that blocks share has the path of the first of them. So a path with this block's number wins.
@@ -28,7 +28,7 @@ class HeldVariables : public BlockMembers {
     bool all_agree = true;
     for (const auto& [variable, ending] : members_) {
       std::string_view path = static_cast<const VariablePlace&>(*variable).path();
-      if (!path.ends_with(ending)) continue;
+      if (!path.ends_with(std::string_view(ending))) continue;
       path.remove_suffix(ending.size());
       if (path.ends_with(number)) return path;
       all_agree = all_agree && (agreed.empty() || agreed == path);
@@ -40,7 +40,7 @@ class HeldVariables : public BlockMembers {
  private:
   struct Member {
     PlacePtr variable;
-    std::string ending;
+    String ending;
   };
 
   std::vector<Member> members_;
