@@ -16,14 +16,16 @@ KEYWORDS = """
     requires return short signed sizeof static static_assert static_cast struct switch template this thread_local throw
     true try typedef typeid typename typeof union unsigned using virtual void volatile while xor xor_eq""".split()
 
-# Macros and globals of the C library, the compilers and Qt. Our identifiers are in lower case, so no others can clash.
+# Macros and globals of the C library, the compilers, Windows, Qt, Arduino, Apple and Unreal Engine. Our identifiers are
+# in lower case, so no others can clash.
 TAKEN_BY_OTHERS = """
-    alloca assert assert_perror be16toh be32toh be64toh complex daylight emit environ errno far foreach forever
-    htobe16 htobe32 htobe64 htole16 htole32 htole64 htonl htons i386 issubnormal le16toh le32toh le64toh linux major
-    makedev math_errhandling minor near ntohl ntohs offsetof optarg opterr optind optopt pthread_cleanup_pop
-    pthread_cleanup_pop_restore_np pthread_cleanup_push pthread_cleanup_push_defer_np sched_priority setjmp signals
-    signgam slots st_atime st_ctime st_mtime stderr stdin stdout strdupa strndupa timeradd timerclear timercmp
-    timerisset timersub timezone tzname uint ulong unix ushort va_arg va_copy va_end va_list va_start""".split()
+    abs alloca assert assert_perror be16toh be32toh be64toh bit cdecl check complex constrain daylight degrees emit
+    environ errno far foreach forever htobe16 htobe32 htobe64 htole16 htole32 htole64 htonl htons hyper i386 interface
+    issubnormal le16toh le32toh le64toh linux major makedev math_errhandling max min minor near nil ntohl ntohs offsetof
+    optarg opterr optind optopt pascal pthread_cleanup_pop pthread_cleanup_pop_restore_np pthread_cleanup_push
+    pthread_cleanup_push_defer_np radians require round sched_priority setjmp signals signgam slots small sq st_atime
+    st_ctime st_mtime stderr stdin stdout strdupa strndupa timeradd timerclear timercmp timerisset timersub timezone
+    tzname uint ulong unix ushort va_arg va_copy va_end va_list va_start verify word""".split()
 
 RESERVED = {*KEYWORDS, *TAKEN_BY_OTHERS, "batch", "boost", "hana_accessors_impl", "member_names", "nn", "std", "tf",
             "typeflow"}
@@ -45,6 +47,14 @@ def namespace_option(text: str) -> str:
 
 def in_namespace(code: str, namespace: str) -> str:
     return f"namespace {namespace} {{\n\n{code}\n}}  // namespace {namespace}\n" if namespace else code
+
+
+def apart_from_macros(code: str) -> str:
+    """Sets aside Arduino's macros `abs` and `round`, if `code` calls our functions of those names."""
+    for name in "abs", "round":
+        if f"tf::{name}(" in code:
+            code = f'#pragma push_macro("{name}")\n#undef {name}\n{code}\n#pragma pop_macro("{name}")'
+    return code
 
 
 def words(text: str) -> list[str]:
@@ -84,7 +94,7 @@ def number(scalar: Array) -> str:
     if scalar.dtype == BOOL:
         return "true" if value else "false"
     if not is_float(scalar.dtype):
-        return f"{limits}::min()" if value == -2**63 else str(value)
+        return f"{limits}::lowest()" if value == -2**63 else str(value)  # Windows has a macro `min`.
     if np.isnan(value):
         return f"{limits}::quiet_NaN()"
     if np.isinf(value):

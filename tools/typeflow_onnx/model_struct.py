@@ -80,7 +80,7 @@ class ModelStruct:
 
 def header(struct: ModelStruct, source: str, namespace: str, has_weights_header: bool = False) -> str:
     code = ("namespace tf = typeflow;\nnamespace nn = tf::nn;\n\n"
-            f"// clang-format off\n{struct.code}\n// clang-format on\n")
+            f"// clang-format off\n{cpp.apart_from_macros(struct.code)}\n// clang-format on\n")
     weights, library = ("Weights.hpp", "firmware") if has_weights_header else (".safetensors", "io")
     return (f"// Imported from {cpp.string(source)} by typeflow-onnx. The weights are in {struct.name}{weights}.\n"
             f"#pragma once\n\n#include <typeflow/{library}.hpp>\n#include <typeflow/onnx.hpp>\n\n"
