@@ -12,9 +12,10 @@ from pathlib import Path
 import numpy as np
 import onnx
 from building import INT64, Graph, tensor
+from typeflow_onnx import harness
 from typeflow_onnx.command import main
 from typeflow_onnx.errors import Refusal
-from typeflow_onnx.weights_header import read_safetensors
+from typeflow_onnx.weights_header import read_safetensors, weights_header
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -73,8 +74,28 @@ class Command(unittest.TestCase):
 
     def test_a_checkpoint_to_embed_must_be_whole(self) -> None:
         whole = (ROOT / "examples/data/lstm.safetensors").read_bytes()
-        for content in b"", whole[:100], whole[:-4], whole.replace(b"F32", b"C64"):
+        for content in b"", whole[:100], whole[:-4], whole.replace(b"F32", b"C64"), whole[:-99] + b"\r" + whole[-99:]:
             self.assertRaises(Refusal, read_safetensors, content)
+        entry = '{"dtype": "U8", "shape": [1], "data_offsets": [0, 1]}'
+        for second, cause in [(f'"a": {entry}', "twice"), (f'"b": {entry}', "overlaps"),
+                              ('"__metadata__": {"typeflow_format": "2"}', "later release")]:
+            header = f'{{"a": {entry}, {second}}}'.encode()
+            self.assertRaisesRegex(Refusal, cause, read_safetensors, len(header).to_bytes(8, "little") + header + b"1")
+
+    def test_tied_weights_are_embedded_once_under_each_name(self) -> None:
+        tied = read_safetensors((ROOT / "tests/docs/data/pytorch_tied.safetensors").read_bytes())
+        views = re.findall(r'"(.*)", (tensor_\d+)', weights_header(tied, "Weights", "", ""))
+        self.assertEqual(dict(views), {"embed.weight": "tensor_0", "head.weight": "tensor_0"})
+
+    def test_other_libraries_macros_leave_the_headers_alone(self) -> None:
+        graph = Graph(tensor("interface", [1, 4]), tensor("small", [2], INT64))
+        y = graph.Round(graph.Abs(graph.MatMul("interface", graph.weight("max.weight", 4, 4))))
+        model = graph.model(y, graph.Max("small", np.array([-2**63, 1])))
+        code = self.run_on(model, "--weights-header") + (self.out / "NetWeights.hpp").read_text()
+        macros = [f"-D{name}=@" for name in "abs(x) round(x) min() max(x) interface small".split()]
+        expanded = subprocess.check_output([*harness.compiler(), *macros, "-E", "-xc++", "-"], text=True,
+                                           input=re.sub("#include.*|#pragma once", "", code) + "abs(1) round(1)")
+        self.assertEqual(re.findall(".*@.*", expanded), ["@ @"])
 
     def test_files_that_are_no_model(self) -> None:
         whole = (ROOT / "examples/data/waves.onnx").read_bytes()
