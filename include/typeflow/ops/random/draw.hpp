@@ -12,7 +12,7 @@
 #include <typeflow/plan/draft.hpp>
 
 // The one random primitive. Each number is a hash of the node's key, the run and the element's index, so a seed gives
-// the same numbers on every machine and instruction set. They are not TensorFlow's numbers.
+// the same bits on every machine and instruction set. They are not TensorFlow's numbers.
 namespace typeflow::detail {
 
 /// The attributes of a random node.
