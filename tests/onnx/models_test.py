@@ -89,6 +89,14 @@ def quantized() -> onnx.ModelProto:
     return graph.model(scores, graph.MatMulInteger(dynamic, integers("mixer", 4, 2), zero))
 
 
+def dead_filter() -> onnx.ModelProto:
+    """Weight decay has left one filter so small that only its bias counts."""
+    graph, step = Graph(tensor("x", [1, 2])), np.float32(1 / 1024)
+    x = graph.DequantizeLinear(graph.QuantizeLinear("x", step), step)
+    kernel = graph.DequantizeLinear(np.int8([[1, 2], [3, 4]]), np.float32([1, 1e-36]))
+    return graph.model(graph.Gemm(x, kernel, np.float32([0.25, 0.125])))
+
+
 def awkward() -> onnx.ModelProto:
     """It has more weights than Hana can list, half floats, a function of its own, and names that are bad C++."""
     graph, x = Graph(tensor("int", [4])), "int"
@@ -115,7 +123,8 @@ class Models(unittest.TestCase):
         cases = [(images(), call(images(), batch=2)), (sequences(), call(sequences(), batch=2)),
                  (batch_first_sequences(), replace(call(batch_first_sequences(), batch=2), bound=3)),
                  (attention(), call(attention(), batch=2)),
-                 (quantized(), call(quantized(), batch=2)), (awkward(), call(awkward())),
+                 (quantized(), call(quantized(), batch=2)), (dead_filter(), call(dead_filter())),
+                 (awkward(), call(awkward())),
                  *((control(), call(control(), trips=np.array(3), flag=np.array(flag))) for flag in (True, False))]
         with tempfile.TemporaryDirectory() as folder:
             results = run_together([each for _, each in cases], Path(folder))

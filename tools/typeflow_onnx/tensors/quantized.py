@@ -67,6 +67,11 @@ class ByteProduct:
         member = program().member(Member(f"tf::onnx::{declared}", self.source or "kernel", tensors))
         return reshape(apply(form, None, [self.x, member], dtype, self.computed_shape), self.shape)
 
+    def _survives_a_run(self) -> bool:
+        """A run takes a subnormal scale for zero, and would lose the bias with it."""
+        keeps_bias = (np.abs(self.scale) >= np.finfo(np.float32).tiny) | (self.bias == 0)
+        return bool(np.isfinite([self.bias, self.scale]).all() and keeps_bias.all())
+
     def sums(self) -> Value:
         return self._call(INT32, [self.zero])
 
@@ -87,7 +92,7 @@ class ByteProduct:
         with np.errstate(all="ignore"):
             product = replace(self, scale=self.scale / scale)
             ends = [int(end) for end in np.clip(np.rint(bounds / scale) + zero, lowest(dtype), highest(dtype))]
-        if not np.isfinite(product.scale).all():
+        if not product._survives_a_run():
             return None
         return product._call(dtype, [self.zero, zero, *([] if ends == [lowest(dtype), highest(dtype)] else ends)])
 
@@ -98,8 +103,8 @@ class ByteProduct:
             steps = np.where(shift == 0, 0, shift.astype(float) / scale)
             # A bias that the file has as an integer has been rounded twice on its way here.
             steps = np.where(np.abs(steps - np.rint(steps)) <= 4e-7 * np.abs(steps), np.rint(steps), steps)
-            bias = (self.bias + steps).astype(FLOAT)
-        return replace(self, bias=bias, scale=scale) if np.isfinite([bias, scale]).all() else None
+            changed = replace(self, bias=(self.bias + steps).astype(FLOAT), scale=scale)
+        return changed if changed._survives_a_run() else None
 
 
 def byte_product(form: str, x: Value, kernel: Value, bias: Value | None, shape: Shape,
