@@ -1,4 +1,5 @@
 // What C++ leaves open around a run: the order of arguments, shared results, callbacks, moves and the processor's mode.
+#include <cfenv>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -188,6 +189,27 @@ TEST_CASE("kernels flush subnormal numbers, and the caller keeps its own mode") 
   flushing.redirect_prints([](std::string_view) { throw tf::Error("stop"); });
   CHECK_THROWS(flush(1));
   CHECK_FALSE(caller_flushes());
+}
+
+TEST_CASE("kernels round to the nearest number, whichever way the caller rounds") {
+  using Pair = tf::Array<float, 2>;
+  const auto x = tf::placeholder<"x", float, 2>();
+  tf::Session sess;
+  const auto round = sess.make_callable(tf::round(x), x);
+  const Pair fractions{0.25f, 0.75f};
+
+  tf::detail::FloatModeSwitch mode;
+  const tf::detail::InKernelMode as_an_audio_host(mode);
+  for (const int way : {FE_TONEAREST, FE_UPWARD, FE_TONEAREST, FE_DOWNWARD, FE_TONEAREST, FE_TOWARDZERO}) {
+    std::fesetround(way);
+    const auto before = tf::detail::FloatMode::current().bits;
+    const Pair called = round(fractions), eager = tf::round(fractions);
+    const auto changed = (tf::detail::FloatMode::current().bits ^ before) & tf::detail::FloatMode::rounding_bits;
+    std::fesetround(FE_TONEAREST);
+    CHECK(called == Pair{0, 1});
+    CHECK(eager == Pair{0, 1});
+    CHECK(changed == 0);
+  }
 }
 
 }  // namespace
