@@ -9,6 +9,7 @@
 #include <iterator>
 #include <string>
 #include <string_view>
+#include <typeflow/io/input_file.hpp>
 #include <typeflow/io/replace_file.hpp>
 #include <utility>
 
