@@ -38,6 +38,22 @@ TEST_CASE_METHOD(Log, "numbers are in the file at once, with their step and time
   CHECK_THAT(later.path().filename().string(), contains("events.out.tfevents."));
 }
 
+TEST_CASE_METHOD(Log, "a step keeps all its digits") {
+  writer.scalar("late", 1, (std::int64_t{1} << 60) + 1);
+  CHECK(events::scalars(writer.path()) == "late@1152921504606846977=1 ");
+}
+
+TEST_CASE_METHOD(Log, "two kinds of summary with one tag are thinned apart") {
+  for (int step = 0; step != 4; ++step) {
+    writer.scalar("output", 0.5, step, {.every_n = 2});
+    writer.audio("output", tf::Array<float, 1, 2>{}, 8000, step, {.every_n = 2});
+  }
+  std::string written;
+  for (const events::Message& event : events::read(writer.path()))
+    written += event[5][1][1].bytes + "@" + std::to_string(event.integer(2)) + " ";
+  CHECK(written == "output@0 output/audio/0@0 output@2 output/audio/0@2 ");
+}
+
 TEST_CASE_METHOD(Log, "summary nodes are pruned and ordered as prints are") {
   const auto step = tf::Variable(0);
   const auto x = tf::cast<float>(step) / 2;

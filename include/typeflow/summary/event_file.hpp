@@ -85,10 +85,10 @@ class EventFile {
     file_.reset();
   }
 
-  /// How many values were offered under `tag` before this one.
-  std::int64_t count_offer(const std::string& tag) {
+  /// How many values of this `kind` were offered under `tag` before this one.
+  std::int64_t count_offer(std::string_view kind, std::string_view tag) {
     const std::lock_guard lock(mutex_);
-    return offers_[tag]++;
+    return offers_[join({kind, "/", tag})]++;
   }
 
  private:

@@ -19,7 +19,7 @@
 namespace typeflow::summary {
 
 struct Options {
-  /// It writes the first of every so many values of its tag for which `condition` holds.
+  /// It writes the first of every so many values of its kind and tag for which `condition` holds.
   std::int64_t every_n = 1;
   /// A scalar bool node, such as `loss > 10.f`.
   detail::PrintCondition condition{};

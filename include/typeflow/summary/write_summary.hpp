@@ -36,11 +36,14 @@ struct Destination {
 
   template <class Kind>
   void write(const Kind& kind, const Origin& origin, const std::string& tag, Elements data, Elements step) const {
-    if (every_n != 1 && file->count_offer(tag) % every_n != 0) return;
+    if (every_n != 1 && file->count_offer(Kind::name, tag) % every_n != 0) return;
     std::string summary;
     SummaryBuilder builder(summary);
     kind.encode(builder, tag, data, origin);
-    if (!summary.empty()) file->write(Event::summary, summary, static_cast<std::int64_t>(step[0]), origin);
+    // `step[0]` is a double, which would round a step such as a time in nanoseconds.
+    const bool is_wide = step.layout->dtype == Dtype::int64;
+    const auto count = is_wide ? *static_cast<const std::int64_t*>(step.data) : static_cast<std::int64_t>(step[0]);
+    if (!summary.empty()) file->write(Event::summary, summary, count, origin);
   }
 };
 
