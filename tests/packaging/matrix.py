@@ -15,7 +15,7 @@ from pathlib import Path
 
 import units
 from platforms import PLATFORMS, Platform
-from programs import PROGRAMS, WARNINGS, Bench
+from matrix_programs import PROGRAMS, WARNINGS, Bench
 from toolchain import COMPILER, INCLUDE_PATH, ROOT, run
 
 HERE = Path(__file__).parent
