@@ -50,11 +50,11 @@ TEST_CASE("threads share a product by rows, by columns or by batch") {
 
 TEST_CASE("threads share a convolution and its epilogue") {
   const auto convolved =
-      tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(noise<2, 61, 64, 3>(), noise<3, 3, 3, 16>());
+      tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(noise<4, 61, 64, 3>(), noise<3, 3, 3, 16>());
   check_any_number_of_threads(convolved + noise<16>());
   // Too few bands, so they take panels of the filter.
   check_any_number_of_threads(
-      tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(noise<1, 14, 14, 16>(), noise<3, 3, 16, 192>()));
+      tf::nn::conv2d<tf::nn::strides{1, 1}, tf::nn::same>(noise<1, 14, 14, 96>(), noise<3, 3, 96, 192>()));
 }
 
 TEST_CASE("threads share an elementwise loop, along it or across its rows") {
