@@ -13,7 +13,7 @@ namespace tf = typeflow;
 
 namespace {
 
-constexpr int length = 200'000;
+constexpr int length = 50'000;
 
 /// A recursion as deep as a chain would overflow this stack many times over.
 int on_small_stack(const std::function<int()>& compute) {

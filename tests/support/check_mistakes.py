@@ -67,7 +67,7 @@ def fault_in(output: str, mistake: Mistake) -> str | None:
 def precompile(compiler: str, header: Path) -> None:
     """Both g++ and clang pick up HEADER.gch in place of an `-include HEADER`."""
     header.parent.mkdir(parents=True, exist_ok=True)
-    header.write_text("#include <typeflow/typeflow.hpp>\n")
+    header.write_text("#include <typeflow/layers.hpp>\n")
     toolchain.run(compiler, *toolchain.FLAGS, "-x", "c++-header", header, "-o", f"{header}.gch")
 
 
