@@ -66,7 +66,11 @@
 
 // ---- typeflow/debug/block_names.hpp
 
+#include <cstddef>
+#include <memory>
+#include <string>
 #include <string_view>
+#include <vector>
 
 
 // With this file, `tf::sequential` walks its blocks. So a model that the library has never seen whole still has a
@@ -74,11 +78,47 @@
 namespace typeflow::detail {
 namespace debugger {
 
+class HeldVariables : public BlockMembers {
+ public:
+  /// `ending` is its path within the block, as in ".up.kernel".
+  void add(const Node& variable, std::string_view ending) {
+    members_.push_back({variable.origin.named_in, String(ending)});
+  }
+
+  /// A layer that blocks share has the path of the first of them. So a path with this block's number wins.
+  std::string_view block_path(std::size_t index) const override {
+    const std::string number = join({".", Decimal(index)});
+    std::string_view agreed;
+    bool all_agree = true;
+    for (const auto& [variable, ending] : members_) {
+      std::string_view path = static_cast<const VariablePlace&>(*variable).path();
+      if (!path.ends_with(std::string_view(ending))) continue;
+      path.remove_suffix(ending.size());
+      if (path.ends_with(number)) return path;
+      all_agree = all_agree && (agreed.empty() || agreed == path);
+      agreed = path;
+    }
+    return all_agree ? agreed : std::string_view();
+  }
+
+ private:
+  struct Member {
+    PlacePtr variable;
+    String ending;
+  };
+
+  std::vector<Member> members_;
+};
+
 /// A block may hide variables, for all that `tf::sequential` cares.
 template <class Block>
-void walk_block(const Block& block, std::string_view path) {
-  constexpr auto ignore = [](const String&, const auto&) {};
-  ModelWalk<decltype(ignore)>{ignore, ModelPath(path), WalkRecord(PathSource::sequential)}.walk(block);
+BlockMembersPtr walk_block(const Block& block, std::string_view path) {
+  const auto members = std::make_shared<HeldVariables>();
+  const auto add = [&]<class Part>(std::string_view key, const Part& part) {
+    if constexpr (variable<Part>) members->add(*own_node(part).node_, key.substr(path.size()));
+  };
+  ModelWalk<decltype(add)>{add, ModelPath(path), WalkRecord(PathSource::sequential)}.walk(block);
+  return members;
 }
 
 template <class Block>
@@ -741,19 +781,42 @@ struct Summary {
 
 namespace detail::debugger {
 
+using NodeMap = std::unordered_map<const Node*, const Node*>;
+
+/// The variable that `node` is worked out from, as a transposed or a scaled kernel is. Null if it takes more than the
+/// variables of one struct, and numbers. `weights` has the answers for earlier nodes.
+inline const Node* weight_behind(const Node& node, const NodeMap& weights) {
+  if (is_variable(node)) return &node;
+  const auto holder = [](const Node* variable) { return parent_path(VariablePlace::of(*variable).path()); };
+  const Node* weight = nullptr;
+  for (const NodePtr& input : node.inputs) {
+    if (is_constant(*input) && layout_of(*input).rank == 0) continue;
+    const auto found = weights.find(input.get());
+    if (found == weights.end()) return nullptr;
+    const bool is_another = weight != nullptr && weight != found->second;
+    if (is_another && (holder(weight).empty() || holder(weight) != holder(found->second))) return nullptr;
+    weight = found->second;
+  }
+  return weight;
+}
+
 /// For each variable that `ends` depend on: the result of the first call of its layer. In a struct of the user's, which
-/// does not tell where a call ends, that is the first operation on the variable.
-inline std::unordered_map<const Node*, const Node*> results_by_variable(Nodes ends) {
+/// does not tell where a call ends, that is the first operation in which the variable meets an input.
+inline NodeMap results_by_variable(Nodes ends) {
   const Nodes nodes = with_ancestors(std::move(ends), [](const Node&) { return false; });
   std::unordered_map<std::uint64_t, const Node*> by_identity;
   for (const Node* node : nodes) by_identity[node->identity] = node;
 
-  std::unordered_map<const Node*, const Node*> results;
+  NodeMap weights;
+  NodeMap results;
   for (const Node* node : nodes) {
-    if (variable_behind(*node) != nullptr || !has_value(*node)) continue;
+    const Node* const weight = weight_behind(*node, weights);
+    if (weight != nullptr) weights[node] = weight;
+    if (weight != nullptr || !has_value(*node)) continue;
     for (const NodePtr& input : node->inputs) {
-      const Node* const variable = variable_behind(*input);
-      if (variable == nullptr || results.contains(variable)) continue;
+      if (!weights.contains(input.get())) continue;
+      const Node* const variable = weights[input.get()];
+      if (results.contains(variable)) continue;
       const Place* const place = node->origin.built_in.get();
       const bool is_layers = place != nullptr && by_identity.contains(place->result) &&
                              address_of(place).layer == parent_path(VariablePlace::of(*variable).path());
@@ -763,22 +826,35 @@ inline std::unordered_map<const Node*, const Node*> results_by_variable(Nodes en
   return results;
 }
 
+/// The row of a variable, and what it is called there. Its own name may say more than its key does: "target.head" for
+/// the key "head.kernel", or "dense" for "kernel".
+inline std::pair<std::string, std::string> row_and_weight(const KeyedVariable& listed) {
+  const std::string name = full_name(listed.memory->origin);
+  const std::string_view key = listed.key;
+  const bool says_more = name.ends_with(join({".", key})) || name.ends_with(join({"/", key}));
+  const std::string path(says_more ? name : key);
+  const std::size_t end = path.find_last_of("./");
+  if (end == std::string::npos) return {path, ""};
+  return {path.substr(0, end), path.substr(end + 1) + " "};
+}
+
 inline debug::Summary summarize(const KeyedVariables& variables, Nodes outputs) {
-  const auto results = results_by_variable(std::move(outputs));
+  const NodeMap results = results_by_variable(std::move(outputs));
   debug::Summary summary;
-  std::map<std::string_view, std::size_t> rows;
+  std::map<std::string, std::size_t> rows;
+  std::map<std::pair<std::string, std::string>, std::size_t> namesakes;
   NodeSet counted;
   for (const KeyedVariable& listed : variables) {
     const Node& variable = *listed.memory;
-    const std::string_view key = listed.key;
-    const std::string_view holder = parent_path(key, parent_path(key).empty() ? '/' : '.');
-    const auto [row, is_new] = rows.try_emplace(holder.empty() ? key : holder, summary.layers.size());
-    if (is_new) summary.layers.push_back({std::string(row->first)});
+    auto [path, weight] = row_and_weight(listed);
+    // Two models in a tuple may have the same paths.
+    if (const std::size_t earlier = namesakes[{path, weight}]++; earlier != 0) append(path, {"_", Decimal(earlier)});
+    const auto [row, is_new] = rows.try_emplace(path, summary.layers.size());
+    if (is_new) summary.layers.push_back({path});
 
     debug::Summary::Layer& layer = summary.layers[row->second];
     const bool is_shared = !counted.insert(&variable).second;
-    append(layer.weights, {is_new ? "" : ", ", holder.empty() ? "" : join({key.substr(holder.size() + 1), " "}),
-                           shape_text(variable), is_shared ? " (shared)" : ""});
+    append(layer.weights, {is_new ? "" : ", ", weight, shape_text(variable), is_shared ? " (shared)" : ""});
     if (is_shared) continue;
     if (results.contains(&variable)) layer.output = shape_text(*results.at(&variable));
     const Layout& layout = layout_of(variable);
@@ -802,7 +878,11 @@ Summary summary(const Model& model, const Outputs&... outputs) {
   const auto nodes = detail::fetched_nodes(std::tuple<Outputs...>(outputs...));
   detail::debugger::Nodes ends;
   for (const detail::NodePtr& node : nodes) ends.push_back(node.get());
-  return detail::debugger::summarize(detail::keyed_variables(model), std::move(ends));
+  detail::KeyedVariables variables;
+  for_each_variable(model, [&](std::string_view key, const auto& variable) {
+    variables.push_back({key, detail::own_node(variable).node_});
+  });
+  return detail::debugger::summarize(variables, std::move(ends));
 }
 
 }  // namespace debug
@@ -1654,7 +1734,10 @@ class Dot {
     return nodes;
   }
 
-  static std::string bold_line(std::string_view text) { return join({"<b>", label_text(text), "</b><br/>"}); }
+  /// Graphviz refuses an element with nothing in it.
+  static std::string bold_line(std::string_view text) {
+    return join({"<b>", text.empty() ? " " : label_text(text), "</b><br/>"});
+  }
 
   static std::string small_line(std::string_view text) {
     return join({"<br/><font point-size=\"9\">", label_text(text), "</font>"});
@@ -3483,8 +3566,11 @@ inline double arithmetic_of(const Node& node) {
   const bool is_elementwise = op.fuses_as == Fusing::elementwise || op.role == Role::update;
   const bool reduces = op.fuses == Fusing::elementwise && op.fuses_as == Fusing::none && !op.is_effect;
   if (op.cost == 0 || !(is_elementwise || reduces)) return 0;
-  std::size_t elements = layout_of(node).size;
-  for (const NodePtr& input : node.inputs) elements = std::max(elements, layout_of(*input).size);
+  // An update may touch only a few rows of its variable.
+  std::size_t elements = op.role == Role::update ? 0 : layout_of(node).size;
+  for (const NodePtr& input : node.inputs) {
+    if (!is_variable(*input)) elements = std::max(elements, layout_of(*input).size);
+  }
   return static_cast<double>(elements);
 }
 
@@ -3572,7 +3658,7 @@ struct Profile {
   /// shares a row. If there are more layers than that, those of numbered blocks go together, as "blocks.*.up".
   std::string table(std::size_t most_rows = 16) const {
     std::vector<Total> layers = by_layer();
-    if (layers.size() > most_rows) layers = totals([](const Kernel& kernel) { return without_numbers(kernel.layer); });
+    if (layers.size() > most_rows) layers = by_layer_of_any_block();
     for (Total& layer : layers) layer.name = layer.name.empty() ? "(outside any layer)" : layer.name;
     std::vector<Total> operations = by_operation();
     for (Total& operation : operations) operation.shape.clear();
@@ -3629,6 +3715,18 @@ struct Profile {
     }
     std::sort(all.begin(), all.end(), [](const Total& a, const Total& b) { return a.time() > b.time(); });
     return all;
+  }
+
+  /// A row has a shape only if it is that of each of its layers.
+  std::vector<Total> by_layer_of_any_block() const {
+    std::vector<Total> merged = totals([](const Kernel& kernel) { return without_numbers(kernel.layer); });
+    for (const Total& layer : by_layer()) {
+      const std::string pattern = without_numbers(layer.name);
+      for (Total& total : merged) {
+        if (total.name == pattern && total.shape != layer.shape) total.shape.clear();
+      }
+    }
+    return merged;
   }
 
   /// The number of a block becomes a star, but not that of a layer, since "dense_1" and "dense_2" may be unlike.
@@ -3763,7 +3861,11 @@ class Timing : public Inspector {
     const Locations locations(std::move(nodes));
     Results results;
     for (const Node* node : locations.nodes()) {
-      for (std::string& layer : layers_giving(*node)) results.emplace(std::move(layer), node);
+      for (std::string& layer : layers_giving(*node)) {
+        // A cell that is one kernel also has the result of its twin, which does not run.
+        const Node*& result = results[std::move(layer)];
+        if (result == nullptr || (draft.task_of(*result) == nullptr && draft.task_of(*node) != nullptr)) result = node;
+      }
     }
     draft.tasks.for_each([&](const Task& task) {
       bool is_listed = false;

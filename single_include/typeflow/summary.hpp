@@ -389,8 +389,11 @@ inline double arithmetic_of(const Node& node) {
   const bool is_elementwise = op.fuses_as == Fusing::elementwise || op.role == Role::update;
   const bool reduces = op.fuses == Fusing::elementwise && op.fuses_as == Fusing::none && !op.is_effect;
   if (op.cost == 0 || !(is_elementwise || reduces)) return 0;
-  std::size_t elements = layout_of(node).size;
-  for (const NodePtr& input : node.inputs) elements = std::max(elements, layout_of(*input).size);
+  // An update may touch only a few rows of its variable.
+  std::size_t elements = op.role == Role::update ? 0 : layout_of(node).size;
+  for (const NodePtr& input : node.inputs) {
+    if (!is_variable(*input)) elements = std::max(elements, layout_of(*input).size);
+  }
   return static_cast<double>(elements);
 }
 
@@ -1254,7 +1257,7 @@ struct Profile {
   /// shares a row. If there are more layers than that, those of numbered blocks go together, as "blocks.*.up".
   std::string table(std::size_t most_rows = 16) const {
     std::vector<Total> layers = by_layer();
-    if (layers.size() > most_rows) layers = totals([](const Kernel& kernel) { return without_numbers(kernel.layer); });
+    if (layers.size() > most_rows) layers = by_layer_of_any_block();
     for (Total& layer : layers) layer.name = layer.name.empty() ? "(outside any layer)" : layer.name;
     std::vector<Total> operations = by_operation();
     for (Total& operation : operations) operation.shape.clear();
@@ -1311,6 +1314,18 @@ struct Profile {
     }
     std::sort(all.begin(), all.end(), [](const Total& a, const Total& b) { return a.time() > b.time(); });
     return all;
+  }
+
+  /// A row has a shape only if it is that of each of its layers.
+  std::vector<Total> by_layer_of_any_block() const {
+    std::vector<Total> merged = totals([](const Kernel& kernel) { return without_numbers(kernel.layer); });
+    for (const Total& layer : by_layer()) {
+      const std::string pattern = without_numbers(layer.name);
+      for (Total& total : merged) {
+        if (total.name == pattern && total.shape != layer.shape) total.shape.clear();
+      }
+    }
+    return merged;
   }
 
   /// The number of a block becomes a star, but not that of a layer, since "dense_1" and "dense_2" may be unlike.
@@ -1471,7 +1486,11 @@ class Timing : public Inspector {
     const Locations locations(std::move(nodes));
     Results results;
     for (const Node* node : locations.nodes()) {
-      for (std::string& layer : layers_giving(*node)) results.emplace(std::move(layer), node);
+      for (std::string& layer : layers_giving(*node)) {
+        // A cell that is one kernel also has the result of its twin, which does not run.
+        const Node*& result = results[std::move(layer)];
+        if (result == nullptr || (draft.task_of(*result) == nullptr && draft.task_of(*node) != nullptr)) result = node;
+      }
     }
     draft.tasks.for_each([&](const Task& task) {
       bool is_listed = false;
@@ -2027,10 +2046,10 @@ class EventFile {
     file_.reset();
   }
 
-  /// How many values were offered under `tag` before this one.
-  std::int64_t count_offer(const std::string& tag) {
+  /// How many values of this `kind` were offered under `tag` before this one.
+  std::int64_t count_offer(std::string_view kind, std::string_view tag) {
     const std::lock_guard lock(mutex_);
-    return offers_[tag]++;
+    return offers_[join({kind, "/", tag})]++;
   }
 
  private:
@@ -2703,11 +2722,14 @@ struct Destination {
 
   template <class Kind>
   void write(const Kind& kind, const Origin& origin, const std::string& tag, Elements data, Elements step) const {
-    if (every_n != 1 && file->count_offer(tag) % every_n != 0) return;
+    if (every_n != 1 && file->count_offer(Kind::name, tag) % every_n != 0) return;
     std::string summary;
     SummaryBuilder builder(summary);
     kind.encode(builder, tag, data, origin);
-    if (!summary.empty()) file->write(Event::summary, summary, static_cast<std::int64_t>(step[0]), origin);
+    // `step[0]` is a double, which would round a step such as a time in nanoseconds.
+    const bool is_wide = step.layout->dtype == Dtype::int64;
+    const auto count = is_wide ? *static_cast<const std::int64_t*>(step.data) : static_cast<std::int64_t>(step[0]);
+    if (!summary.empty()) file->write(Event::summary, summary, count, origin);
   }
 };
 
@@ -2788,7 +2810,7 @@ auto summarize(const Kind& kind, const Destination& destination, std::string_vie
 namespace typeflow::summary {
 
 struct Options {
-  /// It writes the first of every so many values of its tag for which `condition` holds.
+  /// It writes the first of every so many values of its kind and tag for which `condition` holds.
   std::int64_t every_n = 1;
   /// A scalar bool node, such as `loss > 10.f`.
   detail::PrintCondition condition{};

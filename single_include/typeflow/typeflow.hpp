@@ -2528,13 +2528,15 @@ class State : public Allocated {
 
 
 // Arithmetic on subnormal numbers is up to a hundred times slower than on others, and a decaying state gets stuck among
-// them. So kernels run with the processor set to treat them as zero, as TensorFlow's do.
+// them. So kernels run with the processor set to treat them as zero, as TensorFlow's do. They also round to the nearest
+// number, on which quantization and the range reduction of `exp` and `sin` depend.
 namespace typeflow::detail {
 
 /// The register that says how this thread rounds, traps and treats subnormal numbers.
 struct FloatMode {
 #ifdef __aarch64__
   static constexpr std::uint64_t flush_bits = 1U << 24U;
+  static constexpr std::uint64_t rounding_bits = 3U << 22U;
   std::uint64_t bits = 0;
 
   static FloatMode current() {
@@ -2544,19 +2546,21 @@ struct FloatMode {
   }
   void apply() const { asm volatile("msr fpcr, %0" : : "r"(bits) : "memory"); }
 
-  static bool still_flushes() { return (current().bits & flush_bits) != 0; }
+  static bool still_suits_kernels() { return (current().bits & (flush_bits | rounding_bits)) == flush_bits; }
 #elif defined(__arm__) && defined(__ARM_FP)
   /// NEON flushes whatever this says, and doubles that are computed in software never do.
   static constexpr std::uint32_t flush_bits = 1U << 24U;
+  static constexpr std::uint32_t rounding_bits = 3U << 22U;
   std::uint32_t bits = 0;
 
   static FloatMode current() { return {__builtin_arm_get_fpscr()}; }
   void apply() const { __builtin_arm_set_fpscr(bits); }
 
-  static bool still_flushes() { return (current().bits & flush_bits) != 0; }
+  static bool still_suits_kernels() { return (current().bits & (flush_bits | rounding_bits)) == flush_bits; }
 #elif defined(__SSE2__) && !defined(__wasm__)
   /// One bit for results, and one for operands.
   static constexpr std::uint32_t flush_bits = 0x8040;
+  static constexpr std::uint32_t rounding_bits = 0x6000;
   std::uint32_t bits = 0;
 
   static FloatMode current() {
@@ -2566,22 +2570,28 @@ struct FloatMode {
   }
   void apply() const { asm volatile("ldmxcsr %0" : : "m"(bits) : "memory"); }
 
-  /// Reading the register takes 6 ns on some processors. Seeing whether a subnormal number equals zero takes none.
-  static bool still_flushes() {
+  /// Reading the register takes 6 ns on some processors. Seeing whether a subnormal number equals zero, and whether
+  /// two sums round to opposite sides, takes next to none.
+  static bool still_suits_kernels() {
     float tiny = std::numeric_limits<float>::denorm_min();
     float zero = 0;
-    asm volatile("" : "+x"(tiny), "+x"(zero));
-    return !(tiny > zero);
+    float one = 1;
+    asm volatile("" : "+x"(tiny), "+x"(zero), "+x"(one));
+    float rounds_up = one + 0.75F * std::numeric_limits<float>::epsilon();
+    float rounds_down = one + 0.25F * std::numeric_limits<float>::epsilon();
+    asm volatile("" : "+x"(rounds_up), "+x"(rounds_down));
+    return !(tiny > zero) && rounds_up > rounds_down;
   }
 #else
   /// WebAssembly and RISC-V have no such mode, and always keep subnormal numbers.
   static constexpr std::uint32_t flush_bits = 0;
+  static constexpr std::uint32_t rounding_bits = 0;
   std::uint32_t bits = 0;
 
   static FloatMode current() { return {}; }
   void apply() const {}
 
-  static bool still_flushes() { return false; }
+  static bool still_suits_kernels() { return false; }
 #endif
 };
 
@@ -2592,7 +2602,7 @@ class FloatModeSwitch {
   explicit FloatModeSwitch(bool keep_subnormals) : wanted_bits_(keep_subnormals ? 0 : FloatMode::flush_bits) {}
 
   /// Whether the caller is in the kernels' mode already.
-  [[gnu::always_inline]] bool is_needless() const { return caller_flushes_ && FloatMode::still_flushes(); }
+  [[gnu::always_inline]] bool is_needless() const { return caller_flushes_ && FloatMode::still_suits_kernels(); }
 
   /// Setting the register takes no time on some processors, unless the new value has to wait for a read of it. So the
   /// read only confirms the modes that the last call found.
@@ -2611,7 +2621,7 @@ class FloatModeSwitch {
 
   void learn(FloatMode callers) {
     callers_ = callers;
-    kernels_ = {(callers.bits & ~FloatMode::flush_bits) | wanted_bits_};
+    kernels_ = {(callers.bits & ~(FloatMode::flush_bits | FloatMode::rounding_bits)) | wanted_bits_};
     differs_ = kernels_.bits != callers.bits;
     caller_flushes_ = !differs_ && wanted_bits_ != 0;
   }
@@ -9254,15 +9264,13 @@ class VariablePlace : public Place {
   static VariablePlace& of(const Node& memory) { return static_cast<VariablePlace&>(*memory.origin.named_in); }
 
   /// Keeps `path` if it says more than what is known: "online.head.bias" after "head.bias", but not the other way
-  /// round.
-  [[gnu::cold, gnu::noinline]] void learn(std::string_view path, PathSource source) {
+  /// round. `root` stands for the type of the struct that `path` starts from, if any. Another path from the same type
+  /// means that the variable has moved, as when a block is inserted before its own.
+  [[gnu::cold, gnu::noinline]] void learn(std::string_view path, PathSource source, const void* root) {
     const Path* known = latest_;
     if (path.empty() || (source != PathSource::user && extends(name_, path))) return;
-    if (known != nullptr && source == PathSource::sequential) return;
-    if (known != nullptr && source <= known->source &&
-        (source == PathSource::user ? known->text == path : !extends(path, known->text)))
-      return;
-    auto* const learnt = new Path{{}, path, source, known};
+    if (known != nullptr && !known->yields_to(path, source, root)) return;
+    auto* const learnt = new Path{{}, path, source, root, known};
     while (!latest_.compare_exchange_weak(learnt->older, learnt)) {
     }
   }
@@ -9288,7 +9296,16 @@ class VariablePlace : public Place {
   struct Path : Allocated {
     String text;
     PathSource source;
+    const void* root;
     const Path* older;
+
+    bool yields_to(std::string_view path, PathSource new_source, const void* new_root) const {
+      if (new_source == PathSource::sequential) return false;
+      if (new_source > source) return true;
+      if (new_source == PathSource::user) return text != path;
+      const bool has_moved = source == PathSource::model && root != nullptr && root == new_root && text != path;
+      return extends(path, text) || (has_moved && !extends(text, path));
+    }
   };
 
   static bool is_separator(char character) { return character == '.' || character == '/'; }
@@ -9535,7 +9552,7 @@ inline void set_random_seed(std::int64_t seed) {
 }  // namespace typeflow
 
 // The one random primitive. Each number is a hash of the node's key, the run and the element's index, so a seed gives
-// the same numbers on every machine and instruction set. They are not TensorFlow's numbers.
+// the same bits on every machine and instruction set. They are not TensorFlow's numbers.
 namespace typeflow::detail {
 
 /// The attributes of a random node.
@@ -18527,16 +18544,25 @@ TYPEFLOW_REFUSING_OVERLOAD(scan, (detail::uninitialized_scan_verdict<Function, E
 // ---- typeflow/ops/control/block_call.hpp
 
 #include <cstddef>
+#include <memory>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 
 
 namespace typeflow::detail {
 
+/// The variables that a block holds, as opposed to those that it only uses.
+struct BlockMembers : Payload {
+  /// The path that they give the block numbered `index`. Empty if they do not tell.
+  virtual std::string_view block_path(std::size_t index) const = 0;
+};
+using BlockMembersPtr = std::shared_ptr<const BlockMembers>;
+
 /// Tells the variables of a block their paths within it. Null unless debug.hpp is included, since it is slow to
 /// compile.
 template <class Block>
-inline void (*name_block)(const Block&, std::string_view path) = nullptr;
+inline BlockMembersPtr (*name_block)(const Block&, std::string_view path) = nullptr;
 
 /// Never called, only looked up. debug.hpp has a better overload, which sets `name_block` as the program starts.
 template <class Block>
@@ -18547,19 +18573,23 @@ void note_block(const void*);
 class BlockCall : public Call {
  public:
   template <class Block>
-  BlockCall(std::size_t index, const Block& block) : BlockCall(index) {
+  BlockCall(std::size_t index, const Block& block)
+      : BlockCall(name_block<Block> == nullptr ? nullptr : name_block<Block>(block, unknown_path(index)), index) {
     static_assert(std::is_void_v<decltype(note_block(static_cast<BlockTag<Block>*>(nullptr)))>);
-    if (name_block<Block> != nullptr) name_block<Block>(block, unknown_path(index));
   }
 
  private:
-  [[gnu::noinline]] explicit BlockCall(std::size_t index) { enter<Numbered>(place, index); }
+  [[gnu::noinline]] BlockCall(const BlockMembersPtr& members, std::size_t index) {
+    enter<Numbered>(place, index, members);
+  }
 
   [[gnu::noinline]] static Words unknown_path(std::size_t index) { return join({"sequential.", Decimal(index)}); }
 
-  /// Its path is what the paths of the first and the last variable that it uses have in common, up to a number.
+  /// Unless its members tell, its path is what those of the first and the last variable that it uses have in common, up
+  /// to a number.
   struct Numbered : Place {
-    Numbered(const PlacePtr& around, std::size_t number) : Place(around), index(number) {}
+    Numbered(const PlacePtr& around, std::size_t number, BlockMembersPtr held)
+        : Place(around), index(number), members(std::move(held)) {}
 
     /// One that was made during the call is no member of the block, and owns this place.
     void note_variable(const PlacePtr& variable) override {
@@ -18573,6 +18603,8 @@ class BlockCall : public Call {
 
     void add_to(Address& address) const override {
       if (!first) return;
+      if (const std::string_view own = members ? members->block_path(index) : ""; !own.empty())
+        return add_layer(address, own, *first);
       const std::string_view shared = shared_path();
       std::string_view numbered = shared;
       while (!numbered.empty() && !ends_with_number(numbered)) numbered = parent_path(numbered);
@@ -18594,6 +18626,7 @@ class BlockCall : public Call {
     }
 
     std::size_t index;
+    BlockMembersPtr members;
     PlacePtr first;
     PlacePtr last;
   };
@@ -21083,19 +21116,23 @@ class WalkRecord {
  public:
   explicit WalkRecord(PathSource source) : source_(source) {}
 
-  [[gnu::noinline]] void found(const ModelPath& path, const NodePtr& variable) {
+  [[gnu::noinline]] void found(std::string_view path, const NodePtr& variable) {
+    if constexpr (keeps_places) {
+      // A shared variable has not moved, and keeps the first of its paths.
+      const bool is_first = !has_found(*variable);
+      if (is_first || source_ == PathSource::model)
+        VariablePlace::of(*variable).learn(path, source_, is_first ? root_ : nullptr);
+    }
     found_.push_back(variable.get());
-    if constexpr (keeps_places) VariablePlace::of(*variable).learn(path.if_named(), source_);
   }
 
   /// A stream lists no variables, but a copy of it shows them.
-  [[gnu::noinline]] void found_stream(const ModelPath& path, const void* stream, void (*copy)(const void*)) const {
+  [[gnu::noinline]] void found_stream(const ModelPath& path, const void* stream, void (*copy)(const void*)) {
     if (path.if_named().empty()) return;
     CopiedVariables copied;
     copy(stream);
-    for (std::size_t i = 0; i != copied.memories.size(); ++i) {
-      VariablePlace::of(*copied.memories[i]).learn(String({path.text(), ".state_", Decimal(i)}), source_);
-    }
+    for (std::size_t i = 0; i != copied.memories.size(); ++i)
+      found(String({path.text(), ".state_", Decimal(i)}), copied.memories[i]);
   }
 
   /// `copy` copies the part at `path`. Whatever variables that copies must be found too.
@@ -21107,9 +21144,7 @@ class WalkRecord {
 
   [[gnu::noinline]] void refuse_hidden_variables() const {
     for (const auto& [path, variable] : expected_) {
-      bool is_hidden = variable->as<VariableRecord>().is_parameter;
-      for (const Node* const known : found_) is_hidden = is_hidden && known != variable.get();
-      if (!is_hidden) continue;
+      if (!variable->as<VariableRecord>().is_parameter || has_found(*variable)) continue;
       fail_at(variable->origin,
               {"it lies in ", path.empty() ? "a model" : join({"\"", path, "\""}),
                ", in a member that is not listed, so it would be neither trained nor saved; list every member that "
@@ -21118,17 +21153,27 @@ class WalkRecord {
   }
 
   /// False if the walk is already inside this struct, and has come back by a pointer to it.
-  [[gnu::noinline]] bool enter(const void* object, const void* type) {
+  [[gnu::noinline]] bool enter(const ModelPath& path, const void* object, const void* type) {
     for (const auto& outer : inside_) {
       if (outer.first == object && outer.second == type) return false;
     }
+    if (inside_.empty()) root_ = path.text().empty() ? type : nullptr;
     inside_.emplace_back(object, type);
     return true;
   }
   void leave() { inside_.pop_back(); }
 
  private:
+  bool has_found(const Node& variable) const {
+    for (const Node* const known : found_) {
+      if (known == &variable) return true;
+    }
+    return false;
+  }
+
   PathSource source_;
+  /// The type of the struct that paths now start from. Null in a list of structs, which may be any choice of them.
+  const void* root_ = nullptr;
   Vector<const Node*> found_;
   Vector<std::pair<String, NodePtr>> expected_;
   Vector<std::pair<const void*, const void*>> inside_;
@@ -21162,7 +21207,7 @@ struct ModelWalk {
   template <class X>
   [[gnu::cold, gnu::noinline]] void walk(const X& part) {
     if constexpr (watchable<X>) record.watch(path, &part, &copy_once<X>);
-    if constexpr (form_of<X> == Form::variable) record.found(path, checked(own_node(part).node_));
+    if constexpr (form_of<X> == Form::variable) record.found(path.if_named(), checked(own_node(part).node_));
     if constexpr (keeps_places && form_of<X> == Form::stream) {
       if constexpr (!Anywhere<ForbidsCopies>::holds<X>) record.found_stream(path, &part, &copy_once<X>);
     }
@@ -21180,7 +21225,7 @@ struct ModelWalk {
   template <class X>
   void take_apart(const X& whole) {
     if constexpr (form_of<X> == Form::reflected) {
-      if (!record.enter(&whole, &form_of<X>)) return;
+      if (!record.enter(path, &whole, &form_of<X>)) return;
       hana::unpack(hana::accessors<X>(), [&](const auto&... member) {
         ((path.down(hana::first(member).c_str(), true), walk(hana::second(member)(whole)), path.up()), ...);
       });
