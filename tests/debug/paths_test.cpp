@@ -246,7 +246,7 @@ TEST_CASE("a profile adds up by layer and by operation, forward and backward apa
   CHECK(profile.table().starts_with("layer "));
   CHECK_THAT(profile.table(), contains("blocks.1.up") && contains("forward us  GFLOP/s  backward us"));
   CHECK_THAT(profile.table(6), contains("blocks.*.up") && contains(" more\n"));
-  CHECK(count(profile.table(6), "\n") <= 3 * (6 + 4));
+  CHECK(count(profile.table(6), "\n") <= std::size_t{3} * (6 + 4));
 }
 
 TEST_CASE("the operations of a user's own layers, and of an imported model, are located") {
