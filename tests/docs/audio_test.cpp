@@ -33,9 +33,12 @@ class Effect {
     return std::nullopt;
   }
 
-  /// These two are for the audio thread.
-  void reset() { (*reset_)(); }
+  /// These two are for the audio thread. With no model, the sound passes unchanged.
+  void reset() {
+    if (reset_) (*reset_)();
+  }
   void process(std::span<float> samples) {
+    if (!run_) return;
     for (std::size_t done = 0; done < samples.size(); done += most) {
       const auto part = samples.subspan(done, std::min(most, samples.size() - done));
       std::ranges::copy((*run_)(part), part.begin());
