@@ -20877,6 +20877,7 @@ template <class X, class... Listed>
 constexpr bool has_room_beside(TypeList<Listed...>) {
   const auto aligned = [](std::size_t offset, std::size_t to) { return (offset + to - 1) / to * to; };
   std::size_t end = std::is_polymorphic_v<X> ? sizeof(void*) : 0;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a member may be a pointer.
   ((end = aligned(end, alignof(Listed)) + sizeof(Listed)), ...);
   return sizeof(X) >= sizeof(void*) && sizeof(X) > aligned(end, alignof(X));
 }
@@ -21004,16 +21005,23 @@ constexpr auto pointer_verdict(TypeList<Pointee>) {
 }
 
 template <class X>
-constexpr auto part_verdict() {
+constexpr auto unlisted_verdict() {
   using Unknown = use_BOOST_HANA_DEFINE_STRUCT_or_tf_holds_no_variables_for<X>;
-  if constexpr (indirect<X>) {
-    return pointer_verdict<X>(PartTypes<X>{});
-  } else if constexpr (!has_unlisted_members<X>) {
-    return Accepted{};
-  } else if constexpr (!lists_all_that<X, LeadsToVariables>()) {
+  if constexpr (!lists_all_that<X, LeadsToVariables>()) {
     return Refusal<list_every_layer_and_Variable_in_BOOST_HANA_DEFINE_STRUCT_of<X>>{};
   } else if constexpr (!watchable<X>) {
     return Require<!sealed<X> && lists_all_that<X, MayOwnVariables>(), Unknown>{};
+  } else {
+    return Accepted{};
+  }
+}
+
+template <class X>
+constexpr auto part_verdict() {
+  if constexpr (indirect<X>) {
+    return pointer_verdict<X>(PartTypes<X>{});
+  } else if constexpr (has_unlisted_members<X>) {
+    return unlisted_verdict<X>();
   } else {
     return Accepted{};
   }

@@ -27,6 +27,7 @@ template <class X, class... Listed>
 constexpr bool has_room_beside(TypeList<Listed...>) {
   const auto aligned = [](std::size_t offset, std::size_t to) { return (offset + to - 1) / to * to; };
   std::size_t end = std::is_polymorphic_v<X> ? sizeof(void*) : 0;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a member may be a pointer.
   ((end = aligned(end, alignof(Listed)) + sizeof(Listed)), ...);
   return sizeof(X) >= sizeof(void*) && sizeof(X) > aligned(end, alignof(X));
 }
