@@ -62,7 +62,8 @@ def dll(bench: Bench) -> None:
     bench.run(bench.build(*WARNINGS, HERE / "dll/host.cpp"))
 
 
-def recorded(bench: Bench, units: int = 4, every: int = 1) -> None:
+def recorded(bench: Bench, units: int = 10, every: int = 1) -> None:
+    """In fewer units, the names of unoptimized functions pass the 10 MB that MinGW's assembler has room for."""
     sources = [bench.folder / f"recorded_{index}.cpp" for index in range(units)]
     run(sys.executable, "-B", ROOT / "tests/recorded/generate.py", f"--every={every}", *sources)
     program = bench.build(f"-I{HERE}/bare", f"-I{ROOT}/tests", HERE / "bare/main.cpp", *sources)
