@@ -169,9 +169,10 @@ class Callable<Result(Inputs...)> {
       choose_slot();
     }
 
+    /// The plan stays pointed at `current` for as long as that is the first free slot.
     [[gnu::always_inline]] Slot& free_slot() {
-      if (current == &first_slot && !first_slot.is_taken) [[likely]]
-        return first_slot;
+      if (first_slot.is_first_free(*current)) [[likely]]
+        return *current;
       return choose_slot();
     }
 

@@ -11,6 +11,13 @@ namespace typeflow::detail {
 
 /// A link of a callable's chain of slots. It does not know the results' type, so it is compiled once for all callables.
 struct ResultSlot : Payload {
+  [[gnu::always_inline]] bool is_first_free(const ResultSlot& slot) const {
+    for (const ResultSlot* earlier = this; earlier != &slot; earlier = earlier->next.get()) {
+      if (!earlier->is_taken) return false;
+    }
+    return !slot.is_taken;
+  }
+
   /// Adds a slot from `make` to the chain if all are taken.
   [[gnu::noinline]] ResultSlot& first_free(ResultSlot* (*make)()) {
     ResultSlot* slot = this;
