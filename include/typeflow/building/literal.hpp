@@ -58,8 +58,10 @@ decltype(auto) as_tensor(const X& x) {
 /// As `as_tensor`, and an Array is then copied into a constant.
 template <class T, operand X>
 decltype(auto) as_node(const X& x) {
-  if constexpr (node_like<X>) {
-    return as_tensor<T>(x);
+  if constexpr (expression<X>) {
+    return x;
+  } else if constexpr (variable<X>) {
+    return x.read_value(Site{});
   } else {
     return make_constant<Spec<T, typename SpecAlone<X>::shape>>(as_tensor<T>(x).data(), Site{});
   }

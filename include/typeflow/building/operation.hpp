@@ -60,10 +60,10 @@ struct Computed : Operation {
 };
 
 template <class Op>
-concept composite = std::derived_from<Op, Composite>;
+concept composite = std::is_base_of_v<Composite, Op>;
 
 template <class Op>
-concept has_kernel = std::derived_from<Op, Computed>;
+concept has_kernel = std::is_base_of_v<Computed, Op>;
 
 /// It has `traits`, with a name.
 template <class Op>
@@ -81,7 +81,7 @@ concept states_its_derivative =
     (has_pullback<Op> || !needs_pullback(Op::traits, Op::derivative));
 
 template <class Op>
-concept operation = std::derived_from<Op, Operation> && described<Op> && plannable<Op> && states_its_derivative<Op>;
+concept operation = std::is_base_of_v<Operation, Op> && described<Op> && plannable<Op> && states_its_derivative<Op>;
 
 template <void (*Plan)(Draft&, Task&)>
 struct PlannedBy;

@@ -14,15 +14,25 @@
 
 namespace typeflow::detail {
 
+// Spellings are read in one pass, through plain pointers. `std::string_view::find` makes several calls for each
+// character, and compilers evaluate calls slowly.
 template <class Op>
-constexpr std::string_view spelling_of() {
+constexpr const char* spelling_of() {
   return __PRETTY_FUNCTION__;
 }
 
+constexpr bool begins_with(const char* text, const char* start) {
+  while (*start != '\0' && *text == *start) ++text, ++start;
+  return *start == '\0';
+}
+
 /// Two units may each have their own `Op` of one spelling. They would share a digest, and the linker would merge them.
-constexpr bool spells_linkage(std::string_view spelling) {
-  for (const std::string_view sign : {"{anonymous}", "(anonymous ", "<lambda(", "(lambda at ", ")::"}) {
-    if (spelling.find(sign) != std::string_view::npos) return false;
+constexpr bool spells_linkage(const char* spelling) {
+  for (const char* at = spelling; *at != '\0'; ++at) {
+    if (*at != '{' && *at != '(' && *at != '<' && *at != ')') continue;
+    for (const char* const sign : {"{anonymous}", "(anonymous ", "<lambda(", "(lambda at ", ")::"}) {
+      if (begins_with(at, sign)) return false;
+    }
   }
   return true;
 }
@@ -31,13 +41,15 @@ template <class Op>
 inline constexpr bool has_linkage = spells_linkage(spelling_of<Op>());
 
 /// A graph has one digest on all targets, so the target's namespace, which g++ spells out, does not count.
-constexpr Digest digest_of_spelling(std::string_view spelling) {
+constexpr Digest digest_of_spelling(const char* spelling) {
   Digest digest;
-  for (std::size_t found = 0; (found = spelling.find(target_scope)) != std::string_view::npos;) {
-    digest = digest.then(digest_of(spelling.substr(0, found)));
-    spelling.remove_prefix(found + target_scope.size());
+  const char* piece = spelling;
+  for (const char* at = spelling; *at != '\0'; ++at) {
+    if (*at != 't' || !begins_with(at, target_scope.data())) continue;
+    digest = digest.then(digest_of({piece, at}));
+    piece = at + target_scope.size();
   }
-  return digest.then(digest_of(spelling));
+  return digest.then(digest_of(piece));
 }
 
 template <class Op>

@@ -18,9 +18,16 @@ constexpr std::size_t pieces_of(std::size_t whole, std::size_t piece) { return (
 /// A microcontroller has little flash, and no instructions to overlap.
 inline constexpr bool unrolls_loops = !is_bare_metal;
 
+/// In place of a Share, where one thread does all of a loop. Its bounds then stay constants.
+struct Alone {
+  static constexpr std::size_t first(std::size_t /*total*/) { return 0; }
+  static constexpr std::size_t last(std::size_t total) { return total; }
+  static void wait_for_the_others() {}
+};
+
 /// Calls `body(column, lanes)` over `Length` elements: whole vectors, then one partial vector.
 template <std::size_t Length, std::size_t Count, bool Unrolled = false>
-[[gnu::always_inline]] inline void for_each_vector(auto body) {
+[[gnu::always_inline]] inline void for_each_vector(Alone, auto body) {
   constexpr std::size_t whole = Length / Count * Count;
   if constexpr (whole != 0 && Unrolled && unrolls_loops) {
 #pragma GCC unroll 8
@@ -32,16 +39,9 @@ template <std::size_t Length, std::size_t Count, bool Unrolled = false>
   if constexpr (whole != Length) body(whole, Lanes<Length - whole>{});
 }
 
-/// In place of a Share, where one thread does all of a loop. Its bounds then stay constants.
-struct Alone {
-  static constexpr std::size_t first(std::size_t /*total*/) { return 0; }
-  static constexpr std::size_t last(std::size_t total) { return total; }
-  static void wait_for_the_others() {}
-};
-
 template <std::size_t Length, std::size_t Count, bool Unrolled = false>
-[[gnu::always_inline]] inline void for_each_vector(Alone, auto body) {
-  for_each_vector<Length, Count, Unrolled>(body);
+[[gnu::always_inline]] inline void for_each_vector(auto body) {
+  for_each_vector<Length, Count, Unrolled>(Alone{}, body);
 }
 
 /// Only the vectors that fall to `share`. They are the same vectors however many threads there are.

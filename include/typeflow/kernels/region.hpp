@@ -210,26 +210,24 @@ struct Fused {
 
   template <class To, std::size_t Width>
   [[gnu::always_inline]] static auto reader(const auto& arguments, std::size_t start) {
-    return combine(arguments.origin, Operands::template reader<To, Width>(arguments, start)...);
+    // An operation may have a `reader` of its own, for operands that let it do part of its work once a row.
+    if constexpr (requires { Op::reader(Operands::template reader<To, Width>(arguments, start)...); }) {
+      return Op::reader(Operands::template reader<To, Width>(arguments, start)...);
+    } else if constexpr (fallible<Op>) {
+      return [origin = arguments.origin, ... operands = Operands::template reader<To, Width>(arguments, start)](
+                 std::size_t column, auto lanes)
+                 __attribute__((always_inline)) { return apply_or_fail(*origin, lanes, operands(column, lanes)...); };
+    } else {
+      return [... operands = Operands::template reader<To, Width>(arguments, start)](std::size_t column, auto lanes)
+                 __attribute__((always_inline)) { return Op::apply(operands(column, lanes)...); };
+    }
   }
 
  private:
-  /// An operation may have a `reader` of its own, for operands that let it do part of its work once a row.
-  [[gnu::always_inline]] static auto combine([[maybe_unused]] const Origin* origin, auto... operands) {
-    if constexpr (requires { Op::reader(operands...); }) {
-      return Op::reader(operands...);
-    } else {
-      return [=](std::size_t column, auto lanes)
-                 __attribute__((always_inline)) { return apply(origin, lanes, operands(column, lanes)...); };
-    }
-  }
-
   template <std::size_t Count>
-  [[gnu::always_inline]] static auto apply([[maybe_unused]] const Origin* origin, Lanes<Count>, auto... values) {
-    if constexpr (fallible<Op>) {
-      if (simd::any<Count>(Op::faults(values...))) [[unlikely]]
-        fail_at(*origin, {Op::traits.fault});
-    }
+  [[gnu::always_inline]] static auto apply_or_fail(const Origin& origin, Lanes<Count>, auto... values) {
+    if (simd::any<Count>(Op::faults(values...))) [[unlikely]]
+      fail_at(origin, {Op::traits.fault});
     return Op::apply(values...);
   }
 };
