@@ -80,6 +80,22 @@ TEST_CASE("each call in an expression has its own result") {
   CHECK([&](const Large& result) { return dying.reset(), result[0]; }((*dying)(9)) == 9);
 }
 
+TEST_CASE("calls made while an outer expression holds a result leave it alone, and may read it") {
+  const auto x = tf::placeholder<"x", float, 2>();
+  tf::Session sess;
+  const auto doubled = sess.make_callable(x * 2, x);
+  using Pair = tf::Array<float, 2>;
+  const auto call_again = [&](const Pair& held) {
+    CHECK(doubled(held) == Pair{4, 8});
+    const Pair& latest = doubled(Pair{5, 6});
+    CHECK(doubled(latest) == Pair{20, 24});
+    CHECK(doubled(doubled(held)) == Pair{8, 16});
+    CHECK(doubled(Pair{7, 8}) == Pair{14, 16});
+    return held;
+  };
+  CHECK(call_again(doubled(Pair{1, 2})) == Pair{2, 4});
+}
+
 TEST_CASE("a callback may replace itself and make other runs, but not disturb its own") {
   const auto v = tf::Variable(1);
   const auto other = tf::Variable(1);
