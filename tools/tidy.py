@@ -69,7 +69,7 @@ def tidy(batch: list[Path], reported: list[Path]) -> bool:
     with tempfile.NamedTemporaryFile("w", suffix=".cpp", encoding="utf-8") as unit:
         unit.write(unit_of(batch))
         unit.flush()
-        command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy", f"--header-filter={header_filter}"]
+        command = ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy", f"--header-filter={header_filter}"]
         result = subprocess.run([*command, unit.name, "--", *compile_flags()], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, flush=True)

@@ -75,7 +75,6 @@
 // function of `detail` that may be given only Arrays, as `compose` may, needs the tag itself.
 
 #include <cstdint>
-#include <string_view>
 
 #if defined(__AVX512FP16__)
 #define TYPEFLOW_PROCESSOR on_avx512fp16
@@ -159,7 +158,7 @@ namespace detail {
 
 using namespace detail_global;
 
-inline constexpr std::string_view target_scope = "typeflow::" TYPEFLOW_SPELL(TYPEFLOW_TARGET) "::";
+inline constexpr char target_scope[] = "typeflow::" TYPEFLOW_SPELL(TYPEFLOW_TARGET) "::";
 
 }  // namespace detail
 }  // namespace TYPEFLOW_TARGET
@@ -3104,10 +3103,10 @@ struct Computed : Operation {
 };
 
 template <class Op>
-concept composite = std::derived_from<Op, Composite>;
+concept composite = std::is_base_of_v<Composite, Op>;
 
 template <class Op>
-concept has_kernel = std::derived_from<Op, Computed>;
+concept has_kernel = std::is_base_of_v<Computed, Op>;
 
 /// It has `traits`, with a name.
 template <class Op>
@@ -3125,7 +3124,7 @@ concept states_its_derivative =
     (has_pullback<Op> || !needs_pullback(Op::traits, Op::derivative));
 
 template <class Op>
-concept operation = std::derived_from<Op, Operation> && described<Op> && plannable<Op> && states_its_derivative<Op>;
+concept operation = std::is_base_of_v<Operation, Op> && described<Op> && plannable<Op> && states_its_derivative<Op>;
 
 template <void (*Plan)(Draft&, Task&)>
 struct PlannedBy;
@@ -3340,7 +3339,6 @@ struct OnBehalfOf : Context {
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <string_view>
 #include <utility>
 
 // ---- typeflow/graph/expression.hpp
@@ -3839,15 +3837,25 @@ struct NodeSpec<Op, Specs...> {
 
 namespace typeflow::detail {
 
+// Spellings are read in one pass, through plain pointers. `std::string_view::find` makes several calls for each
+// character, and compilers evaluate calls slowly.
 template <class Op>
-constexpr std::string_view spelling_of() {
+constexpr const char* spelling_of() {
   return __PRETTY_FUNCTION__;
 }
 
+constexpr bool begins_with(const char* text, const char* start) {
+  while (*start != '\0' && *text == *start) ++text, ++start;
+  return *start == '\0';
+}
+
 /// Two units may each have their own `Op` of one spelling. They would share a digest, and the linker would merge them.
-constexpr bool spells_linkage(std::string_view spelling) {
-  for (const std::string_view sign : {"{anonymous}", "(anonymous ", "<lambda(", "(lambda at ", ")::"}) {
-    if (spelling.find(sign) != std::string_view::npos) return false;
+constexpr bool spells_linkage(const char* spelling) {
+  for (const char* at = spelling; *at != '\0'; ++at) {
+    if (*at != '{' && *at != '(' && *at != '<' && *at != ')') continue;
+    for (const char* const sign : {"{anonymous}", "(anonymous ", "<lambda(", "(lambda at ", ")::"}) {
+      if (begins_with(at, sign)) return false;
+    }
   }
   return true;
 }
@@ -3856,13 +3864,15 @@ template <class Op>
 inline constexpr bool has_linkage = spells_linkage(spelling_of<Op>());
 
 /// A graph has one digest on all targets, so the target's namespace, which g++ spells out, does not count.
-constexpr Digest digest_of_spelling(std::string_view spelling) {
+constexpr Digest digest_of_spelling(const char* spelling) {
   Digest digest;
-  for (std::size_t found = 0; (found = spelling.find(target_scope)) != std::string_view::npos;) {
-    digest = digest.then(digest_of(spelling.substr(0, found)));
-    spelling.remove_prefix(found + target_scope.size());
+  const char* piece = spelling;
+  for (const char* at = spelling; *at != '\0'; ++at) {
+    if (*at != 't' || !begins_with(at, target_scope)) continue;
+    digest = digest.then(digest_of({piece, at}));
+    piece = at + sizeof target_scope - 1;
   }
-  return digest.then(digest_of(spelling));
+  return digest.then(digest_of(piece));
 }
 
 template <class Op>
@@ -4129,9 +4139,16 @@ constexpr std::size_t pieces_of(std::size_t whole, std::size_t piece) { return (
 /// A microcontroller has little flash, and no instructions to overlap.
 inline constexpr bool unrolls_loops = !is_bare_metal;
 
+/// In place of a Share, where one thread does all of a loop. Its bounds then stay constants.
+struct Alone {
+  static constexpr std::size_t first(std::size_t /*total*/) { return 0; }
+  static constexpr std::size_t last(std::size_t total) { return total; }
+  static void wait_for_the_others() {}
+};
+
 /// Calls `body(column, lanes)` over `Length` elements: whole vectors, then one partial vector.
 template <std::size_t Length, std::size_t Count, bool Unrolled = false>
-[[gnu::always_inline]] inline void for_each_vector(auto body) {
+[[gnu::always_inline]] inline void for_each_vector(Alone, auto body) {
   constexpr std::size_t whole = Length / Count * Count;
   if constexpr (whole != 0 && Unrolled && unrolls_loops) {
 #pragma GCC unroll 8
@@ -4143,16 +4160,9 @@ template <std::size_t Length, std::size_t Count, bool Unrolled = false>
   if constexpr (whole != Length) body(whole, Lanes<Length - whole>{});
 }
 
-/// In place of a Share, where one thread does all of a loop. Its bounds then stay constants.
-struct Alone {
-  static constexpr std::size_t first(std::size_t /*total*/) { return 0; }
-  static constexpr std::size_t last(std::size_t total) { return total; }
-  static void wait_for_the_others() {}
-};
-
 template <std::size_t Length, std::size_t Count, bool Unrolled = false>
-[[gnu::always_inline]] inline void for_each_vector(Alone, auto body) {
-  for_each_vector<Length, Count, Unrolled>(body);
+[[gnu::always_inline]] inline void for_each_vector(auto body) {
+  for_each_vector<Length, Count, Unrolled>(Alone{}, body);
 }
 
 /// Only the vectors that fall to `share`. They are the same vectors however many threads there are.
@@ -4457,6 +4467,7 @@ inline constexpr bool has_fast_math = false;
 template <class Register>
 [[gnu::always_inline]] inline void hide(Register& raw) {
 #if TYPEFLOW_X86
+  // NOLINTNEXTLINE(bugprone-branch-clone): the constraints differ.
   if constexpr (sizeof(Register) <= 8) {  // A mask of AVX-512.
     __asm__("" : "+k"(raw));
   } else {
@@ -6209,26 +6220,24 @@ struct Fused {
 
   template <class To, std::size_t Width>
   [[gnu::always_inline]] static auto reader(const auto& arguments, std::size_t start) {
-    return combine(arguments.origin, Operands::template reader<To, Width>(arguments, start)...);
+    // An operation may have a `reader` of its own, for operands that let it do part of its work once a row.
+    if constexpr (requires { Op::reader(Operands::template reader<To, Width>(arguments, start)...); }) {
+      return Op::reader(Operands::template reader<To, Width>(arguments, start)...);
+    } else if constexpr (fallible<Op>) {
+      return [origin = arguments.origin, ... operands = Operands::template reader<To, Width>(arguments, start)](
+                 std::size_t column, auto lanes)
+                 __attribute__((always_inline)) { return apply_or_fail(*origin, lanes, operands(column, lanes)...); };
+    } else {
+      return [... operands = Operands::template reader<To, Width>(arguments, start)](std::size_t column, auto lanes)
+                 __attribute__((always_inline)) { return Op::apply(operands(column, lanes)...); };
+    }
   }
 
  private:
-  /// An operation may have a `reader` of its own, for operands that let it do part of its work once a row.
-  [[gnu::always_inline]] static auto combine([[maybe_unused]] const Origin* origin, auto... operands) {
-    if constexpr (requires { Op::reader(operands...); }) {
-      return Op::reader(operands...);
-    } else {
-      return [=](std::size_t column, auto lanes)
-                 __attribute__((always_inline)) { return apply(origin, lanes, operands(column, lanes)...); };
-    }
-  }
-
   template <std::size_t Count>
-  [[gnu::always_inline]] static auto apply([[maybe_unused]] const Origin* origin, Lanes<Count>, auto... values) {
-    if constexpr (fallible<Op>) {
-      if (simd::any<Count>(Op::faults(values...))) [[unlikely]]
-        fail_at(*origin, {Op::traits.fault});
-    }
+  [[gnu::always_inline]] static auto apply_or_fail(const Origin& origin, Lanes<Count>, auto... values) {
+    if (simd::any<Count>(Op::faults(values...))) [[unlikely]]
+      fail_at(origin, {Op::traits.fault});
     return Op::apply(values...);
   }
 };
@@ -9082,8 +9091,10 @@ decltype(auto) as_tensor(const X& x) {
 /// As `as_tensor`, and an Array is then copied into a constant.
 template <class T, operand X>
 decltype(auto) as_node(const X& x) {
-  if constexpr (node_like<X>) {
-    return as_tensor<T>(x);
+  if constexpr (expression<X>) {
+    return x;
+  } else if constexpr (variable<X>) {
+    return x.read_value(Site{});
   } else {
     return make_constant<Spec<T, typename SpecAlone<X>::shape>>(as_tensor<T>(x).data(), Site{});
   }
@@ -26891,6 +26902,13 @@ namespace typeflow::detail {
 
 /// A link of a callable's chain of slots. It does not know the results' type, so it is compiled once for all callables.
 struct ResultSlot : Payload {
+  [[gnu::always_inline]] bool is_first_free(const ResultSlot& slot) const {
+    for (const ResultSlot* earlier = this; earlier != &slot; earlier = earlier->next.get()) {
+      if (!earlier->is_taken) return false;
+    }
+    return !slot.is_taken;
+  }
+
   /// Adds a slot from `make` to the chain if all are taken.
   [[gnu::noinline]] ResultSlot& first_free(ResultSlot* (*make)()) {
     ResultSlot* slot = this;
@@ -27096,9 +27114,10 @@ class Callable<Result(Inputs...)> {
       choose_slot();
     }
 
+    /// The plan stays pointed at `current` for as long as that is the first free slot.
     [[gnu::always_inline]] Slot& free_slot() {
-      if (current == &first_slot && !first_slot.is_taken) [[likely]]
-        return first_slot;
+      if (first_slot.is_first_free(*current)) [[likely]]
+        return *current;
       return choose_slot();
     }
 

@@ -97,8 +97,10 @@ TEMPLATE_TEST_CASE("Transcendental functions are accurate over their whole range
 
 TEMPLATE_TEST_CASE("tanh and sigmoid saturate exactly", "[simd]", EVERY_FLOAT) {
   bool bounded = true;
-  for (TestType x = 5; x < 25; x += TestType{0x1p-12})
+  for (int step = 5 * 4096; step != 25 * 4096; ++step) {
+    const TestType x = static_cast<TestType>(step) / 4096;
     bounded &= tanh(Pack<TestType>(x))[0] <= 1 && tanh(Pack<TestType>(-x))[0] >= -1;
+  }
   CHECK(bounded);
   for (TestType x : {TestType{40}, std::numeric_limits<TestType>::max(), std::numeric_limits<TestType>::infinity()}) {
     CHECK(tanh(Pack<TestType>(x))[0] == 1);

@@ -20,7 +20,7 @@ class GuardedPage {
 
   template <class T>
   T* last(std::size_t count) const {
-    return static_cast<T*>(start_) + size_ / sizeof(T) - count;
+    return reinterpret_cast<T*>(static_cast<char*>(start_) + size_) - count;
   }
 
  private:

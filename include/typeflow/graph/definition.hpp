@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
-#include <string_view>
 #include <utility>
 
 #include <typeflow/graph/digest.hpp>
@@ -45,9 +44,9 @@ constexpr Digest digest_of_spelling(const char* spelling) {
   Digest digest;
   const char* piece = spelling;
   for (const char* at = spelling; *at != '\0'; ++at) {
-    if (*at != 't' || !begins_with(at, target_scope.data())) continue;
+    if (*at != 't' || !begins_with(at, target_scope)) continue;
     digest = digest.then(digest_of({piece, at}));
-    piece = at + target_scope.size();
+    piece = at + sizeof target_scope - 1;
   }
   return digest.then(digest_of(piece));
 }

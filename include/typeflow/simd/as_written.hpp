@@ -18,6 +18,7 @@ inline constexpr bool has_fast_math = false;
 template <class Register>
 [[gnu::always_inline]] inline void hide(Register& raw) {
 #if TYPEFLOW_X86
+  // NOLINTNEXTLINE(bugprone-branch-clone): the constraints differ.
   if constexpr (sizeof(Register) <= 8) {  // A mask of AVX-512.
     __asm__("" : "+k"(raw));
   } else {

@@ -11,7 +11,6 @@
 #pragma once
 
 #include <cstdint>
-#include <string_view>
 
 #if defined(__AVX512FP16__)
 #define TYPEFLOW_PROCESSOR on_avx512fp16
@@ -95,7 +94,7 @@ namespace detail {
 
 using namespace detail_global;
 
-inline constexpr std::string_view target_scope = "typeflow::" TYPEFLOW_SPELL(TYPEFLOW_TARGET) "::";
+inline constexpr char target_scope[] = "typeflow::" TYPEFLOW_SPELL(TYPEFLOW_TARGET) "::";
 
 }  // namespace detail
 }  // namespace TYPEFLOW_TARGET
