@@ -42,7 +42,7 @@ bool prints_in_real_time() {
 
   tf::debug::RealtimePrinter printer(sess, {.lines = 7, .bytes = 500, .interval = std::chrono::milliseconds(1)});
   std::size_t calls = 0;
-  std::jthread([&] {
+  std::thread([&] {
     while (calls - printer.lost() < 200) step(static_cast<int>(calls++));
   }).join();
   printer.flush();
@@ -79,13 +79,12 @@ int main() {
   };
 
   std::vector<Served> together(4);
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(together.size());
-    for (std::size_t stream = 0; stream < together.size(); ++stream)
-      threads.emplace_back(serve, sess.share(cell), stream, std::ref(together[stream]));
-    for (int i = 0; i < 200; ++i) sess.run(tf::variables_initializer(tf::Variable(i)));  // The lender stays usable.
-  }
+  std::vector<std::thread> threads;
+  threads.reserve(together.size());
+  for (std::size_t stream = 0; stream < together.size(); ++stream)
+    threads.emplace_back(serve, sess.share(cell), stream, std::ref(together[stream]));
+  for (int i = 0; i < 200; ++i) sess.run(tf::variables_initializer(tf::Variable(i)));  // The lender stays usable.
+  for (std::thread& thread : threads) thread.join();
 
   for (std::size_t stream = 0; stream < together.size(); ++stream) {
     Served alone;

@@ -76,6 +76,11 @@ void special_values(tf::Session& sess) {
   check(inf == tf::Array<bool, 3>{false, true, false}, "is_inf");
   check(finite == tf::Array<bool, 3>{false, false, true}, "is_finite");
   check(printed.starts_with("[nan -inf 0.5]"), "Print");
+  const auto [root, is_huge, is_steep] =
+      sess.run(tf::sqrt(x), tf::is_inf(tf::sqrt(tf::exp(x))), tf::atan(tf::exp(x)) > 1.57f,
+               tf::feed(x, tf::Array<float, 3>{0, 121, 49}));
+  check(is_steep == tf::Array<bool, 3>{false, true, true}, "atan of infinity");
+  check(root == tf::Array<float, 3>{0, 11, 7} && is_huge == tf::Array<bool, 3>{false, true, false}, "exact sqrt");
   check(sess.run(tf::reduce_max(-tf::exp(x)), tf::feed(x, tf::Array<float, 3>{1, 0, 2})) == -1.f, "reduce_max");
 }
 

@@ -93,14 +93,7 @@ template <class T>
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> sqrt(Pack<T> x) {
-#if TYPEFLOW_NEON == 64  // xsimd 8 only estimates it there.
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(vsqrtq_f32(x.raw()));
-#endif
-#if TYPEFLOW_X86 || TYPEFLOW_NEON == 64
-  return xsimd::sqrt(x.batch());
-#else
-  return map_lanes([](T value) { return std::sqrt(value); }, x);
-#endif
+  return sqrt_as_written<T>(x.batch());
 }
 
 /// Exact, as C's.

@@ -1,6 +1,7 @@
 // Keeps -ffast-math out of vector arithmetic, where rounding, infinities and NaN are often the point.
 #pragma once
 
+#include <cmath>
 #include <concepts>
 
 #include <typeflow/simd/target.hpp>
@@ -30,10 +31,9 @@ template <class Register>
   } else {
     __asm__("" : "+w"(raw));
   }
-#elif TYPEFLOW_WASM
-  __asm__("" : "+r"(raw));
 #else
-  __asm__("" : "+m"(raw));  // No one register holds it, so here it costs a store and a load.
+  // Here it costs a store and a load. No one register holds it or, for WebAssembly, clang 19 crashes on naming one.
+  __asm__("" : "+m"(raw));
 #endif
 }
 
@@ -47,11 +47,12 @@ template <class Register>
   return raw;
 }
 
-/// A quotient of floats would be an estimate with -ffast-math on x86, which makes NaN of 1 / 0, and with xsimd 8 on
-/// NEON.
+// With -ffast-math, compilers for x86 estimate quotients and square roots of floats, which makes NaN of 1 / 0 and of
+// the root of infinity. They do so to a portable Batch too. xsimd 8 estimates both on NEON.
+
 template <std::floating_point T>
 [[gnu::always_inline]] inline Batch<T> divide_as_written(Batch<T> dividend, Batch<T> divisor) {
-#if TYPEFLOW_X86
+#if defined(__SSE2__) && !defined(__wasm__)
   if constexpr (has_fast_math && std::same_as<T, float>) {
 #if defined(__AVX__)
     __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+v"(dividend.data) : "v"(divisor.data));
@@ -60,10 +61,35 @@ template <std::floating_point T>
 #endif
     return dividend;
   }
+#endif
+#if TYPEFLOW_X86
   return dividend / divisor;
 #else
   using Lanes = portable::Register<T>;  // WebAssembly's own register type is one of integers.
   return reinterpret<decltype(dividend.data)>(reinterpret<Lanes>(dividend.data) / reinterpret<Lanes>(divisor.data));
+#endif
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Batch<T> sqrt_as_written(Batch<T> x) {
+#if defined(__SSE2__) && !defined(__wasm__)
+  if constexpr (has_fast_math && std::same_as<T, float>) {
+#if defined(__AVX__)
+    __asm__("vsqrtps %0, %0" : "+v"(x.data));
+#else
+    __asm__("sqrtps %0, %0" : "+x"(x.data));
+#endif
+    return x;
+  }
+#elif TYPEFLOW_NEON == 64
+  if constexpr (std::same_as<T, float>) return vsqrtq_f32(x.data);
+#endif
+#if TYPEFLOW_X86 || TYPEFLOW_NEON == 64
+  return xsimd::sqrt(x);
+#else
+  const auto root = [](T value) { return std::sqrt(value); };
+  const portable::Batch<T> lanes = reinterpret<portable::Register<T>>(x.data);
+  return reinterpret<decltype(x.data)>(portable::each_lane(root, lanes).data);
 #endif
 }
 

@@ -92,7 +92,7 @@ template <class T>
 /// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
-  return TYPEFLOW_X86 || TYPEFLOW_NEON ? rounded(pack) : pack;
+  return TYPEFLOW_X86 || TYPEFLOW_NEON != 0 ? rounded(pack) : pack;
 }
 
 }  // namespace typeflow::detail::simd

@@ -90,7 +90,9 @@ template <std::floating_point T>
 inline Pack<T> atan(Pack<T> x) {
   // xsimd divides by x, which would raise a flag at zero. Near there, atan(x) rounds to x.
   const Mask<T> is_tiny = abs(x) < 0x1p-30;
-  return select(is_tiny, x, batches::atan(select(is_tiny, Pack<T>(1), x).batch()));
+  // With -ffast-math it would make NaN of 1 / inf. Long before there, atan(x) rounds to its limit.
+  const Pack<T> finite = select(abs(x) > 0x1p60, copysign(Pack<T>(0x1p60), x), x);
+  return select(is_tiny, x, batches::atan(select(is_tiny, Pack<T>(1), finite).batch()));
 }
 
 }  // namespace typeflow::detail::simd
