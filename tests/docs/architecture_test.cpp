@@ -10,7 +10,7 @@ namespace tf = typeflow;
 namespace typeflow::detail {
 
 struct Midpoint : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "midpoint", .cost = 2};
+  static constexpr auto traits = Traits{.name = "midpoint", .cost = 2};
   static auto apply(auto x, auto y) { return (x + y) * 0.5; }
   static auto pullback(const auto& grad, const auto&... /*out, x and y*/) { return std::tuple{grad / 2, grad / 2}; }
 };

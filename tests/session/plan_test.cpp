@@ -14,7 +14,7 @@ namespace typeflow::detail {
 /// Copies its operand, and counts how often it has.
 struct Counted : Computed {
   static inline int runs = 0;
-  static constexpr Traits traits{.name = "counted"};
+  static constexpr auto traits = Traits{.name = "counted"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto x) { return x; }
   template <class Region>

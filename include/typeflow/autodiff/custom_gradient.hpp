@@ -29,7 +29,7 @@ namespace detail {
 
 /// An argument of the user's function. It is a node of its own, so that it can be told from what the function captures.
 struct CustomArgument : Alias {
-  static constexpr Traits traits{.name = "custom_gradient", .role = Role::scaffolding};
+  static constexpr auto traits = Traits{.name = "custom_gradient", .role = Role::scaffolding};
   static constexpr auto infer(auto value) { return value; }
 };
 
@@ -57,8 +57,8 @@ constexpr bool has_tied_effects() {
 /// function bypasses the pullbacks that would run tied effects, so if there are any, the gradients wait for the value.
 template <class S, bool HasTiedEffects, class... Gradients>
 struct CustomGradient : Operation {
-  static constexpr Traits traits{.name = "custom_gradient"};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = "custom_gradient"};
+  static constexpr auto derivative = Derivative{
       .operands = OperandSet::from(1),
       .excuse =
           "gives gradients only to its arguments, and not to what its function captures; pass that as an argument",

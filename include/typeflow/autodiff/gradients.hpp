@@ -41,8 +41,8 @@ namespace detail {
 /// The root of a backward graph. Its operands are `Count` targets, and then the gradient that each starts with.
 template <std::size_t Count>
 struct Seeds : Operation {
-  static constexpr Traits traits{.name = "gradients"};
-  static constexpr Derivative derivative{.operands = OperandSet::before(Count)};
+  static constexpr auto traits = Traits{.name = "gradients"};
+  static constexpr auto derivative = Derivative{.operands = OperandSet::before(Count)};
   static constexpr auto plan = &plan_nothing;
   static constexpr NoValue infer(auto... /*operands*/) { return {}; }
 

@@ -25,7 +25,7 @@ namespace typeflow::detail {
 /// Argument number `Index` of a pullback.
 template <class S, std::size_t Index>
 struct StandIn : Operation {
-  static constexpr Traits traits{.name = "stand-in"};
+  static constexpr auto traits = Traits{.name = "stand-in"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_nothing;

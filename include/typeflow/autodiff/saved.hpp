@@ -54,15 +54,15 @@ struct Crossing : KeptLoops {
 
 /// The value that its operand had in the matching iteration of an earlier loop.
 struct Saved : Operation {
-  static constexpr Traits traits{.name = "saved value", .role = Role::saved, .rows = RowRule::passed_on};
+  static constexpr auto traits = Traits{.name = "saved value", .role = Role::saved, .rows = RowRule::passed_on};
   static constexpr auto infer(auto value) { return value; }
   static constexpr auto plan = &Crossing::plan;
 };
 
 /// The same, where no type names the operand: for a predicate, and for what a user's gradient function captures.
 struct SavedAnything : Operation {
-  static constexpr Traits traits{.name = "saved value", .role = Role::scaffolding, .rows = RowRule::passed_on};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = "saved value", .role = Role::scaffolding, .rows = RowRule::passed_on};
+  static constexpr auto derivative = Derivative{
       .excuse =
           "a gradient function captured in a loop, and cannot be differentiated again; define an operation with "
           "a pullback"};
@@ -73,7 +73,7 @@ struct SavedAnything : Operation {
 /// The condition of a backward loop: whether a forward iteration is left. The forward loop pushes a false, and then a
 /// true for each iteration. Its one input is the forward loop's end.
 struct IterationLeft : Operation {
-  static constexpr Traits traits{.name = "while_loop"};
+  static constexpr auto traits = Traits{.name = "while_loop"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr Spec<bool, Shape<>> infer() { return {}; }
 

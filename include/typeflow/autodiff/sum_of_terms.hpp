@@ -15,7 +15,7 @@ namespace typeflow::detail {
 
 /// Carries a gradient into the scope where it applies. It takes no step.
 struct Gate : PassThrough {
-  static constexpr Traits traits{.name = "identity", .role = Role::scaffolding, .cost = 0};
+  static constexpr auto traits = Traits{.name = "identity", .role = Role::scaffolding, .cost = 0};
 };
 
 inline void zero_kernel(const Arguments& arguments) { std::memset(arguments.get<void>(0), 0, arguments.bytes); }
@@ -84,7 +84,7 @@ class SumSteps {
 /// kind.
 template <class S>
 struct SumOfTerms : Operation {
-  static constexpr Traits traits{.name = "gradient", .role = Role::sum};
+  static constexpr auto traits = Traits{.name = "gradient", .role = Role::sum};
   static constexpr S infer(auto... /*kinds*/) { return {}; }
 
   static void plan(Draft& draft, Task& task) {

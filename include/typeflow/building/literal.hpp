@@ -30,7 +30,7 @@ struct ConstantValue : Payload {
 
 template <class S>
 struct Constant : Operation {
-  static constexpr Traits traits{.name = "constant", .role = Role::constant};
+  static constexpr auto traits = Traits{.name = "constant", .role = Role::constant};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &ConstantValue::plan;

@@ -35,7 +35,7 @@ consteval OperationInfo describe_operation();
 
 /// A rule for the shapes and dtypes of operands, `infer`: see inference.hpp. It need not build a node.
 struct ShapeRule {
-  static constexpr Traits traits{.rows = RowRule::independent};
+  static constexpr auto traits = Traits{.rows = RowRule::independent};
 };
 
 /// An operation that is a plain function, `compose`, of other operations. Its `infer` checks the operands first, so

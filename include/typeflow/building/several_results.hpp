@@ -61,7 +61,7 @@ std::tuple_element_t<Index, std::tuple<Specs...>> spec_at(TypeList<Specs...>);
 
 template <class Op, std::size_t Index>
 struct RawResult : Operation {
-  static constexpr Traits traits{.name = Op::traits.name, .role = Role::scaffolding, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = Op::traits.name, .role = Role::scaffolding, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto /*kernel*/, auto... operands) {
     return decltype(spec_at<Index>(Op::infer(operands...))){};
@@ -76,8 +76,8 @@ struct RawResult : Operation {
 /// Its operands are the `Count` raw results, and then those of `Op`.
 template <class Op, std::size_t Index, std::size_t Count, bool IsFloat>
 struct OneResult : Operation {
-  static constexpr Traits traits{.name = Op::traits.name, .chooses_inputs = true, .rows = RowRule::counted};
-  static constexpr Derivative derivative{.operands = IsFloat ? OperandSet::from(Count) : no_operands};
+  static constexpr auto traits = Traits{.name = Op::traits.name, .chooses_inputs = true, .rows = RowRule::counted};
+  static constexpr auto derivative = Derivative{.operands = IsFloat ? OperandSet::from(Count) : no_operands};
   static constexpr auto infer(auto... inputs) { return std::get<Index>(std::tuple{inputs...}); }
 
   static void demand(Demand& demand, Task& task) { demand.require_only_operand(task, Index); }
@@ -115,7 +115,7 @@ auto OneResult<Op, Index, Count, IsFloat>::pullback(const auto& grad, const auto
 /// Applies `Op`, and gives a std::tuple of nodes or of Arrays.
 template <gives_several_results Op>
 struct SeveralResults : Composite {
-  static constexpr Traits traits{.own_dtype = Op::traits.own_dtype, .rows = Op::traits.rows};
+  static constexpr auto traits = Traits{.own_dtype = Op::traits.own_dtype, .rows = Op::traits.rows};
 
   static constexpr auto infer(auto... operands) {
     if constexpr (refusal<decltype(Op::infer(operands...))>) {

@@ -18,10 +18,11 @@ namespace detail {
 /// A leaf to the compiler. Its node has one input, and the recipes for everything above it.
 template <class S>
 struct Erased : Operation {
-  static constexpr Traits traits{.name = "Tensor", .role = Role::erasure};
-  static constexpr Derivative derivative{.excuse =
-                                             "has erased its graph's type; keep the expression as auto, and loop with "
-                                             "tf::sequential, tf::repeat or tf::scan"};
+  static constexpr auto traits = Traits{.name = "Tensor", .role = Role::erasure};
+  static constexpr auto derivative =
+      Derivative{.excuse =
+                     "has erased its graph's type; keep the expression as auto, and loop with "
+                     "tf::sequential, tf::repeat or tf::scan"};
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
 };

@@ -36,7 +36,7 @@ struct View : Operation {
 
 /// An operation whose value is its first operand, in the same memory, and whose gradient goes there unchanged.
 struct Alias : Operation {
-  static constexpr Derivative derivative{.operands = {0}};
+  static constexpr auto derivative = Derivative{.operands = {0}};
   static constexpr auto plan = &plan_alias;
   static auto pullback(const auto& grad, const auto&... /*out and operands*/) { return grad; }
 };

@@ -126,6 +126,9 @@ enum class RowRule : std::uint8_t {
 constexpr bool runs_on_chunks(RowRule rule) { return rule == RowRule::independent || rule == RowRule::combined; }
 
 /// All that a pass may know of an operation: none asks which operation it is.
+///
+/// Write `auto traits = Traits{...}`, and a `Derivative` likewise. In a template, `Traits traits{...}` crashes
+/// g++ 16.2.
 struct Traits {
   std::string_view name{};
   Role role = Role::computation;

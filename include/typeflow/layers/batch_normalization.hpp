@@ -28,7 +28,7 @@ namespace detail {
 
 template <class T, std::size_t Features>
 struct TakesBatchAndMode : ShapeRule {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
 
   template <class X, class Flag, class S>
   static constexpr auto infer(X x, Spec<Flag, S>) {

@@ -21,7 +21,8 @@ namespace typeflow::detail {
 /// The memory of each part of the state, the three weights, and frames of (Batch,Inputs) -> the output for each.
 template <class Step, std::size_t Batch>
 struct AdvanceCell : Computed {
-  static constexpr Traits traits{.name = Step::name, .is_effect = true, .is_action = true, .rows = RowRule::counted};
+  static constexpr auto traits =
+      Traits{.name = Step::name, .is_effect = true, .is_action = true, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr std::size_t frames_operand = Step::state_parts + 3;
 

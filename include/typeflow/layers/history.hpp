@@ -14,7 +14,7 @@ namespace typeflow::detail {
 
 /// The base of an operation that moves a block through a ring. See kernels/history.hpp for its operands.
 struct ThroughRing : Computed {
-  static constexpr Derivative derivative{
+  static constexpr auto derivative = Derivative{
       .excuse = "keeps frames from earlier runs, which no gradient can reach; train on whole signals, with no stream"};
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
@@ -25,7 +25,7 @@ struct ThroughRing : Computed {
 
 /// (T, Frame...) -> (T, Frame...), as many frames later as the ring holds.
 struct Delay : ThroughRing {
-  static constexpr Traits traits{.name = "DelayLine", .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "DelayLine", .is_effect = true, .rows = RowRule::counted};
   static constexpr auto infer(auto /*ring*/, auto /*oldest*/, auto block) { return block; }
 
   template <class Block>
@@ -41,7 +41,7 @@ struct Delay : ThroughRing {
 /// (T, Batch..., C) -> (T, Batch..., Count * C): what a causal convolution's `Count` taps meet at each frame.
 template <std::size_t Count>
 struct Taps : ThroughRing {
-  static constexpr Traits traits{.name = "StreamState", .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "StreamState", .is_effect = true, .rows = RowRule::counted};
 
   template <class T, class S>
   static constexpr auto infer(auto /*ring*/, auto /*oldest*/, Spec<T, S>) {

@@ -22,7 +22,7 @@ namespace detail {
 /// The shape rule of a cache: (Batch..., Length, Features), and a position.
 template <class T, std::size_t Features, class Batch>
 struct TakesSequenceAt : ShapeRule {
-  static constexpr Traits traits{.own_dtype = {1}, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.own_dtype = {1}, .rows = RowRule::counted};
 
   template <class X, class Index, class Position, class S = typename X::shape>
   static constexpr auto infer(X x, Spec<Index, Position>) {
@@ -37,8 +37,8 @@ struct TakesSequenceAt : ShapeRule {
 /// Its operands are the cached keys and values, each (Sequences, Heads, Capacity, Size); new queries, keys and values,
 /// each (Batch..., Length, Heads * Size); and the position of the first of those. The result is like the queries.
 struct AttendWithCache : Computed {
-  static constexpr Traits traits{.name = "KeyValueCache", .is_effect = true, .rows = RowRule::counted};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = "KeyValueCache", .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto derivative = Derivative{
       .excuse = "keeps keys from earlier runs, which no gradient can reach; train with layers::causal_mask instead"};
   static constexpr auto infer(auto /*keys*/, auto /*values*/, auto queries, auto... /*rest*/) { return queries; }
 

@@ -39,7 +39,7 @@ auto state_variables(const Structure& initial, Site site) {
 
 /// Zeroes variables. They are inputs that its type does not name, so no code is compiled for their shapes.
 struct Clear : Operation {
-  static constexpr Traits traits{.name = "reset", .is_effect = true, .is_action = true};
+  static constexpr auto traits = Traits{.name = "reset", .is_effect = true, .is_action = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
 

@@ -78,8 +78,8 @@ struct CustomDtype<Op, T> : std::type_identity<typename Op::dtype> {};
 /// Gives a user's operation, which has only a `name`, the traits that the library's own have.
 template <class Op>
 struct Users : Op {
-  static constexpr Traits traits{.name = Op::name, .cost = division_cost};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = Op::name, .cost = division_cost};
+  static constexpr auto derivative = Derivative{
       .excuse = "has no derivative; give its operation a pullback, or use tf::custom_gradient", .is_plain = false};
 };
 

@@ -30,7 +30,7 @@ namespace detail {
 /// What the body is traced on. The index keeps arguments of one spec apart as types.
 template <std::size_t Index, class S>
 struct Argument : Operation {
-  static constexpr Traits traits{.name = "argument", .tracing = Tracing::starts};
+  static constexpr auto traits = Traits{.name = "argument", .tracing = Tracing::starts};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static void plan(Draft& draft, Task& task) {
@@ -50,13 +50,14 @@ struct Argument : Operation {
 
 /// The same, when the function is called on nodes.
 struct PassedArgument : Alias {
-  static constexpr Traits traits{.name = "argument", .tracing = Tracing::starts};
+  static constexpr auto traits = Traits{.name = "argument", .tracing = Tracing::starts};
   static constexpr auto infer(auto value) { return value; }
 };
 
 /// A result of such a call, which runs the call's effects.
 struct CallResult : After {
-  static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1, .tracing = Tracing::ends};
+  static constexpr auto traits =
+      Traits{.name = "control_dependencies", .first_control_operand = 1, .tracing = Tracing::ends};
 };
 
 /// Calls `body`, gathering the effects that it builds. Each result runs them all, and so does a function around it.

@@ -62,7 +62,7 @@ constexpr bool may_be_sparse(const NodeType& gradient, int sums = sums_above_a_v
 /// `Rule::is_linear` says that one at a time comes to the same.
 template <class Rule, std::size_t Variables>
 struct UpdateRows : Computed {
-  static constexpr Traits traits{
+  static constexpr auto traits = Traits{
       .name = "sparse update", .role = Role::update, .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*operands*/) { return {}; }

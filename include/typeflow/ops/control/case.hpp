@@ -37,14 +37,15 @@ struct CountCheck : Elementwise<Integers> {
 };
 
 struct AtMostOneTrue : CountCheck {
-  static constexpr Traits traits{
-      .name = "case", .is_effect = true, .fault = "more than one predicate is true, and exclusive is set"};
+  static constexpr auto traits =
+      Traits{.name = "case", .is_effect = true, .fault = "more than one predicate is true, and exclusive is set"};
 };
 
 struct AtLeastOneTrue : CountCheck {
-  static constexpr Traits traits{.name = "case",
-                                 .is_effect = true,
-                                 .fault = "no predicate is true, and there is no default; pass a default function"};
+  static constexpr auto traits =
+      Traits{.name = "case",
+             .is_effect = true,
+             .fault = "no predicate is true, and there is no default; pass a default function"};
 };
 
 template <class First, class... Rest>

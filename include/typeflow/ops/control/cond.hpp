@@ -73,7 +73,7 @@ struct Branches {
 /// One result of a `cond`. Its operands are the predicate, and a value from each branch.
 struct Cond : Operation {
   /// In a `tf::function`, the dropped effects in its branches need its predicate.
-  static constexpr Traits traits{.name = "cond", .role = Role::choice, .is_effect = true};
+  static constexpr auto traits = Traits{.name = "cond", .role = Role::choice, .is_effect = true};
   static constexpr auto infer(auto /*predicate*/, auto if_true, auto /*if_false*/) { return if_true; }
 
   struct Attributes : Payload {

@@ -20,7 +20,7 @@ namespace typeflow {
 namespace detail {
 
 struct Group : Operation {
-  static constexpr Traits traits{.name = "group", .role = Role::group, .first_control_operand = 0};
+  static constexpr auto traits = Traits{.name = "group", .role = Role::group, .first_control_operand = 0};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*inputs*/) { return {}; }
   static constexpr auto plan = &plan_nothing;
@@ -28,8 +28,8 @@ struct Group : Operation {
 
 /// Its first operand, once the second has run.
 struct After : Alias {
-  static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1};
-  static constexpr Derivative derivative{.operands = {0}, .ties_effects = true};
+  static constexpr auto traits = Traits{.name = "control_dependencies", .first_control_operand = 1};
+  static constexpr auto derivative = Derivative{.operands = {0}, .ties_effects = true};
   static constexpr auto infer(auto value, auto /*dependency*/) { return value; }
 
   /// A training step may not need the loss's value, but an Assert that was tied to it must still stop the step.

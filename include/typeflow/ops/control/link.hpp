@@ -11,8 +11,8 @@ namespace typeflow::detail {
 /// The value of its node's one input. `Traced` says whether that depends on an argument of a `tf::function`.
 template <class S, bool Traced = false>
 struct Link : Operation {
-  static constexpr Traits traits{
-      .name = "link", .role = Role::link, .tracing = Traced ? Tracing::starts : Tracing::as_operands};
+  static constexpr auto traits =
+      Traits{.name = "link", .role = Role::link, .tracing = Traced ? Tracing::starts : Tracing::as_operands};
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
 };
@@ -25,14 +25,14 @@ auto link_to(const X& input) {
 
 /// Its operands are only types. It is never a node.
 struct Manifest : Operation {
-  static constexpr Traits traits{.name = "manifest", .role = Role::manifest};
+  static constexpr auto traits = Traits{.name = "manifest", .role = Role::manifest};
   static constexpr NoValue infer(auto... /*types*/) { return {}; }
   static constexpr auto plan = &plan_nothing;
 };
 
 /// Its first operand, which is its node's one input, and a Manifest of what the links above that lead to.
 struct WithManifest : Operation {
-  static constexpr Traits traits{.name = "link", .role = Role::with_manifest};
+  static constexpr auto traits = Traits{.name = "link", .role = Role::with_manifest};
   static constexpr auto infer(auto value, auto /*manifest*/) { return value; }
   static constexpr auto plan = &plan_alias;
 };

@@ -22,7 +22,7 @@ namespace typeflow::detail {
 
 /// Marks where a loop starts.
 struct LoopEntry : Operation {
-  static constexpr Traits traits{.name = "while_loop", .role = Role::loop_entry};
+  static constexpr auto traits = Traits{.name = "while_loop", .role = Role::loop_entry};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
   static constexpr auto plan = &plan_nothing;
@@ -91,10 +91,10 @@ struct LoopVariableSteps {
 
 template <class S, bool Traced>
 struct LoopVariable : Operation, LoopVariableSteps {
-  static constexpr Traits traits{.name = "loop variable",
-                                 .role = Role::loop_variable,
-                                 .tracing = Traced ? Tracing::starts : Tracing::as_operands,
-                                 .chooses_inputs = true};
+  static constexpr auto traits = Traits{.name = "loop variable",
+                                        .role = Role::loop_variable,
+                                        .tracing = Traced ? Tracing::starts : Tracing::as_operands,
+                                        .chooses_inputs = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 };
@@ -109,8 +109,8 @@ Value constant_flag(Draft& draft) {
 
 struct LoopEnd : Operation {
   /// In a `tf::function`, the dropped effects in its body need it.
-  static constexpr Traits traits{
-      .name = "while_loop", .role = Role::loop_end, .is_effect = true, .chooses_inputs = true};
+  static constexpr auto traits =
+      Traits{.name = "while_loop", .role = Role::loop_end, .is_effect = true, .chooses_inputs = true};
   static constexpr NoValue infer(auto... /*parts*/) { return {}; }
 
   [[gnu::cold]] static void demand(Demand& demand, Task& task) {
@@ -156,7 +156,7 @@ struct LoopEnd : Operation {
 
 /// What a node of a loop holds when the loop has ended. A second operand, the loop's end, brings in the loop's type.
 struct LoopResult : Operation {
-  static constexpr Traits traits{.name = "while_loop", .role = Role::loop_result};
+  static constexpr auto traits = Traits{.name = "while_loop", .role = Role::loop_result};
   static constexpr auto infer(auto value, auto... /*end*/) { return value; }
   static constexpr auto plan = &plan_alias;
 };

@@ -20,13 +20,13 @@ struct StackRows;
 
 /// A tensor that a loop is about to read. It is a node of its own so that its gradient is complete before it is used.
 struct ScanElements : Alias {
-  static constexpr Traits traits{.name = "scan"};
+  static constexpr auto traits = Traits{.name = "scan"};
   static constexpr auto infer(auto elements) { return elements; }
 };
 
 /// (N, S), () -> (S)
 struct TakeRow : Computed {
-  static constexpr Traits traits{.name = "scan", .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "scan", .rows = RowRule::counted};
 
   template <class T, std::size_t Count, std::size_t... Extents>
   static constexpr Spec<T, Shape<Extents...>> infer(Spec<T, Shape<Count, Extents...>>, auto /*index*/) {
@@ -65,7 +65,7 @@ struct OneRowOnly : Payload {
 /// (S), () -> (N, S), complete once the loop has written every row. It is built directly in the loop's body.
 template <std::size_t Count>
 struct StackRows : Computed {
-  static constexpr Traits traits{.name = "scan"};
+  static constexpr auto traits = Traits{.name = "scan"};
 
   template <class T, std::size_t... Extents>
   static constexpr Spec<T, Shape<Count, Extents...>> infer(Spec<T, Shape<Extents...>>, auto /*index*/) {

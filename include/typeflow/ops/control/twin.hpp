@@ -12,9 +12,9 @@ namespace typeflow::detail {
 /// Its first operand, which a special kernel computes, with the derivative of its second: a twin that gives the same
 /// value by ordinary operations. The twin's kernels are compiled, and run, only where a gradient needs them.
 struct WithDerivativeOf : Operation {
-  static constexpr Traits traits{
-      .name = "identity", .role = Role::scaffolding, .chooses_inputs = true, .ends_in_twin = true};
-  static constexpr Derivative derivative{.operands = {1}, .ties_effects = true};
+  static constexpr auto traits =
+      Traits{.name = "identity", .role = Role::scaffolding, .chooses_inputs = true, .ends_in_twin = true};
+  static constexpr auto derivative = Derivative{.operands = {1}, .ties_effects = true};
   static constexpr auto infer(auto value, auto /*twin*/) { return value; }
 
   static void demand(Demand& demand, Task& task) { demand.require_only_operand(task, 0); }

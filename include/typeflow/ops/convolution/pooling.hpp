@@ -38,7 +38,7 @@ struct PickAtMaximum;
 /// The gradient of a max pool. It changes with the images only by jumps.
 template <Windows W>
 struct SpreadToMaximum : PoolingTo<W.input_dims()> {
-  static constexpr Traits traits{.name = "max_pool_grad", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "max_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadToMaximum<W.with_batch(Rows)>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -50,7 +50,7 @@ struct SpreadToMaximum : PoolingTo<W.input_dims()> {
 
 template <Windows W>
 struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "max_pool_grad_grad", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "max_pool_grad_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = PickAtMaximum<W.with_batch(Rows)>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -62,7 +62,7 @@ struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
 
 template <Windows W>
 struct MaxPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "max_pool", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "max_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = MaxPool<W.with_batch(Rows)>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -78,7 +78,7 @@ struct AvgPool;
 /// The gradient of an average pool.
 template <Windows W, bool CountsPadding>
 struct SpreadEvenly : PoolingTo<W.input_dims()> {
-  static constexpr Traits traits{.name = "avg_pool_grad", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "avg_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadEvenly<W.with_batch(Rows), CountsPadding>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -91,7 +91,7 @@ struct SpreadEvenly : PoolingTo<W.input_dims()> {
 
 template <Windows W, bool CountsPadding>
 struct AvgPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "avg_pool", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "avg_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = AvgPool<W.with_batch(Rows), CountsPadding>;
   template <class Region, class Loops = PoolingFor<Region, W>>

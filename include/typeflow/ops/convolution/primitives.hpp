@@ -180,8 +180,8 @@ auto images_gradient(AcrossChannels<W, Filter, Filters, 1>, const auto& grad, co
 /// Images, filter -> output.
 template <class Kind>
 struct Convolve : Product {
-  static constexpr Traits traits{
-      .name = Kind::name, .fuses = Fusing::padding, .fuses_at_any_depth = true, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = Kind::name, .fuses = Fusing::padding, .fuses_at_any_depth = true, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Convolve<typename Kind::template with_rows<Rows>>;
 
@@ -200,7 +200,7 @@ struct Convolve : Product {
 /// The output's gradient, filter -> the images' gradient.
 template <class Kind>
 struct ImagesGradient : Bilinear<ImagesGradientKernel, Kind, decltype(to_shape<Kind::images>())> {
-  static constexpr Traits traits{.name = "convolution_backprop_input", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "convolution_backprop_input", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = ImagesGradient<typename Kind::template with_rows<Rows>>;
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& slopes, const auto& filter) {
@@ -211,7 +211,7 @@ struct ImagesGradient : Bilinear<ImagesGradientKernel, Kind, decltype(to_shape<K
 /// Images, the output's gradient -> the filter's gradient.
 template <class Kind>
 struct FilterGradient : Bilinear<FilterGradientKernel, Kind, decltype(to_shape<Kind::filter>())> {
-  static constexpr Traits traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
   template <std::size_t Rows>
   using with_rows = FilterGradient<typename Kind::template with_rows<Rows>>;
 

@@ -25,7 +25,8 @@ namespace detail {
 /// Its operands are the condition, and the items to show if that is false.
 template <class ConditionDtype>
 struct Assert : Operation {
-  static constexpr Traits traits{.name = "Assert", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
+  static constexpr auto traits =
+      Traits{.name = "Assert", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto... /*operands*/) { return first_refusal(Bools<ConditionDtype>{}, NoValue{}); }
 

@@ -48,17 +48,20 @@ struct Assignment : Elementwise<Domain> {
 };
 
 struct Assign : Assignment<AnyDtype, false> {
-  static constexpr Traits traits{.name = "assign", .role = Role::assignment, .is_effect = true, .is_action = true};
+  static constexpr auto traits =
+      Traits{.name = "assign", .role = Role::assignment, .is_effect = true, .is_action = true};
   static auto apply(auto /*old*/, auto value) { return value; }
 };
 
 struct AssignAdd : Assignment<Numbers, true> {
-  static constexpr Traits traits{.name = "assign_add", .role = Role::update, .is_effect = true, .is_action = true};
+  static constexpr auto traits =
+      Traits{.name = "assign_add", .role = Role::update, .is_effect = true, .is_action = true};
   static auto apply(auto old, auto value) { return old + value; }
 };
 
 struct AssignSub : Assignment<Numbers, true> {
-  static constexpr Traits traits{.name = "assign_sub", .role = Role::update, .is_effect = true, .is_action = true};
+  static constexpr auto traits =
+      Traits{.name = "assign_sub", .role = Role::update, .is_effect = true, .is_action = true};
   static auto apply(auto old, auto value) { return old - value; }
 };
 

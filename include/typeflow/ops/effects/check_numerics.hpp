@@ -30,9 +30,9 @@ void require_finite(const T* data, const Layout& layout, const Origin& origin, s
 /// (S) -> (S), in its operand's memory. As in TensorFlow, its gradient is checked too, after the value itself.
 template <class T>
 struct CheckNumerics : Operation {
-  static constexpr Traits traits{
-      .name = "check_numerics", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
-  static constexpr Derivative derivative{.ties_effects = true};
+  static constexpr auto traits =
+      Traits{.name = "check_numerics", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
+  static constexpr auto derivative = Derivative{.ties_effects = true};
   static constexpr auto infer(auto x) { return first_refusal(Floats<T>{}, x); }
 
   static auto of(const auto& x, std::string_view message, Site site) {

@@ -15,7 +15,7 @@ namespace detail {
 
 /// Its inputs are variables. Each is initialized at its own place in build order, so a chain of them just works.
 struct Initialize : Operation {
-  static constexpr Traits traits{.name = "initializer", .is_effect = true, .chooses_inputs = true};
+  static constexpr auto traits = Traits{.name = "initializer", .is_effect = true, .chooses_inputs = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
 

@@ -69,11 +69,11 @@ struct JoinedFormat : Payload {
 /// dropped.
 template <bool HasNoNode>
 struct PrintV2 : Operation {
-  static constexpr Traits traits{.name = "print",
-                                 .is_effect = true,
-                                 .is_action = true,
-                                 .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands,
-                                 .rows = RowRule::passed_on};
+  static constexpr auto traits = Traits{.name = "print",
+                                        .is_effect = true,
+                                        .is_action = true,
+                                        .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands,
+                                        .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*items*/) { return {}; }
   static void plan(Draft& draft, Task& task) { Printer<JoinedFormat>::plan(draft, task, 0); }

@@ -70,7 +70,8 @@ struct BracketedFormat : Payload {
 };
 
 struct Print : Alias {
-  static constexpr Traits traits{.name = "Print", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
+  static constexpr auto traits =
+      Traits{.name = "Print", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr auto infer(auto input, auto... /*items*/) { return input; }
 
   static void plan(Draft& draft, Task& task) {

@@ -49,7 +49,7 @@ inline PrintItem print_item(const Task& operand) {
 
 /// Text as a node with no value, so that every item of a print is an operand.
 struct Text : Operation {
-  static constexpr Traits traits{.name = "text", .role = Role::scaffolding};
+  static constexpr auto traits = Traits{.name = "text", .role = Role::scaffolding};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
   static constexpr auto plan = &plan_nothing;

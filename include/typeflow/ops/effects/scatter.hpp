@@ -30,11 +30,11 @@ struct ScatterWords : std::conditional_t<TakesTuples, TupleWords<false>, GatherW
 /// A variable's memory, the checked positions of rows of `Width` elements, and a row for each or one scalar for all.
 template <class Whole, bool TakesTuples, std::size_t Width>
 struct AssignRows : Computed {
-  static constexpr Traits traits{.name = ScatterWords<Whole, TakesTuples>::name,
-                                 .role = Role::update,
-                                 .is_effect = true,
-                                 .is_action = true,
-                                 .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = ScatterWords<Whole, TakesTuples>::name,
+                                        .role = Role::update,
+                                        .is_effect = true,
+                                        .is_action = true,
+                                        .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto variable, auto /*positions*/, auto /*updates*/) { return variable; }
 
@@ -65,7 +65,7 @@ struct AssignRows : Computed {
 /// Each index picks a row along the first axis of the variable or, if it `TakesTuples`, along the first few.
 template <class Whole, bool TakesTuples>
 struct Scatter : ShapeRule {
-  static constexpr Traits traits{.own_dtype = {1}, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.own_dtype = {1}, .rows = RowRule::counted};
 
   /// A plain index is a tuple of one.
   template <class Index, std::size_t... Extents>

@@ -111,7 +111,7 @@ struct VariableRecord : Payload {
 
 template <class S>
 struct VariableMemory : Operation {
-  static constexpr Traits traits{.name = "Variable", .role = Role::variable};
+  static constexpr auto traits = Traits{.name = "Variable", .role = Role::variable};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &VariableRecord::plan;
@@ -120,7 +120,7 @@ struct VariableMemory : Operation {
 /// A variable's value at one point of a run. On behalf of another variable's initializer, a variable that has no value
 /// yet gives its initial value, as in TensorFlow.
 struct Read : Operation {
-  static constexpr Traits traits{.name = "read", .role = Role::read, .is_effect = true, .chooses_inputs = true};
+  static constexpr auto traits = Traits{.name = "read", .role = Role::read, .is_effect = true, .chooses_inputs = true};
   static constexpr auto infer(auto variable) { return variable; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*variable*/) { return grad; }
 

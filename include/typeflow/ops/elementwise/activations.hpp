@@ -15,13 +15,13 @@ namespace typeflow {
 namespace detail {
 
 struct Relu : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "relu"};
+  static constexpr auto traits = Traits{.name = "relu"};
   static auto apply(auto x) { return simd::maximum(x, 0); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return where(out > 0, grad, 0); }
 };
 
 struct Relu6 : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "relu6", .cost = 2};
+  static constexpr auto traits = Traits{.name = "relu6", .cost = 2};
   static auto apply(auto x) { return simd::minimum(Relu::apply(x), 6); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
     return where(out > 0 && out < 6, grad, 0);
@@ -29,7 +29,7 @@ struct Relu6 : Elementwise<Numbers> {
 };
 
 struct LeakyRelu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "leaky_relu", .cost = 3};
+  static constexpr auto traits = Traits{.name = "leaky_relu", .cost = 3};
   static auto apply(auto x, auto alpha) { return select(x > 0, x, x * alpha); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& alpha) {
     return std::tuple{where(x > 0, grad, grad * alpha), where(x > 0, 0, grad * x)};
@@ -37,11 +37,11 @@ struct LeakyRelu : Elementwise<Floats> {
 };
 
 struct Prelu : LeakyRelu {
-  static constexpr Traits traits{.name = "prelu", .cost = LeakyRelu::traits.cost};
+  static constexpr auto traits = Traits{.name = "prelu", .cost = LeakyRelu::traits.cost};
 };
 
 struct Elu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "elu", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "elu", .cost = transcendental_cost};
   static auto apply(auto x) { return select(x < 0, simd::expm1(x), x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
     return where(out < 0, grad * (out + 1), grad);
@@ -49,7 +49,7 @@ struct Elu : Elementwise<Floats> {
 };
 
 struct Selu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "selu", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "selu", .cost = transcendental_cost};
   static constexpr double scale = 1.0507009873554804934;
   static constexpr double alpha = 1.6732632423543772848;
   static auto apply(auto x) { return select(x < 0, scale * alpha * simd::expm1(x), scale * x); }
@@ -60,13 +60,13 @@ struct Selu : Elementwise<Floats> {
 
 /// log(1 + exp(x)), in a form that neither overflows nor loses the negative tail.
 struct Softplus : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "softplus", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "softplus", .cost = transcendental_cost};
   static auto apply(auto x) { return Relu::apply(x) + simd::log1p(simd::exp_of_negative(-simd::abs(x))); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sigmoid(x); }
 };
 
 struct Softsign : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "softsign", .cost = division_cost + 2};
+  static constexpr auto traits = Traits{.name = "softsign", .cost = division_cost + 2};
   static auto apply(auto x) { return x / (1 + simd::abs(x)); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / square(1 + abs(x)); }
 };

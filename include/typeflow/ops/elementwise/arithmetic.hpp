@@ -17,7 +17,7 @@ struct add_n_needs_equal_shapes;
 namespace detail {
 
 struct Add : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "add"};
+  static constexpr auto traits = Traits{.name = "add"};
   static auto apply(auto x, auto y) { return x + y; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
     return std::tuple{grad, grad};
@@ -25,7 +25,7 @@ struct Add : Elementwise<Numbers> {
 };
 
 struct Subtract : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "subtract"};
+  static constexpr auto traits = Traits{.name = "subtract"};
   static auto apply(auto x, auto y) { return x - y; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
     return std::tuple{grad, -grad};
@@ -34,7 +34,7 @@ struct Subtract : Elementwise<Numbers> {
 
 /// The product is rounded even where a sum follows, so that a value does not depend on what it was fused with.
 struct Multiply : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "multiply"};
+  static constexpr auto traits = Traits{.name = "multiply"};
   static auto apply(auto x, auto y) { return simd::rounded(x * y); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
     return std::tuple{grad * y, grad * x};
@@ -42,19 +42,19 @@ struct Multiply : Elementwise<Numbers> {
 };
 
 struct Negative : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "negative"};
+  static constexpr auto traits = Traits{.name = "negative"};
   static auto apply(auto x) { return -x; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return -grad; }
 };
 
 struct Square : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "square"};
+  static constexpr auto traits = Traits{.name = "square"};
   static auto apply(auto x) { return Multiply::apply(x, x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * (2 * x); }
 };
 
 struct SquaredDifference : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "squared_difference", .cost = 2};
+  static constexpr auto traits = Traits{.name = "squared_difference", .cost = 2};
   static auto apply(auto x, auto y) { return Square::apply(x - y); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
     const auto slope = grad * (2 * (x - y));
@@ -64,7 +64,7 @@ struct SquaredDifference : Elementwise<Numbers> {
 
 /// -1, 0 or 1, and NaN for NaN.
 struct Sign : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "sign", .cost = 4};
+  static constexpr auto traits = Traits{.name = "sign", .cost = 4};
   template <class P>
   static auto apply(P x) {
     return select(x > 0, P(1), select(x < 0, P(-1), select(x == 0, P(0), x)));
@@ -73,7 +73,7 @@ struct Sign : Elementwise<Numbers> {
 };
 
 struct Abs : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "abs"};
+  static constexpr auto traits = Traits{.name = "abs"};
   static auto apply(auto x) { return simd::abs(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sign(x); }
 };

@@ -12,7 +12,7 @@ namespace detail {
 
 template <class To>
 struct Cast : Elementwise<AnyDtype, To> {
-  static constexpr Traits traits{.name = "cast"};
+  static constexpr auto traits = Traits{.name = "cast"};
   template <class X>
   static auto apply(X x) {
     if constexpr (std::same_as<typename X::value_type, To>) {

@@ -19,7 +19,7 @@ struct nodes_have_no_values_so_use_tf_not_equal_and_tf_cond;
 namespace detail {
 
 struct NotEqual : Test<AnyDtype> {
-  static constexpr Traits traits{.name = "not_equal"};
+  static constexpr auto traits = Traits{.name = "not_equal"};
   template <class X>
   static auto apply(X x, auto y) {
     if constexpr (std::same_as<typename X::value_type, bool>) {
@@ -31,42 +31,42 @@ struct NotEqual : Test<AnyDtype> {
 };
 
 struct Equal : Test<AnyDtype> {
-  static constexpr Traits traits{.name = "equal"};
+  static constexpr auto traits = Traits{.name = "equal"};
   static auto apply(auto x, auto y) { return !NotEqual::apply(x, y); }
 };
 
 struct Less : Test<Numbers> {
-  static constexpr Traits traits{.name = "less"};
+  static constexpr auto traits = Traits{.name = "less"};
   static auto apply(auto x, auto y) { return x < y; }
 };
 
 struct LessEqual : Test<Numbers> {
-  static constexpr Traits traits{.name = "less_equal"};
+  static constexpr auto traits = Traits{.name = "less_equal"};
   static auto apply(auto x, auto y) { return x <= y; }
 };
 
 struct Greater : Test<Numbers> {
-  static constexpr Traits traits{.name = "greater"};
+  static constexpr auto traits = Traits{.name = "greater"};
   static auto apply(auto x, auto y) { return x > y; }
 };
 
 struct GreaterEqual : Test<Numbers> {
-  static constexpr Traits traits{.name = "greater_equal"};
+  static constexpr auto traits = Traits{.name = "greater_equal"};
   static auto apply(auto x, auto y) { return x >= y; }
 };
 
 struct IsNan : Test<Floats> {
-  static constexpr Traits traits{.name = "is_nan"};
+  static constexpr auto traits = Traits{.name = "is_nan"};
   static auto apply(auto x) { return simd::is_nan(x); }
 };
 
 struct IsInf : Test<Floats> {
-  static constexpr Traits traits{.name = "is_inf"};
+  static constexpr auto traits = Traits{.name = "is_inf"};
   static auto apply(auto x) { return simd::is_inf(x); }
 };
 
 struct IsFinite : Test<Floats> {
-  static constexpr Traits traits{.name = "is_finite"};
+  static constexpr auto traits = Traits{.name = "is_finite"};
   static auto apply(auto x) { return simd::is_finite(x); }
 };
 

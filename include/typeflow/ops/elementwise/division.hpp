@@ -27,7 +27,7 @@ template <std::floating_point T>
 
 /// Integers are divided as floats: bytes as float, and wider ones as double.
 struct TrueDiv : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "truediv", .cost = division_cost};
+  static constexpr auto traits = Traits{.name = "truediv", .cost = division_cost};
 
   template <class T>
   using Quotient =
@@ -58,7 +58,7 @@ struct TrueDiv : Elementwise<Numbers> {
 };
 
 struct Reciprocal : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "reciprocal", .cost = division_cost};
+  static constexpr auto traits = Traits{.name = "reciprocal", .cost = division_cost};
   static auto apply(auto x) { return 1 / x; }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return -grad * square(out); }
 };
@@ -69,13 +69,13 @@ auto was_rounded_up(auto remainder, auto divisor) { return (remainder != 0) & ((
 /// A division that fails on a zero when it is on integers. Only that form is an effect.
 template <class Op>
 struct OnIntegers : Op {
-  static constexpr Traits traits{
-      .name = Op::traits.name, .cost = Op::traits.cost, .is_effect = true, .fault = "Integer division by zero"};
+  static constexpr auto traits =
+      Traits{.name = Op::traits.name, .cost = Op::traits.cost, .is_effect = true, .fault = "Integer division by zero"};
   static auto faults(auto /*x*/, auto y) { return y == 0; }
 };
 
 struct FloorDiv : Stepwise<Numbers> {
-  static constexpr Traits traits{.name = "floordiv", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "floordiv", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -88,7 +88,7 @@ struct FloorDiv : Stepwise<Numbers> {
 };
 
 struct TruncateDiv : Stepwise<Numbers> {
-  static constexpr Traits traits{.name = "truncatediv", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "truncatediv", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -101,7 +101,7 @@ struct TruncateDiv : Stepwise<Numbers> {
 
 /// It has the sign of `x`.
 struct TruncateMod : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "truncatemod", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "truncatemod", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -117,7 +117,7 @@ struct TruncateMod : Elementwise<Numbers> {
 
 /// It has the sign of `y`.
 struct FloorMod : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "floormod", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "floormod", .cost = transcendental_cost};
   static auto apply(auto x, auto y) {
     const auto remainder = TruncateMod::apply(x, y);
     return select(was_rounded_up(remainder, y), remainder + y, remainder);

@@ -17,7 +17,7 @@ namespace detail {
 
 /// The gate is the normal distribution's.
 struct Gelu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "gelu", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "gelu", .cost = 2 * transcendental_cost};
   static constexpr double root_of_half = 0.70710678118654752440;
   static constexpr double peak_density = 0.39894228040143267794;
 
@@ -29,7 +29,7 @@ struct Gelu : Elementwise<Floats> {
 
 /// The usual formula has (1 + tanh(u)) / 2. That is sigmoid(2u), which keeps its digits in the negative tail.
 struct ApproximateGelu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "gelu", .cost = transcendental_cost + 4};
+  static constexpr auto traits = Traits{.name = "gelu", .cost = transcendental_cost + 4};
   static constexpr double linear = 1.59576912160573071176;  // 2 sqrt(2 / pi)
   static constexpr double cubic = 0.044715 * linear;
 
@@ -44,7 +44,7 @@ template <bool Approximate>
 using GeluOp = std::conditional_t<Approximate, ApproximateGelu, Gelu>;
 
 struct Silu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "silu", .cost = transcendental_cost + 1};
+  static constexpr auto traits = Traits{.name = "silu", .cost = transcendental_cost + 1};
   static auto apply(auto x) { return Multiply::apply(x, simd::sigmoid(x)); }
   static auto pullback(const auto& grad, const auto& out, const auto& x) {
     const auto gate = sigmoid(x);
@@ -54,7 +54,7 @@ struct Silu : Elementwise<Floats> {
 
 /// A straight line, held between 0 and 1.
 struct HardSigmoid : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "hard_sigmoid", .cost = 3};
+  static constexpr auto traits = Traits{.name = "hard_sigmoid", .cost = 3};
   static auto apply(auto x, auto alpha, auto beta) {
     return simd::at_most(simd::at_least(Multiply::apply(x, alpha) + beta, 0), 1);
   }
@@ -64,7 +64,7 @@ struct HardSigmoid : Elementwise<Floats> {
 };
 
 struct HardSwish : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "hard_swish", .cost = 4};
+  static constexpr auto traits = Traits{.name = "hard_swish", .cost = 4};
   template <class P>
   static auto apply(P x) {
     return Multiply::apply(x, HardSigmoid::apply(x, P(1.0 / 6), P(0.5)));

@@ -10,11 +10,11 @@ namespace typeflow {
 namespace detail {
 
 struct Identity : PassThrough {
-  static constexpr Traits traits{.name = "identity", .cost = 0};
+  static constexpr auto traits = Traits{.name = "identity", .cost = 0};
 };
 
 struct StopGradient : PassThrough {
-  static constexpr Traits traits{.name = "stop_gradient", .cost = 0};
+  static constexpr auto traits = Traits{.name = "stop_gradient", .cost = 0};
   static constexpr Derivative derivative = passes_no_gradient;
 };
 

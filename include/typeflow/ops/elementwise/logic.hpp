@@ -10,22 +10,22 @@ namespace typeflow {
 namespace detail {
 
 struct LogicalAnd : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_and"};
+  static constexpr auto traits = Traits{.name = "logical_and"};
   static auto apply(auto x, auto y) { return x & y; }
 };
 
 struct LogicalOr : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_or"};
+  static constexpr auto traits = Traits{.name = "logical_or"};
   static auto apply(auto x, auto y) { return x | y; }
 };
 
 struct LogicalXor : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_xor"};
+  static constexpr auto traits = Traits{.name = "logical_xor"};
   static auto apply(auto x, auto y) { return x ^ y; }
 };
 
 struct LogicalNot : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_not"};
+  static constexpr auto traits = Traits{.name = "logical_not"};
   static auto apply(auto x) { return !x; }
 };
 

@@ -13,13 +13,13 @@ namespace typeflow {
 namespace detail {
 
 struct Sqrt : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sqrt", .cost = division_cost};
+  static constexpr auto traits = Traits{.name = "sqrt", .cost = division_cost};
   static auto apply(auto x) { return simd::sqrt(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return 0.5 * grad / out; }
 };
 
 struct Rsqrt : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "rsqrt", .cost = 2 * division_cost};
+  static constexpr auto traits = Traits{.name = "rsqrt", .cost = 2 * division_cost};
   static auto apply(auto x) { return 1 / simd::sqrt(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
     return -0.5 * grad * (out * square(out));
@@ -28,7 +28,7 @@ struct Rsqrt : Elementwise<Floats> {
 
 /// 0^0 is 1, and a negative base with a fractional exponent gives NaN.
 struct Pow : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "pow", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "pow", .cost = 2 * transcendental_cost};
   static auto apply(auto x, auto y) { return simd::pow(x, y); }
   /// The exponent's gradient is zero where the base is not positive.
   static auto pullback(const auto& grad, const auto& out, const auto& x, const auto& y) {
@@ -37,10 +37,10 @@ struct Pow : Elementwise<Numbers> {
 };
 
 struct IntegerPow : Pow {
-  static constexpr Traits traits{.name = "pow",
-                                 .cost = Pow::traits.cost,
-                                 .is_effect = true,
-                                 .fault = "Integers to negative integer powers are not allowed"};
+  static constexpr auto traits = Traits{.name = "pow",
+                                        .cost = Pow::traits.cost,
+                                        .is_effect = true,
+                                        .fault = "Integers to negative integer powers are not allowed"};
   static auto faults(auto /*x*/, auto y) { return y < 0; }
 };
 

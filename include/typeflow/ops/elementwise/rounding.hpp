@@ -11,18 +11,18 @@ namespace typeflow {
 namespace detail {
 
 struct Floor : Stepwise<Floats> {
-  static constexpr Traits traits{.name = "floor"};
+  static constexpr auto traits = Traits{.name = "floor"};
   static auto apply(auto x) { return simd::floor(x); }
 };
 
 struct Ceil : Stepwise<Floats> {
-  static constexpr Traits traits{.name = "ceil"};
+  static constexpr auto traits = Traits{.name = "ceil"};
   static auto apply(auto x) { return simd::ceil(x); }
 };
 
 /// Halves go to the even side. Integers stay as they are.
 struct Round : Stepwise<Numbers> {
-  static constexpr Traits traits{.name = "round"};
+  static constexpr auto traits = Traits{.name = "round"};
   template <class T>
   static auto apply(simd::Pack<T> x) {
     if constexpr (std::floating_point<T>) x = simd::round(x);

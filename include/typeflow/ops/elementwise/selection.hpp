@@ -13,7 +13,7 @@ namespace detail {
 
 /// All three operands broadcast, and both sides are evaluated.
 struct Where : Elementwise<AnyDtype> {
-  static constexpr Traits traits{.name = "where", .own_dtype = {0}};
+  static constexpr auto traits = Traits{.name = "where", .own_dtype = {0}};
 
   template <class Condition, class X, class Y>
   static constexpr auto infer(Condition, X, Y) {
@@ -30,7 +30,7 @@ struct Where : Elementwise<AnyDtype> {
 
 /// A NaN on either side gives NaN.
 struct Maximum : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "maximum", .cost = 2};
+  static constexpr auto traits = Traits{.name = "maximum", .cost = 2};
   static auto apply(auto x, auto y) { return simd::maximum(x, y); }
   /// A tie goes to `x`.
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
@@ -40,7 +40,7 @@ struct Maximum : Elementwise<Numbers> {
 
 /// A NaN on either side gives NaN.
 struct Minimum : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "minimum", .cost = 2};
+  static constexpr auto traits = Traits{.name = "minimum", .cost = 2};
   static auto apply(auto x, auto y) { return simd::minimum(x, y); }
   /// A tie goes to `x`.
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
@@ -49,7 +49,7 @@ struct Minimum : Elementwise<Numbers> {
 };
 
 struct ClipByValue : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "clip_by_value", .cost = 4};
+  static constexpr auto traits = Traits{.name = "clip_by_value", .cost = 4};
   static auto apply(auto x, auto low, auto high) { return simd::maximum(simd::minimum(x, high), low); }
   /// The slope is 1 on both bounds.
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& low, const auto& high) {

@@ -11,19 +11,19 @@ namespace typeflow {
 namespace detail {
 
 struct Asin : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "asin", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "asin", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::asin(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / sqrt((1 - x) * (1 + x)); }
 };
 
 struct Acos : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "acos", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "acos", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::acos(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& x) { return -Asin::pullback(grad, out, x); }
 };
 
 struct Atan2 : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "atan2", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "atan2", .cost = 2 * transcendental_cost};
   static auto apply(auto y, auto x) { return simd::atan2(y, x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& y, const auto& x) {
     const auto scaled = grad / (square(x) + square(y));
@@ -32,31 +32,31 @@ struct Atan2 : Elementwise<Floats> {
 };
 
 struct Sinh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sinh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "sinh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::sinh(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * cosh(x); }
 };
 
 struct Cosh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "cosh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "cosh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::cosh(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sinh(x); }
 };
 
 struct Asinh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "asinh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "asinh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::asinh(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad / cosh(out); }
 };
 
 struct Acosh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "acosh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "acosh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::acosh(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad / sinh(out); }
 };
 
 struct Atanh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "atanh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "atanh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::atanh(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / ((1 - x) * (1 + x)); }
 };

@@ -35,10 +35,10 @@ concept first_axis_of = std::same_as<Table, RowTable<1, dims_of<S>[0], dims_of<S
 /// Gathers rows of a RowTable or, the other way round, adds rows into one. Each is the other's derivative.
 template <bool Gathers, class Table, class To>
 struct MoveRows : Computed {
-  static constexpr Traits traits{
-      .name = Gathers ? "gather" : "scatter_add",
-      .role = !Gathers && first_axis_of<Table, To> ? Role::scattered_rows : Role::computation,
-      .rows = RowRule::counted};
+  static constexpr auto traits =
+      Traits{.name = Gathers ? "gather" : "scatter_add",
+             .role = !Gathers && first_axis_of<Table, To> ? Role::scattered_rows : Role::computation,
+             .rows = RowRule::counted};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X, auto /*positions*/) {
     return {};
@@ -84,7 +84,7 @@ TYPEFLOW_PER_TARGET auto gather_unchecked(const X& x, const Positions& positions
 }
 
 struct IndexedBy : Composite {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
 };
 
 struct GatherWords {
@@ -97,7 +97,7 @@ struct GatherWords {
 
 template <int Axis, std::size_t BatchDims = 0>
 struct Gather : IndexedBy {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
 
   template <class T, class S, class Index, class Picks>
   static constexpr auto infer(Spec<T, S>, Spec<Index, Picks>) {
@@ -185,7 +185,7 @@ struct GatherNd : IndexedBy {
 
 template <class To>
 struct ScatterNd : IndexedBy {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
 
   template <class Indices, class T, class S>
   static constexpr auto infer(Indices, Spec<T, S>) {

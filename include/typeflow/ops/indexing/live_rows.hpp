@@ -21,7 +21,7 @@ namespace typeflow::detail {
 /// operand's rows are passed on: `with_rows_like` gives the result its own.
 template <bool Gathers, std::size_t Width, class To>
 struct MoveLiveRows : Computed {
-  static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::passed_on};
+  static constexpr auto traits = Traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::passed_on};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(auto /*picks*/, X, auto /*positions*/) {
     return {};

@@ -37,7 +37,7 @@ template <class S>
 /// `Into` with an `upto` axis has only that one, and the number of its live rows is a second operand.
 template <class User, class Into, std::size_t Depth, class To>
 struct Locate : Computed {
-  static constexpr Traits traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   using Position = IndexUpTo<dims_of<Into>.size(0, Depth)>;
 

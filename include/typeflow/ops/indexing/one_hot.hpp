@@ -30,7 +30,7 @@ TYPEFLOW_PER_TARGET auto hot_places(const X& indices) {
 
 template <std::size_t Depth, int Axis>
 struct OneHot : Composite {
-  static constexpr Traits traits{.own_dtype = {0}, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = {0}, .rows = RowRule::independent};
 
   template <class Indices>
   static constexpr auto infer(Indices indices, auto...) {

@@ -24,7 +24,7 @@ using IndexUpTo = std::conditional_t<(Count <= INT32_MAX), std::int32_t, std::in
 /// 0, 1, 2 and so on, in the spec `S`.
 template <class S>
 struct Iota : Computed {
-  static constexpr Traits traits{.name = "range"};
+  static constexpr auto traits = Traits{.name = "range"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 

@@ -24,7 +24,7 @@ struct SegmentWords : GatherWords {
 
 template <std::size_t Count>
 struct SegmentSum : IndexedBy {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
 
   template <class T, class S, class Id, class Ids>
   static constexpr auto infer(Spec<T, S>, Spec<Id, Ids>) {

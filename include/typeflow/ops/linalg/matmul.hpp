@@ -93,7 +93,7 @@ class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
 
 /// (...,M,1) x (...,1,N) sums nothing. It is a product with broadcasting, and fuses as one.
 struct OuterProduct : Multiply {
-  static constexpr Traits traits{.name = "matmul"};
+  static constexpr auto traits = Traits{.name = "matmul"};
 };
 
 template <bool TransposeA, bool TransposeB, class A, class B>
@@ -113,7 +113,7 @@ auto make_product(Site site, const A& a, const B& b) {
 /// (...,M,K) x (...,K,N) -> (...,M,N), after the transpositions. The batch axes broadcast.
 template <bool TransposeA, bool TransposeB>
 struct MatMul : Product {
-  static constexpr Traits traits{.name = "matmul", .fuses = Fusing::transposition, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.name = "matmul", .fuses = Fusing::transposition, .rows = RowRule::combined};
 
   template <class T, class A, class U, class B>
   static constexpr auto infer(Spec<T, A>, Spec<U, B>) {

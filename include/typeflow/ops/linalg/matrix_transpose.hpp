@@ -49,11 +49,11 @@ void matrix_transpose_kernel(const Arguments& arguments) {
 
 /// (...,M,N) -> (...,N,M). A product reads its operand the other way instead, so there it costs nothing.
 struct MatrixTranspose : Computed {
-  static constexpr Traits traits{.name = "matrix_transpose",
-                                 .cost = 0,
-                                 .fuses_as = Fusing::transposition,
-                                 .fuses = Fusing::transposition,
-                                 .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "matrix_transpose",
+                                        .cost = 0,
+                                        .fuses_as = Fusing::transposition,
+                                        .fuses = Fusing::transposition,
+                                        .rows = RowRule::independent};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {

@@ -29,7 +29,7 @@ namespace detail {
 
 /// (...,N,N), (...,N,K) -> (...,N,K). The batch axes broadcast.
 struct MatrixSolve : Computed {
-  static constexpr Traits traits{.name = "matrix_solve", .is_effect = true};
+  static constexpr auto traits = Traits{.name = "matrix_solve", .is_effect = true};
 
   template <class T, class A, class U, class B>
   static constexpr auto infer(Spec<T, A>, Spec<U, B>) {
@@ -82,7 +82,7 @@ struct MatrixSolve : Computed {
 
 /// (...,N,N) -> (...,N,N)
 struct Cholesky : Computed {
-  static constexpr Traits traits{.name = "cholesky", .is_effect = true};
+  static constexpr auto traits = Traits{.name = "cholesky", .is_effect = true};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x) {

@@ -46,8 +46,8 @@ constexpr auto loss_for_each_row(Spec<T, S>) {
 }
 
 struct SoftmaxCrossEntropy : Computed {
-  static constexpr Traits traits{
-      .name = "softmax_cross_entropy_with_logits", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "softmax_cross_entropy_with_logits", .fuses = Fusing::elementwise, .rows = RowRule::independent};
 
   template <class Labels, class Logits>
   static constexpr auto infer(Labels, Logits logits) {
@@ -66,7 +66,7 @@ struct SoftmaxCrossEntropy : Computed {
 };
 
 struct SparseSoftmaxCrossEntropy : Composite {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
   static constexpr std::string_view name = "sparse_softmax_cross_entropy_with_logits";
 
   template <class Index, class Labels, class T, class S>
@@ -96,7 +96,7 @@ struct SparseSoftmaxCrossEntropy : Composite {
 
 /// A primitive, since a composition of kinked parts would have the wrong slope at 0.
 struct SigmoidCrossEntropy : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sigmoid_cross_entropy_with_logits", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "sigmoid_cross_entropy_with_logits", .cost = transcendental_cost};
 
   template <class Labels, class Logits>
   static constexpr auto infer(Labels, Logits logits) {
@@ -121,7 +121,7 @@ constexpr bool can_weigh(const Dims& weights, const Dims& losses) {
 
 /// A loss that is the mean of one for each element. Its further operands are scalar options, and weights.
 struct MeanLoss : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class Labels, class X, class... Weights>
   static constexpr auto infer(Labels, X, Weights...) {
@@ -160,7 +160,7 @@ struct MeanSquaredError : MeanLoss {
 
 /// Half the square of an error up to `delta`, and from there on a straight line.
 struct Huber : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "huber_loss", .cost = 6};
+  static constexpr auto traits = Traits{.name = "huber_loss", .cost = 6};
   static auto apply(auto error, auto delta) {
     const auto slope = simd::at_least(simd::at_most(error, delta), -delta);
     return Multiply::apply(slope, error - 0.5 * slope);
@@ -185,7 +185,7 @@ auto make_huber_loss(Site site, double delta, const Labels& labels, const X& pre
 }
 
 struct L2Loss : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class X>
   static constexpr auto infer(X) {

@@ -47,7 +47,8 @@ struct Moments {
 };
 
 struct LayerNormalize : RowByRow {
-  static constexpr Traits traits{.name = "layer_norm", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "layer_norm", .fuses = Fusing::elementwise, .rows = RowRule::independent};
 
   template <class X, class Gain, class Bias>
   static constexpr auto infer(X x, Gain, Bias, auto... /*epsilon*/) {

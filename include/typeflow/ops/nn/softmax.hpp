@@ -26,7 +26,7 @@ TYPEFLOW_PER_TARGET auto less_maximum(const auto& x) {
 }
 
 struct Softmax : RowByRow {
-  static constexpr Traits traits{.name = "softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
   template <class Region>
   static constexpr KernelInfo kernel{&softmax_kernel<Region>};
 
@@ -42,7 +42,8 @@ struct Softmax : RowByRow {
 };
 
 struct LogSoftmax : RowByRow {
-  static constexpr Traits traits{.name = "log_softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "log_softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
   template <class Region>
   static constexpr KernelInfo kernel{&log_softmax_kernel<Region>};
 

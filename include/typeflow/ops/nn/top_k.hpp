@@ -18,7 +18,7 @@ namespace detail {
 
 template <std::size_t K>
 struct TopK {
-  static constexpr Traits traits{.name = "top_k", .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "top_k", .rows = RowRule::counted};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {

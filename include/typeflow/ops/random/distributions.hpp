@@ -27,7 +27,7 @@ namespace detail {
 /// From [0, 1) to the standard normal distribution within two deviations, by inverting its CDF. Newton's method on erf
 /// comes from the inside and never overshoots, since erf is concave there.
 struct TruncatedQuantile : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "truncated_normal", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "truncated_normal", .cost = transcendental_cost};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr double root_two = 1.4142135623730950488;
   static constexpr double half_root_pi = 0.88622692545275801365;

@@ -78,7 +78,7 @@ struct Generator {
 
 template <class S>
 struct Random : Operation {
-  static constexpr Traits traits{.name = "random", .is_effect = true};
+  static constexpr auto traits = Traits{.name = "random", .is_effect = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 

@@ -37,7 +37,7 @@ struct RepeatedElement : Payload {
 
 template <class S>
 struct Repeated : Operation {
-  static constexpr Traits traits{.name = "fill"};
+  static constexpr auto traits = Traits{.name = "fill"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &RepeatedElement<typename S::dtype>::plan;

@@ -27,7 +27,7 @@ struct SearchReduce : Reduce<R, Axes, To> {
 /// Two vectorized passes: one finds the extreme, and the other the least position that holds it.
 template <class R, int Axis, class Output>
 struct ArgExtreme : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {

@@ -30,7 +30,7 @@ namespace detail {
 /// The linear recurrence of kernels/recurrence.hpp. Its derivative is the same recurrence in the other direction.
 template <int Axis, bool Flipped>
 struct Recur : Computed {
-  static constexpr Traits traits{.name = "cumprod_grad", .own_dtype = {2}, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "cumprod_grad", .own_dtype = {2}, .rows = RowRule::independent};
 
   static constexpr auto infer(auto factors, auto /*terms*/, auto /*mode*/) { return factors; }
   template <class Region>
@@ -46,9 +46,9 @@ struct Recur : Computed {
 /// Running sums or products. The second operand holds the options, which do not change the result's type.
 template <class R, int Axis, bool Flipped = false>
 struct Cumulate : Computed {
-  static constexpr Traits traits{.name = std::same_as<R, Summing> ? "cumsum" : "cumprod",
-                                 .own_dtype = OperandSet::from(1),
-                                 .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = std::same_as<R, Summing> ? "cumsum" : "cumprod",
+                                        .own_dtype = OperandSet::from(1),
+                                        .rows = RowRule::independent};
   static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
 
   template <class T, class S>

@@ -22,7 +22,7 @@ struct KeepDims : std::bool_constant<Keeps> {};
 /// The base of a primitive that reduces `Axes` with `R`. `To` is any shape of the result's size.
 template <class R, AxisSet Axes, class To>
 struct Reduce : Computed {
-  static constexpr Traits traits{.name = R::name, .fuses = Fusing::elementwise, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.name = R::name, .fuses = Fusing::elementwise, .rows = RowRule::combined};
   using Combiner = R;
   template <std::size_t Rows>
   using with_rows = Reduce<R, Axes, std::conditional_t<has_axis(Axes, 0), To, WithFirstExtent<To, Rows>>>;
@@ -62,7 +62,7 @@ TYPEFLOW_PER_TARGET auto lined_up(const Reduced& reduced) {
 /// A reduction as it is called. `How` gives the dtypes it accepts, and `reduce<Axes, To>(x)`.
 template <class How, class Keep, int... Axes>
 struct Reduction : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class From>
   static constexpr AxisSet axes = sizeof...(Axes) == 0 ? every_axis(From::rank) : axis_set({Axes...}, From::rank);

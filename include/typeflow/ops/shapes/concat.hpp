@@ -24,7 +24,7 @@ namespace detail {
 
 template <int Axis>
 struct Concat : Computed {
-  static constexpr Traits traits{.name = "concat", .fuses = Fusing::placing, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "concat", .fuses = Fusing::placing, .rows = RowRule::independent};
 
   template <class First, class... Rest>
   static constexpr auto infer(First, Rest...) {

@@ -94,8 +94,8 @@ struct Extract;
 /// A `To` that holds the operand at the lattice `Where`, and elsewhere a second, scalar operand, or zeros.
 template <class Where, class To>
 struct Embed : Computed {
-  static constexpr Traits traits{
-      .name = "pad", .fuses = Fusing::placing, .map = Where::map, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "pad", .fuses = Fusing::placing, .map = Where::map, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Embed<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
   template <class X>
@@ -129,12 +129,12 @@ struct Extraction : Base {
 
 template <class Where, class To>
 struct Extract : Extraction<Where, To, Computed> {
-  static constexpr Traits traits{.name = "strided_copy",
-                                 .cost = 0,
-                                 .fuses_as = Fusing::indexing,
-                                 .fuses = Fusing::elementwise,
-                                 .map = Where::map,
-                                 .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "strided_copy",
+                                        .cost = 0,
+                                        .fuses_as = Fusing::indexing,
+                                        .fuses = Fusing::elementwise,
+                                        .map = Where::map,
+                                        .rows = RowRule::independent};
   static constexpr std::size_t source_of(std::size_t index) { return Where::place_of(index); }
   template <std::size_t Rows>
   using with_rows = Extract<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;

@@ -57,7 +57,7 @@ struct Reshaping : Composite {
 
 template <std::ptrdiff_t... Extents>
 struct Reshape : Reshaping<Reshape<Extents...>> {
-  static constexpr Traits traits{.rows = RowRule::counted};
+  static constexpr auto traits = Traits{.rows = RowRule::counted};
   static constexpr int unknowns = (0 + ... + (Extents == -1 ? 1 : 0));
 
   static constexpr std::size_t extent(std::ptrdiff_t given, std::size_t missing) {

@@ -21,7 +21,7 @@ namespace detail {
 /// It fuses, so a tensor of one repeated value takes no memory unless it is fetched.
 template <class To>
 struct BroadcastTo : Elementwise<AnyDtype> {
-  static constexpr Traits traits{.name = "broadcast_to", .cost = 0};
+  static constexpr auto traits = Traits{.name = "broadcast_to", .cost = 0};
 
   template <class T, class From>
   static constexpr auto infer(Spec<T, From>) {

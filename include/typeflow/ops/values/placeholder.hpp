@@ -25,7 +25,7 @@ namespace detail {
 
 template <FixedString Name, class S>
 struct Placeholder : Operation {
-  static constexpr Traits traits{.name = "placeholder", .feed_name = Name.view(), .needs_feed = true};
+  static constexpr auto traits = Traits{.name = "placeholder", .feed_name = Name.view(), .needs_feed = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_missing_feed;
@@ -33,7 +33,7 @@ struct Placeholder : Operation {
 
 template <FixedString Name>
 struct PlaceholderWithDefault : Alias {
-  static constexpr Traits traits{.name = "placeholder_with_default", .feed_name = Name.view()};
+  static constexpr auto traits = Traits{.name = "placeholder_with_default", .feed_name = Name.view()};
   static constexpr auto infer(auto value) { return value; }
 };
 

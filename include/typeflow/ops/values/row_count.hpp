@@ -12,7 +12,7 @@ namespace typeflow::detail {
 /// The live rows of another node, as a scalar.
 template <class T>
 struct RowCount : Operation {
-  static constexpr Traits traits{.name = "shape"};
+  static constexpr auto traits = Traits{.name = "shape"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr Spec<T, Shape<>> infer() { return {}; }
 
