@@ -428,7 +428,7 @@ namespace detail {
 
 template <class T, std::size_t Features>
 struct TakesBatchAndMode : ShapeRule {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
 
   template <class X, class Flag, class S>
   static constexpr auto infer(X x, Spec<Flag, S>) {
@@ -802,7 +802,7 @@ auto state_variables(const Structure& initial, Site site) {
 
 /// Zeroes variables. They are inputs that its type does not name, so no code is compiled for their shapes.
 struct Clear : Operation {
-  static constexpr Traits traits{.name = "reset", .is_effect = true, .is_action = true};
+  static constexpr auto traits = Traits{.name = "reset", .is_effect = true, .is_action = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
 
@@ -883,7 +883,7 @@ namespace typeflow::detail {
 
 /// The base of an operation that moves a block through a ring. See kernels/history.hpp for its operands.
 struct ThroughRing : Computed {
-  static constexpr Derivative derivative{
+  static constexpr auto derivative = Derivative{
       .excuse = "keeps frames from earlier runs, which no gradient can reach; train on whole signals, with no stream"};
 
   [[gnu::cold]] static void plan(Draft& draft, Task& task) {
@@ -894,7 +894,7 @@ struct ThroughRing : Computed {
 
 /// (T, Frame...) -> (T, Frame...), as many frames later as the ring holds.
 struct Delay : ThroughRing {
-  static constexpr Traits traits{.name = "DelayLine", .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "DelayLine", .is_effect = true, .rows = RowRule::counted};
   static constexpr auto infer(auto /*ring*/, auto /*oldest*/, auto block) { return block; }
 
   template <class Block>
@@ -910,7 +910,7 @@ struct Delay : ThroughRing {
 /// (T, Batch..., C) -> (T, Batch..., Count * C): what a causal convolution's `Count` taps meet at each frame.
 template <std::size_t Count>
 struct Taps : ThroughRing {
-  static constexpr Traits traits{.name = "StreamState", .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "StreamState", .is_effect = true, .rows = RowRule::counted};
 
   template <class T, class S>
   static constexpr auto infer(auto /*ring*/, auto /*oldest*/, Spec<T, S>) {
@@ -1344,7 +1344,8 @@ namespace typeflow::detail {
 /// The memory of each part of the state, the three weights, and frames of (Batch,Inputs) -> the output for each.
 template <class Step, std::size_t Batch>
 struct AdvanceCell : Computed {
-  static constexpr Traits traits{.name = Step::name, .is_effect = true, .is_action = true, .rows = RowRule::counted};
+  static constexpr auto traits =
+      Traits{.name = Step::name, .is_effect = true, .is_action = true, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr std::size_t frames_operand = Step::state_parts + 3;
 
@@ -1405,9 +1406,9 @@ namespace typeflow::detail {
 /// Its first operand, which a special kernel computes, with the derivative of its second: a twin that gives the same
 /// value by ordinary operations. The twin's kernels are compiled, and run, only where a gradient needs them.
 struct WithDerivativeOf : Operation {
-  static constexpr Traits traits{
-      .name = "identity", .role = Role::scaffolding, .chooses_inputs = true, .ends_in_twin = true};
-  static constexpr Derivative derivative{.operands = {1}, .ties_effects = true};
+  static constexpr auto traits =
+      Traits{.name = "identity", .role = Role::scaffolding, .chooses_inputs = true, .ends_in_twin = true};
+  static constexpr auto derivative = Derivative{.operands = {1}, .ties_effects = true};
   static constexpr auto infer(auto value, auto /*twin*/) { return value; }
 
   static void demand(Demand& demand, Task& task) { demand.require_only_operand(task, 0); }
@@ -1840,7 +1841,7 @@ namespace detail {
 /// The shape rule of a cache: (Batch..., Length, Features), and a position.
 template <class T, std::size_t Features, class Batch>
 struct TakesSequenceAt : ShapeRule {
-  static constexpr Traits traits{.own_dtype = {1}, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.own_dtype = {1}, .rows = RowRule::counted};
 
   template <class X, class Index, class Position, class S = typename X::shape>
   static constexpr auto infer(X x, Spec<Index, Position>) {
@@ -1855,8 +1856,8 @@ struct TakesSequenceAt : ShapeRule {
 /// Its operands are the cached keys and values, each (Sequences, Heads, Capacity, Size); new queries, keys and values,
 /// each (Batch..., Length, Heads * Size); and the position of the first of those. The result is like the queries.
 struct AttendWithCache : Computed {
-  static constexpr Traits traits{.name = "KeyValueCache", .is_effect = true, .rows = RowRule::counted};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = "KeyValueCache", .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto derivative = Derivative{
       .excuse = "keeps keys from earlier runs, which no gradient can reach; train with layers::causal_mask instead"};
   static constexpr auto infer(auto /*keys*/, auto /*values*/, auto queries, auto... /*rest*/) { return queries; }
 

@@ -636,8 +636,9 @@ struct RowsByMatrix {
 /// Input, kernel, bias, scale -> result. A result of int32 is the plain sums, and takes only the first two.
 template <class Geometry, class Result, onnx::zero_points Zeros>
 struct QuantizedProduct : Computed {
-  static constexpr Traits traits{.name = std::same_as<Geometry, RowsByMatrix> ? "quantized_matmul" : "quantized_conv",
-                                 .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = std::same_as<Geometry, RowsByMatrix> ? "quantized_matmul" : "quantized_conv",
+             .rows = RowRule::independent};
   static constexpr Derivative derivative = passes_no_gradient;
 
   template <class Byte, class Input, class Weight, class Kernel>

@@ -2736,11 +2736,11 @@ struct Destination {
 /// Its operands are the data, the step, and then its condition if it has one. For `HasNoNode`, see `PrintV2`.
 template <class Kind, bool HasNoNode>
 struct WriteSummary : Operation {
-  static constexpr Traits traits{.name = Kind::name,
-                                 .is_effect = true,
-                                 .is_action = true,
-                                 .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands,
-                                 .rows = RowRule::passed_on};
+  static constexpr auto traits = Traits{.name = Kind::name,
+                                        .is_effect = true,
+                                        .is_action = true,
+                                        .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands,
+                                        .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto /*data*/, auto /*step*/) { return {}; }
 

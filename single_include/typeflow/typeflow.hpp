@@ -356,6 +356,9 @@ enum class RowRule : std::uint8_t {
 constexpr bool runs_on_chunks(RowRule rule) { return rule == RowRule::independent || rule == RowRule::combined; }
 
 /// All that a pass may know of an operation: none asks which operation it is.
+///
+/// Write `auto traits = Traits{...}`, and a `Derivative` likewise. In a template, `Traits traits{...}` crashes
+/// g++ 16.2.
 struct Traits {
   std::string_view name{};
   Role role = Role::computation;
@@ -2397,8 +2400,8 @@ struct NodeState : Payload {
   bool initialized = false;
   /// It goes up whenever the value may change, which tells plans that what they computed from it is stale.
   std::uint64_t version = 0;
-  /// How many runs that use the variable have stopped for a callback.
-  std::uint32_t interrupted_runs = 0;
+  /// How many runs that use the variable have stopped for a callback. Sessions that share it count here too.
+  Atomic<int> interrupted_runs{0};
   /// How often a Print's condition has held, or a random node has drawn.
   std::uint64_t count = 0;
   /// For a variable that another session lends: the state there, which stands in for this one.
@@ -2449,8 +2452,6 @@ class State : public Allocated {
     return state;
   }
 
-  bool is_lent(Node& variable) { return own(variable, variable.type->layout->bytes).lent != nullptr; }
-
   bool is_bound(Node& variable) { return of(variable, variable.type->layout->bytes).value.is_view(); }
 
   bool knows(const Node& node) const { return nodes_.find({0, node.identity}) != nullptr; }
@@ -2467,7 +2468,7 @@ class State : public Allocated {
       fail_at(variable.origin, {"it is bound to weights that can only be read; initialize the other variables with "
                                 "tf::variables_initializer, or streams with reset_streams"});
     }
-    if (!is_lent(variable)) return;
+    if (own(variable, variable.type->layout->bytes).lent == nullptr) return;
     fail_at(variable.origin, {"this Session shares it and can only read it; set it in the Session that shared it, "
                               "and initialize the others here with tf::variables_initializer"});
   }
@@ -2714,7 +2715,7 @@ class Plan : public Payload {
   Span<Step> precomputed_steps;
   Prologue* initialization_checks = nullptr;
   Prologue* precomputation = nullptr;
-  /// The Session's own variables that the steps use, and those of them that they assign.
+  /// The variables that the steps use, and those of them that they assign.
   Span<NodeState*> variables;
   Span<NodeState*> assigned_variables;
   FloatModeSwitch float_mode;
@@ -2764,12 +2765,12 @@ class Interruption {
   [[gnu::noinline]] explicit Interruption(Plan& plan) : plan_(plan) {
     plan.float_mode.leave();
     plan.is_interrupted_ = true;
-    for (NodeState* variable : plan.variables) ++variable->interrupted_runs;
+    for (NodeState* variable : plan.variables) variable->interrupted_runs.fetch_add(1);
   }
   Interruption(const Interruption&) = delete;
   Interruption& operator=(const Interruption&) = delete;
   [[gnu::noinline]] ~Interruption() {
-    for (NodeState* variable : plan_.variables) --variable->interrupted_runs;
+    for (NodeState* variable : plan_.variables) variable->interrupted_runs.fetch_add(-1);
     // Another plan may have precomputed from these just now, and the rest of this run may assign them.
     for (NodeState* variable : plan_.assigned_variables) ++variable->version;
     plan_.is_interrupted_ = false;
@@ -3078,7 +3079,7 @@ consteval OperationInfo describe_operation();
 
 /// A rule for the shapes and dtypes of operands, `infer`: see inference.hpp. It need not build a node.
 struct ShapeRule {
-  static constexpr Traits traits{.rows = RowRule::independent};
+  static constexpr auto traits = Traits{.rows = RowRule::independent};
 };
 
 /// An operation that is a plain function, `compose`, of other operations. Its `infer` checks the operands first, so
@@ -4223,6 +4224,7 @@ constexpr bool is_worth_threads(std::size_t instructions) { return instructions 
 // ---- typeflow/simd/as_written.hpp
 // Keeps -ffast-math out of vector arithmetic, where rounding, infinities and NaN are often the point.
 
+#include <cmath>
 #include <concepts>
 
 // ---- typeflow/simd/target.hpp
@@ -4479,10 +4481,9 @@ template <class Register>
   } else {
     __asm__("" : "+w"(raw));
   }
-#elif TYPEFLOW_WASM
-  __asm__("" : "+r"(raw));
 #else
-  __asm__("" : "+m"(raw));  // No one register holds it, so here it costs a store and a load.
+  // Here it costs a store and a load. No one register holds it or, for WebAssembly, clang 19 crashes on naming one.
+  __asm__("" : "+m"(raw));
 #endif
 }
 
@@ -4496,11 +4497,12 @@ template <class Register>
   return raw;
 }
 
-/// A quotient of floats would be an estimate with -ffast-math on x86, which makes NaN of 1 / 0, and with xsimd 8 on
-/// NEON.
+// With -ffast-math, compilers for x86 estimate quotients and square roots of floats, which makes NaN of 1 / 0 and of
+// the root of infinity. They do so to a portable Batch too. xsimd 8 estimates both on NEON.
+
 template <std::floating_point T>
 [[gnu::always_inline]] inline Batch<T> divide_as_written(Batch<T> dividend, Batch<T> divisor) {
-#if TYPEFLOW_X86
+#if defined(__SSE2__) && !defined(__wasm__)
   if constexpr (has_fast_math && std::same_as<T, float>) {
 #if defined(__AVX__)
     __asm__("vdivps {%1, %0, %0|%0, %0, %1}" : "+v"(dividend.data) : "v"(divisor.data));
@@ -4509,10 +4511,35 @@ template <std::floating_point T>
 #endif
     return dividend;
   }
+#endif
+#if TYPEFLOW_X86
   return dividend / divisor;
 #else
   using Lanes = portable::Register<T>;  // WebAssembly's own register type is one of integers.
   return reinterpret<decltype(dividend.data)>(reinterpret<Lanes>(dividend.data) / reinterpret<Lanes>(divisor.data));
+#endif
+}
+
+template <std::floating_point T>
+[[gnu::always_inline]] inline Batch<T> sqrt_as_written(Batch<T> x) {
+#if defined(__SSE2__) && !defined(__wasm__)
+  if constexpr (has_fast_math && std::same_as<T, float>) {
+#if defined(__AVX__)
+    __asm__("vsqrtps %0, %0" : "+v"(x.data));
+#else
+    __asm__("sqrtps %0, %0" : "+x"(x.data));
+#endif
+    return x;
+  }
+#elif TYPEFLOW_NEON == 64
+  if constexpr (std::same_as<T, float>) return vsqrtq_f32(x.data);
+#endif
+#if TYPEFLOW_X86 || TYPEFLOW_NEON == 64
+  return xsimd::sqrt(x);
+#else
+  const auto root = [](T value) { return std::sqrt(value); };
+  const portable::Batch<T> lanes = reinterpret<portable::Register<T>>(x.data);
+  return reinterpret<decltype(x.data)>(portable::each_lane(root, lanes).data);
 #endif
 }
 
@@ -4999,7 +5026,7 @@ template <class T>
 /// Has g++ put the value in a register, rather than fold what makes it into the instruction that uses it.
 template <class T>
 [[gnu::always_inline]] inline Pack<T> in_register(Pack<T> pack) {
-  return TYPEFLOW_X86 || TYPEFLOW_NEON ? rounded(pack) : pack;
+  return TYPEFLOW_X86 || TYPEFLOW_NEON != 0 ? rounded(pack) : pack;
 }
 
 }  // namespace typeflow::detail::simd
@@ -5087,14 +5114,7 @@ template <class T>
 
 template <std::floating_point T>
 [[gnu::always_inline]] inline Pack<T> sqrt(Pack<T> x) {
-#if TYPEFLOW_NEON == 64  // xsimd 8 only estimates it there.
-  if constexpr (std::same_as<T, float>) return Pack<T>::from_raw(vsqrtq_f32(x.raw()));
-#endif
-#if TYPEFLOW_X86 || TYPEFLOW_NEON == 64
-  return xsimd::sqrt(x.batch());
-#else
-  return map_lanes([](T value) { return std::sqrt(value); }, x);
-#endif
+  return sqrt_as_written<T>(x.batch());
 }
 
 /// Exact, as C's.
@@ -5784,7 +5804,9 @@ template <std::floating_point T>
 inline Pack<T> atan(Pack<T> x) {
   // xsimd divides by x, which would raise a flag at zero. Near there, atan(x) rounds to x.
   const Mask<T> is_tiny = abs(x) < 0x1p-30;
-  return select(is_tiny, x, batches::atan(select(is_tiny, Pack<T>(1), x).batch()));
+  // With -ffast-math it would make NaN of 1 / inf. Long before there, atan(x) rounds to its limit.
+  const Pack<T> finite = select(abs(x) > 0x1p60, copysign(Pack<T>(0x1p60), x), x);
+  return select(is_tiny, x, batches::atan(select(is_tiny, Pack<T>(1), finite).batch()));
 }
 
 }  // namespace typeflow::detail::simd
@@ -8365,7 +8387,7 @@ namespace typeflow::detail {
 
 /// Marks where a loop starts.
 struct LoopEntry : Operation {
-  static constexpr Traits traits{.name = "while_loop", .role = Role::loop_entry};
+  static constexpr auto traits = Traits{.name = "while_loop", .role = Role::loop_entry};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
   static constexpr auto plan = &plan_nothing;
@@ -8434,10 +8456,10 @@ struct LoopVariableSteps {
 
 template <class S, bool Traced>
 struct LoopVariable : Operation, LoopVariableSteps {
-  static constexpr Traits traits{.name = "loop variable",
-                                 .role = Role::loop_variable,
-                                 .tracing = Traced ? Tracing::starts : Tracing::as_operands,
-                                 .chooses_inputs = true};
+  static constexpr auto traits = Traits{.name = "loop variable",
+                                        .role = Role::loop_variable,
+                                        .tracing = Traced ? Tracing::starts : Tracing::as_operands,
+                                        .chooses_inputs = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 };
@@ -8452,8 +8474,8 @@ Value constant_flag(Draft& draft) {
 
 struct LoopEnd : Operation {
   /// In a `tf::function`, the dropped effects in its body need it.
-  static constexpr Traits traits{
-      .name = "while_loop", .role = Role::loop_end, .is_effect = true, .chooses_inputs = true};
+  static constexpr auto traits =
+      Traits{.name = "while_loop", .role = Role::loop_end, .is_effect = true, .chooses_inputs = true};
   static constexpr NoValue infer(auto... /*parts*/) { return {}; }
 
   [[gnu::cold]] static void demand(Demand& demand, Task& task) {
@@ -8499,7 +8521,7 @@ struct LoopEnd : Operation {
 
 /// What a node of a loop holds when the loop has ended. A second operand, the loop's end, brings in the loop's type.
 struct LoopResult : Operation {
-  static constexpr Traits traits{.name = "while_loop", .role = Role::loop_result};
+  static constexpr auto traits = Traits{.name = "while_loop", .role = Role::loop_result};
   static constexpr auto infer(auto value, auto... /*end*/) { return value; }
   static constexpr auto plan = &plan_alias;
 };
@@ -9063,7 +9085,7 @@ struct ConstantValue : Payload {
 
 template <class S>
 struct Constant : Operation {
-  static constexpr Traits traits{.name = "constant", .role = Role::constant};
+  static constexpr auto traits = Traits{.name = "constant", .role = Role::constant};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &ConstantValue::plan;
@@ -9146,7 +9168,7 @@ struct View : Operation {
 
 /// An operation whose value is its first operand, in the same memory, and whose gradient goes there unchanged.
 struct Alias : Operation {
-  static constexpr Derivative derivative{.operands = {0}};
+  static constexpr auto derivative = Derivative{.operands = {0}};
   static constexpr auto plan = &plan_alias;
   static auto pullback(const auto& grad, const auto&... /*out and operands*/) { return grad; }
 };
@@ -9195,10 +9217,11 @@ namespace detail {
 /// A leaf to the compiler. Its node has one input, and the recipes for everything above it.
 template <class S>
 struct Erased : Operation {
-  static constexpr Traits traits{.name = "Tensor", .role = Role::erasure};
-  static constexpr Derivative derivative{.excuse =
-                                             "has erased its graph's type; keep the expression as auto, and loop with "
-                                             "tf::sequential, tf::repeat or tf::scan"};
+  static constexpr auto traits = Traits{.name = "Tensor", .role = Role::erasure};
+  static constexpr auto derivative =
+      Derivative{.excuse =
+                     "has erased its graph's type; keep the expression as auto, and loop with "
+                     "tf::sequential, tf::repeat or tf::scan"};
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
 };
@@ -9629,7 +9652,7 @@ struct Generator {
 
 template <class S>
 struct Random : Operation {
-  static constexpr Traits traits{.name = "random", .is_effect = true};
+  static constexpr auto traits = Traits{.name = "random", .is_effect = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 
@@ -9810,7 +9833,7 @@ struct RepeatedElement : Payload {
 
 template <class S>
 struct Repeated : Operation {
-  static constexpr Traits traits{.name = "fill"};
+  static constexpr auto traits = Traits{.name = "fill"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &RepeatedElement<typename S::dtype>::plan;
@@ -9969,7 +9992,6 @@ struct VariableUse {
   std::size_t bytes;
   InitializationChecks* checks;
   VariableUse* next = nullptr;
-  bool is_lent = false;
   bool belongs_to_stream = false;
   bool is_assigned = false;
   /// No run can do without its value.
@@ -9996,7 +10018,6 @@ class InitializationChecks : public Prologue {
     const std::size_t bytes = variable.type->layout->bytes;
     NodeState& state = draft.state.of(variable, bytes);
     auto& use = draft.plan.records.make<VariableUse>(&state, &variable.origin, bytes, this);
-    use.is_lent = draft.state.is_lent(variable);
     *end_ = &use;
     end_ = &use.next;
     ++count_;
@@ -10085,17 +10106,16 @@ class InitializationChecks : public Prologue {
   }
 
   [[gnu::cold]] void list_variables(Plan& plan) {
-    NodeState** const own = plan.records.zeroed<NodeState*>(count_).data();
+    plan.variables = plan.records.zeroed<NodeState*>(count_);
+    NodeState** used = plan.variables.data();
     NodeState** const assigned = plan.records.zeroed<NodeState*>(count_).data();
-    std::size_t own_count = 0;
     std::size_t assigned_count = 0;
     for (VariableUse* variable = first_; variable != nullptr; variable = variable->next) {
-      if (!variable->is_lent) own[own_count++] = variable->state;
+      *used++ = variable->state;
       if (!variable->is_assigned) continue;
       assigned[assigned_count++] = variable->state;
       if (can_undo_) variable->saved_value = AlignedBytes(variable->bytes);
     }
-    plan.variables = {own, own_count};
     plan.assigned_variables = {assigned, assigned_count};
   }
 
@@ -10399,7 +10419,7 @@ struct VariableRecord : Payload {
 
 template <class S>
 struct VariableMemory : Operation {
-  static constexpr Traits traits{.name = "Variable", .role = Role::variable};
+  static constexpr auto traits = Traits{.name = "Variable", .role = Role::variable};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &VariableRecord::plan;
@@ -10408,7 +10428,7 @@ struct VariableMemory : Operation {
 /// A variable's value at one point of a run. On behalf of another variable's initializer, a variable that has no value
 /// yet gives its initial value, as in TensorFlow.
 struct Read : Operation {
-  static constexpr Traits traits{.name = "read", .role = Role::read, .is_effect = true, .chooses_inputs = true};
+  static constexpr auto traits = Traits{.name = "read", .role = Role::read, .is_effect = true, .chooses_inputs = true};
   static constexpr auto infer(auto variable) { return variable; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*variable*/) { return grad; }
 
@@ -10681,7 +10701,7 @@ namespace typeflow {
 namespace detail {
 
 struct Group : Operation {
-  static constexpr Traits traits{.name = "group", .role = Role::group, .first_control_operand = 0};
+  static constexpr auto traits = Traits{.name = "group", .role = Role::group, .first_control_operand = 0};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*inputs*/) { return {}; }
   static constexpr auto plan = &plan_nothing;
@@ -10689,8 +10709,8 @@ struct Group : Operation {
 
 /// Its first operand, once the second has run.
 struct After : Alias {
-  static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1};
-  static constexpr Derivative derivative{.operands = {0}, .ties_effects = true};
+  static constexpr auto traits = Traits{.name = "control_dependencies", .first_control_operand = 1};
+  static constexpr auto derivative = Derivative{.operands = {0}, .ties_effects = true};
   static constexpr auto infer(auto value, auto /*dependency*/) { return value; }
 
   /// A training step may not need the loss's value, but an Assert that was tied to it must still stop the step.
@@ -10758,8 +10778,8 @@ namespace typeflow::detail {
 /// The value of its node's one input. `Traced` says whether that depends on an argument of a `tf::function`.
 template <class S, bool Traced = false>
 struct Link : Operation {
-  static constexpr Traits traits{
-      .name = "link", .role = Role::link, .tracing = Traced ? Tracing::starts : Tracing::as_operands};
+  static constexpr auto traits =
+      Traits{.name = "link", .role = Role::link, .tracing = Traced ? Tracing::starts : Tracing::as_operands};
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_alias;
 };
@@ -10772,14 +10792,14 @@ auto link_to(const X& input) {
 
 /// Its operands are only types. It is never a node.
 struct Manifest : Operation {
-  static constexpr Traits traits{.name = "manifest", .role = Role::manifest};
+  static constexpr auto traits = Traits{.name = "manifest", .role = Role::manifest};
   static constexpr NoValue infer(auto... /*types*/) { return {}; }
   static constexpr auto plan = &plan_nothing;
 };
 
 /// Its first operand, which is its node's one input, and a Manifest of what the links above that lead to.
 struct WithManifest : Operation {
-  static constexpr Traits traits{.name = "link", .role = Role::with_manifest};
+  static constexpr auto traits = Traits{.name = "link", .role = Role::with_manifest};
   static constexpr auto infer(auto value, auto /*manifest*/) { return value; }
   static constexpr auto plan = &plan_alias;
 };
@@ -10799,7 +10819,7 @@ namespace detail {
 
 /// An argument of the user's function. It is a node of its own, so that it can be told from what the function captures.
 struct CustomArgument : Alias {
-  static constexpr Traits traits{.name = "custom_gradient", .role = Role::scaffolding};
+  static constexpr auto traits = Traits{.name = "custom_gradient", .role = Role::scaffolding};
   static constexpr auto infer(auto value) { return value; }
 };
 
@@ -10827,8 +10847,8 @@ constexpr bool has_tied_effects() {
 /// function bypasses the pullbacks that would run tied effects, so if there are any, the gradients wait for the value.
 template <class S, bool HasTiedEffects, class... Gradients>
 struct CustomGradient : Operation {
-  static constexpr Traits traits{.name = "custom_gradient"};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = "custom_gradient"};
+  static constexpr auto derivative = Derivative{
       .operands = OperandSet::from(1),
       .excuse =
           "gives gradients only to its arguments, and not to what its function captures; pass that as an argument",
@@ -11249,15 +11269,15 @@ struct Crossing : KeptLoops {
 
 /// The value that its operand had in the matching iteration of an earlier loop.
 struct Saved : Operation {
-  static constexpr Traits traits{.name = "saved value", .role = Role::saved, .rows = RowRule::passed_on};
+  static constexpr auto traits = Traits{.name = "saved value", .role = Role::saved, .rows = RowRule::passed_on};
   static constexpr auto infer(auto value) { return value; }
   static constexpr auto plan = &Crossing::plan;
 };
 
 /// The same, where no type names the operand: for a predicate, and for what a user's gradient function captures.
 struct SavedAnything : Operation {
-  static constexpr Traits traits{.name = "saved value", .role = Role::scaffolding, .rows = RowRule::passed_on};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = "saved value", .role = Role::scaffolding, .rows = RowRule::passed_on};
+  static constexpr auto derivative = Derivative{
       .excuse =
           "a gradient function captured in a loop, and cannot be differentiated again; define an operation with "
           "a pullback"};
@@ -11268,7 +11288,7 @@ struct SavedAnything : Operation {
 /// The condition of a backward loop: whether a forward iteration is left. The forward loop pushes a false, and then a
 /// true for each iteration. Its one input is the forward loop's end.
 struct IterationLeft : Operation {
-  static constexpr Traits traits{.name = "while_loop"};
+  static constexpr auto traits = Traits{.name = "while_loop"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr Spec<bool, Shape<>> infer() { return {}; }
 
@@ -11847,7 +11867,7 @@ struct Branches {
 /// One result of a `cond`. Its operands are the predicate, and a value from each branch.
 struct Cond : Operation {
   /// In a `tf::function`, the dropped effects in its branches need its predicate.
-  static constexpr Traits traits{.name = "cond", .role = Role::choice, .is_effect = true};
+  static constexpr auto traits = Traits{.name = "cond", .role = Role::choice, .is_effect = true};
   static constexpr auto infer(auto /*predicate*/, auto if_true, auto /*if_false*/) { return if_true; }
 
   struct Attributes : Payload {
@@ -11939,13 +11959,13 @@ struct StackRows;
 
 /// A tensor that a loop is about to read. It is a node of its own so that its gradient is complete before it is used.
 struct ScanElements : Alias {
-  static constexpr Traits traits{.name = "scan"};
+  static constexpr auto traits = Traits{.name = "scan"};
   static constexpr auto infer(auto elements) { return elements; }
 };
 
 /// (N, S), () -> (S)
 struct TakeRow : Computed {
-  static constexpr Traits traits{.name = "scan", .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "scan", .rows = RowRule::counted};
 
   template <class T, std::size_t Count, std::size_t... Extents>
   static constexpr Spec<T, Shape<Extents...>> infer(Spec<T, Shape<Count, Extents...>>, auto /*index*/) {
@@ -11984,7 +12004,7 @@ struct OneRowOnly : Payload {
 /// (S), () -> (N, S), complete once the loop has written every row. It is built directly in the loop's body.
 template <std::size_t Count>
 struct StackRows : Computed {
-  static constexpr Traits traits{.name = "scan"};
+  static constexpr auto traits = Traits{.name = "scan"};
 
   template <class T, std::size_t... Extents>
   static constexpr Spec<T, Shape<Count, Extents...>> infer(Spec<T, Shape<Extents...>>, auto /*index*/) {
@@ -12614,7 +12634,7 @@ struct add_n_needs_equal_shapes;
 namespace detail {
 
 struct Add : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "add"};
+  static constexpr auto traits = Traits{.name = "add"};
   static auto apply(auto x, auto y) { return x + y; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
     return std::tuple{grad, grad};
@@ -12622,7 +12642,7 @@ struct Add : Elementwise<Numbers> {
 };
 
 struct Subtract : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "subtract"};
+  static constexpr auto traits = Traits{.name = "subtract"};
   static auto apply(auto x, auto y) { return x - y; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/, const auto& /*y*/) {
     return std::tuple{grad, -grad};
@@ -12631,7 +12651,7 @@ struct Subtract : Elementwise<Numbers> {
 
 /// The product is rounded even where a sum follows, so that a value does not depend on what it was fused with.
 struct Multiply : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "multiply"};
+  static constexpr auto traits = Traits{.name = "multiply"};
   static auto apply(auto x, auto y) { return simd::rounded(x * y); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
     return std::tuple{grad * y, grad * x};
@@ -12639,19 +12659,19 @@ struct Multiply : Elementwise<Numbers> {
 };
 
 struct Negative : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "negative"};
+  static constexpr auto traits = Traits{.name = "negative"};
   static auto apply(auto x) { return -x; }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& /*x*/) { return -grad; }
 };
 
 struct Square : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "square"};
+  static constexpr auto traits = Traits{.name = "square"};
   static auto apply(auto x) { return Multiply::apply(x, x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * (2 * x); }
 };
 
 struct SquaredDifference : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "squared_difference", .cost = 2};
+  static constexpr auto traits = Traits{.name = "squared_difference", .cost = 2};
   static auto apply(auto x, auto y) { return Square::apply(x - y); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
     const auto slope = grad * (2 * (x - y));
@@ -12661,7 +12681,7 @@ struct SquaredDifference : Elementwise<Numbers> {
 
 /// -1, 0 or 1, and NaN for NaN.
 struct Sign : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "sign", .cost = 4};
+  static constexpr auto traits = Traits{.name = "sign", .cost = 4};
   template <class P>
   static auto apply(P x) {
     return select(x > 0, P(1), select(x < 0, P(-1), select(x == 0, P(0), x)));
@@ -12670,7 +12690,7 @@ struct Sign : Elementwise<Numbers> {
 };
 
 struct Abs : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "abs"};
+  static constexpr auto traits = Traits{.name = "abs"};
   static auto apply(auto x) { return simd::abs(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sign(x); }
 };
@@ -12716,7 +12736,7 @@ namespace typeflow::detail {
 
 /// Carries a gradient into the scope where it applies. It takes no step.
 struct Gate : PassThrough {
-  static constexpr Traits traits{.name = "identity", .role = Role::scaffolding, .cost = 0};
+  static constexpr auto traits = Traits{.name = "identity", .role = Role::scaffolding, .cost = 0};
 };
 
 inline void zero_kernel(const Arguments& arguments) { std::memset(arguments.get<void>(0), 0, arguments.bytes); }
@@ -12785,7 +12805,7 @@ class SumSteps {
 /// kind.
 template <class S>
 struct SumOfTerms : Operation {
-  static constexpr Traits traits{.name = "gradient", .role = Role::sum};
+  static constexpr auto traits = Traits{.name = "gradient", .role = Role::sum};
   static constexpr S infer(auto... /*kinds*/) { return {}; }
 
   static void plan(Draft& draft, Task& task) {
@@ -14875,11 +14895,11 @@ void matrix_transpose_kernel(const Arguments& arguments) {
 
 /// (...,M,N) -> (...,N,M). A product reads its operand the other way instead, so there it costs nothing.
 struct MatrixTranspose : Computed {
-  static constexpr Traits traits{.name = "matrix_transpose",
-                                 .cost = 0,
-                                 .fuses_as = Fusing::transposition,
-                                 .fuses = Fusing::transposition,
-                                 .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "matrix_transpose",
+                                        .cost = 0,
+                                        .fuses_as = Fusing::transposition,
+                                        .fuses = Fusing::transposition,
+                                        .rows = RowRule::independent};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
@@ -15176,7 +15196,7 @@ struct Reshaping : Composite {
 
 template <std::ptrdiff_t... Extents>
 struct Reshape : Reshaping<Reshape<Extents...>> {
-  static constexpr Traits traits{.rows = RowRule::counted};
+  static constexpr auto traits = Traits{.rows = RowRule::counted};
   static constexpr int unknowns = (0 + ... + (Extents == -1 ? 1 : 0));
 
   static constexpr std::size_t extent(std::ptrdiff_t given, std::size_t missing) {
@@ -15349,8 +15369,8 @@ struct Extract;
 /// A `To` that holds the operand at the lattice `Where`, and elsewhere a second, scalar operand, or zeros.
 template <class Where, class To>
 struct Embed : Computed {
-  static constexpr Traits traits{
-      .name = "pad", .fuses = Fusing::placing, .map = Where::map, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "pad", .fuses = Fusing::placing, .map = Where::map, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Embed<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
   template <class X>
@@ -15384,12 +15404,12 @@ struct Extraction : Base {
 
 template <class Where, class To>
 struct Extract : Extraction<Where, To, Computed> {
-  static constexpr Traits traits{.name = "strided_copy",
-                                 .cost = 0,
-                                 .fuses_as = Fusing::indexing,
-                                 .fuses = Fusing::elementwise,
-                                 .map = Where::map,
-                                 .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "strided_copy",
+                                        .cost = 0,
+                                        .fuses_as = Fusing::indexing,
+                                        .fuses = Fusing::elementwise,
+                                        .map = Where::map,
+                                        .rows = RowRule::independent};
   static constexpr std::size_t source_of(std::size_t index) { return Where::place_of(index); }
   template <std::size_t Rows>
   using with_rows = Extract<decltype(rescaled<Rows, dims_of<To>[0]>(Where{})), WithFirstExtent<To, Rows>>;
@@ -15518,7 +15538,7 @@ namespace detail {
 /// It fuses, so a tensor of one repeated value takes no memory unless it is fetched.
 template <class To>
 struct BroadcastTo : Elementwise<AnyDtype> {
-  static constexpr Traits traits{.name = "broadcast_to", .cost = 0};
+  static constexpr auto traits = Traits{.name = "broadcast_to", .cost = 0};
 
   template <class T, class From>
   static constexpr auto infer(Spec<T, From>) {
@@ -15934,8 +15954,8 @@ auto images_gradient(AcrossChannels<W, Filter, Filters, 1>, const auto& grad, co
 /// Images, filter -> output.
 template <class Kind>
 struct Convolve : Product {
-  static constexpr Traits traits{
-      .name = Kind::name, .fuses = Fusing::padding, .fuses_at_any_depth = true, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = Kind::name, .fuses = Fusing::padding, .fuses_at_any_depth = true, .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = Convolve<typename Kind::template with_rows<Rows>>;
 
@@ -15954,7 +15974,7 @@ struct Convolve : Product {
 /// The output's gradient, filter -> the images' gradient.
 template <class Kind>
 struct ImagesGradient : Bilinear<ImagesGradientKernel, Kind, decltype(to_shape<Kind::images>())> {
-  static constexpr Traits traits{.name = "convolution_backprop_input", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "convolution_backprop_input", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = ImagesGradient<typename Kind::template with_rows<Rows>>;
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& slopes, const auto& filter) {
@@ -15965,7 +15985,7 @@ struct ImagesGradient : Bilinear<ImagesGradientKernel, Kind, decltype(to_shape<K
 /// Images, the output's gradient -> the filter's gradient.
 template <class Kind>
 struct FilterGradient : Bilinear<FilterGradientKernel, Kind, decltype(to_shape<Kind::filter>())> {
-  static constexpr Traits traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.name = "convolution_backprop_filter", .rows = RowRule::combined};
   template <std::size_t Rows>
   using with_rows = FilterGradient<typename Kind::template with_rows<Rows>>;
 
@@ -16008,7 +16028,7 @@ template <std::floating_point T>
 
 /// Integers are divided as floats: bytes as float, and wider ones as double.
 struct TrueDiv : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "truediv", .cost = division_cost};
+  static constexpr auto traits = Traits{.name = "truediv", .cost = division_cost};
 
   template <class T>
   using Quotient =
@@ -16039,7 +16059,7 @@ struct TrueDiv : Elementwise<Numbers> {
 };
 
 struct Reciprocal : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "reciprocal", .cost = division_cost};
+  static constexpr auto traits = Traits{.name = "reciprocal", .cost = division_cost};
   static auto apply(auto x) { return 1 / x; }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return -grad * square(out); }
 };
@@ -16050,13 +16070,13 @@ auto was_rounded_up(auto remainder, auto divisor) { return (remainder != 0) & ((
 /// A division that fails on a zero when it is on integers. Only that form is an effect.
 template <class Op>
 struct OnIntegers : Op {
-  static constexpr Traits traits{
-      .name = Op::traits.name, .cost = Op::traits.cost, .is_effect = true, .fault = "Integer division by zero"};
+  static constexpr auto traits =
+      Traits{.name = Op::traits.name, .cost = Op::traits.cost, .is_effect = true, .fault = "Integer division by zero"};
   static auto faults(auto /*x*/, auto y) { return y == 0; }
 };
 
 struct FloorDiv : Stepwise<Numbers> {
-  static constexpr Traits traits{.name = "floordiv", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "floordiv", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -16069,7 +16089,7 @@ struct FloorDiv : Stepwise<Numbers> {
 };
 
 struct TruncateDiv : Stepwise<Numbers> {
-  static constexpr Traits traits{.name = "truncatediv", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "truncatediv", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -16082,7 +16102,7 @@ struct TruncateDiv : Stepwise<Numbers> {
 
 /// It has the sign of `x`.
 struct TruncateMod : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "truncatemod", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "truncatemod", .cost = transcendental_cost};
   template <class T>
   static auto apply(simd::Pack<T> x, simd::Pack<T> y) {
     if constexpr (std::floating_point<T>) {
@@ -16098,7 +16118,7 @@ struct TruncateMod : Elementwise<Numbers> {
 
 /// It has the sign of `y`.
 struct FloorMod : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "floormod", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "floormod", .cost = transcendental_cost};
   static auto apply(auto x, auto y) {
     const auto remainder = TruncateMod::apply(x, y);
     return select(was_rounded_up(remainder, y), remainder + y, remainder);
@@ -16161,7 +16181,7 @@ namespace detail {
 
 template <class To>
 struct Cast : Elementwise<AnyDtype, To> {
-  static constexpr Traits traits{.name = "cast"};
+  static constexpr auto traits = Traits{.name = "cast"};
   template <class X>
   static auto apply(X x) {
     if constexpr (std::same_as<typename X::value_type, To>) {
@@ -16204,7 +16224,7 @@ namespace detail {
 
 /// All three operands broadcast, and both sides are evaluated.
 struct Where : Elementwise<AnyDtype> {
-  static constexpr Traits traits{.name = "where", .own_dtype = {0}};
+  static constexpr auto traits = Traits{.name = "where", .own_dtype = {0}};
 
   template <class Condition, class X, class Y>
   static constexpr auto infer(Condition, X, Y) {
@@ -16221,7 +16241,7 @@ struct Where : Elementwise<AnyDtype> {
 
 /// A NaN on either side gives NaN.
 struct Maximum : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "maximum", .cost = 2};
+  static constexpr auto traits = Traits{.name = "maximum", .cost = 2};
   static auto apply(auto x, auto y) { return simd::maximum(x, y); }
   /// A tie goes to `x`.
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
@@ -16231,7 +16251,7 @@ struct Maximum : Elementwise<Numbers> {
 
 /// A NaN on either side gives NaN.
 struct Minimum : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "minimum", .cost = 2};
+  static constexpr auto traits = Traits{.name = "minimum", .cost = 2};
   static auto apply(auto x, auto y) { return simd::minimum(x, y); }
   /// A tie goes to `x`.
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& y) {
@@ -16240,7 +16260,7 @@ struct Minimum : Elementwise<Numbers> {
 };
 
 struct ClipByValue : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "clip_by_value", .cost = 4};
+  static constexpr auto traits = Traits{.name = "clip_by_value", .cost = 4};
   static auto apply(auto x, auto low, auto high) { return simd::maximum(simd::minimum(x, high), low); }
   /// The slope is 1 on both bounds.
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& low, const auto& high) {
@@ -16546,7 +16566,7 @@ struct KeepDims : std::bool_constant<Keeps> {};
 /// The base of a primitive that reduces `Axes` with `R`. `To` is any shape of the result's size.
 template <class R, AxisSet Axes, class To>
 struct Reduce : Computed {
-  static constexpr Traits traits{.name = R::name, .fuses = Fusing::elementwise, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.name = R::name, .fuses = Fusing::elementwise, .rows = RowRule::combined};
   using Combiner = R;
   template <std::size_t Rows>
   using with_rows = Reduce<R, Axes, std::conditional_t<has_axis(Axes, 0), To, WithFirstExtent<To, Rows>>>;
@@ -16586,7 +16606,7 @@ TYPEFLOW_PER_TARGET auto lined_up(const Reduced& reduced) {
 /// A reduction as it is called. `How` gives the dtypes it accepts, and `reduce<Axes, To>(x)`.
 template <class How, class Keep, int... Axes>
 struct Reduction : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class From>
   static constexpr AxisSet axes = sizeof...(Axes) == 0 ? every_axis(From::rank) : axis_set({Axes...}, From::rank);
@@ -16640,7 +16660,7 @@ namespace typeflow::detail {
 /// The live rows of another node, as a scalar.
 template <class T>
 struct RowCount : Operation {
-  static constexpr Traits traits{.name = "shape"};
+  static constexpr auto traits = Traits{.name = "shape"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr Spec<T, Shape<>> infer() { return {}; }
 
@@ -16826,7 +16846,7 @@ class BatchedProduct<Fused<MatMul<TransposeA, TransposeB>, S, A, B>> {
 
 /// (...,M,1) x (...,1,N) sums nothing. It is a product with broadcasting, and fuses as one.
 struct OuterProduct : Multiply {
-  static constexpr Traits traits{.name = "matmul"};
+  static constexpr auto traits = Traits{.name = "matmul"};
 };
 
 template <bool TransposeA, bool TransposeB, class A, class B>
@@ -16846,7 +16866,7 @@ auto make_product(Site site, const A& a, const B& b) {
 /// (...,M,K) x (...,K,N) -> (...,M,N), after the transpositions. The batch axes broadcast.
 template <bool TransposeA, bool TransposeB>
 struct MatMul : Product {
-  static constexpr Traits traits{.name = "matmul", .fuses = Fusing::transposition, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.name = "matmul", .fuses = Fusing::transposition, .rows = RowRule::combined};
 
   template <class T, class A, class U, class B>
   static constexpr auto infer(Spec<T, A>, Spec<U, B>) {
@@ -17041,7 +17061,7 @@ namespace typeflow::detail {
 /// Argument number `Index` of a pullback.
 template <class S, std::size_t Index>
 struct StandIn : Operation {
-  static constexpr Traits traits{.name = "stand-in"};
+  static constexpr auto traits = Traits{.name = "stand-in"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_nothing;
@@ -17444,8 +17464,8 @@ namespace detail {
 /// The root of a backward graph. Its operands are `Count` targets, and then the gradient that each starts with.
 template <std::size_t Count>
 struct Seeds : Operation {
-  static constexpr Traits traits{.name = "gradients"};
-  static constexpr Derivative derivative{.operands = OperandSet::before(Count)};
+  static constexpr auto traits = Traits{.name = "gradients"};
+  static constexpr auto derivative = Derivative{.operands = OperandSet::before(Count)};
   static constexpr auto plan = &plan_nothing;
   static constexpr NoValue infer(auto... /*operands*/) { return {}; }
 
@@ -17609,7 +17629,7 @@ namespace detail {
 
 template <int Axis>
 struct Concat : Computed {
-  static constexpr Traits traits{.name = "concat", .fuses = Fusing::placing, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "concat", .fuses = Fusing::placing, .rows = RowRule::independent};
 
   template <class First, class... Rest>
   static constexpr auto infer(First, Rest...) {
@@ -17947,7 +17967,7 @@ struct nodes_have_no_values_so_use_tf_not_equal_and_tf_cond;
 namespace detail {
 
 struct NotEqual : Test<AnyDtype> {
-  static constexpr Traits traits{.name = "not_equal"};
+  static constexpr auto traits = Traits{.name = "not_equal"};
   template <class X>
   static auto apply(X x, auto y) {
     if constexpr (std::same_as<typename X::value_type, bool>) {
@@ -17959,42 +17979,42 @@ struct NotEqual : Test<AnyDtype> {
 };
 
 struct Equal : Test<AnyDtype> {
-  static constexpr Traits traits{.name = "equal"};
+  static constexpr auto traits = Traits{.name = "equal"};
   static auto apply(auto x, auto y) { return !NotEqual::apply(x, y); }
 };
 
 struct Less : Test<Numbers> {
-  static constexpr Traits traits{.name = "less"};
+  static constexpr auto traits = Traits{.name = "less"};
   static auto apply(auto x, auto y) { return x < y; }
 };
 
 struct LessEqual : Test<Numbers> {
-  static constexpr Traits traits{.name = "less_equal"};
+  static constexpr auto traits = Traits{.name = "less_equal"};
   static auto apply(auto x, auto y) { return x <= y; }
 };
 
 struct Greater : Test<Numbers> {
-  static constexpr Traits traits{.name = "greater"};
+  static constexpr auto traits = Traits{.name = "greater"};
   static auto apply(auto x, auto y) { return x > y; }
 };
 
 struct GreaterEqual : Test<Numbers> {
-  static constexpr Traits traits{.name = "greater_equal"};
+  static constexpr auto traits = Traits{.name = "greater_equal"};
   static auto apply(auto x, auto y) { return x >= y; }
 };
 
 struct IsNan : Test<Floats> {
-  static constexpr Traits traits{.name = "is_nan"};
+  static constexpr auto traits = Traits{.name = "is_nan"};
   static auto apply(auto x) { return simd::is_nan(x); }
 };
 
 struct IsInf : Test<Floats> {
-  static constexpr Traits traits{.name = "is_inf"};
+  static constexpr auto traits = Traits{.name = "is_inf"};
   static auto apply(auto x) { return simd::is_inf(x); }
 };
 
 struct IsFinite : Test<Floats> {
-  static constexpr Traits traits{.name = "is_finite"};
+  static constexpr auto traits = Traits{.name = "is_finite"};
   static auto apply(auto x) { return simd::is_finite(x); }
 };
 
@@ -18050,14 +18070,15 @@ struct CountCheck : Elementwise<Integers> {
 };
 
 struct AtMostOneTrue : CountCheck {
-  static constexpr Traits traits{
-      .name = "case", .is_effect = true, .fault = "more than one predicate is true, and exclusive is set"};
+  static constexpr auto traits =
+      Traits{.name = "case", .is_effect = true, .fault = "more than one predicate is true, and exclusive is set"};
 };
 
 struct AtLeastOneTrue : CountCheck {
-  static constexpr Traits traits{.name = "case",
-                                 .is_effect = true,
-                                 .fault = "no predicate is true, and there is no default; pass a default function"};
+  static constexpr auto traits =
+      Traits{.name = "case",
+             .is_effect = true,
+             .fault = "no predicate is true, and there is no default; pass a default function"};
 };
 
 template <class First, class... Rest>
@@ -19223,7 +19244,7 @@ struct PickAtMaximum;
 /// The gradient of a max pool. It changes with the images only by jumps.
 template <Windows W>
 struct SpreadToMaximum : PoolingTo<W.input_dims()> {
-  static constexpr Traits traits{.name = "max_pool_grad", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "max_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadToMaximum<W.with_batch(Rows)>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -19235,7 +19256,7 @@ struct SpreadToMaximum : PoolingTo<W.input_dims()> {
 
 template <Windows W>
 struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "max_pool_grad_grad", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "max_pool_grad_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = PickAtMaximum<W.with_batch(Rows)>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -19247,7 +19268,7 @@ struct PickAtMaximum : PoolingTo<W.output_dims(W.channels)> {
 
 template <Windows W>
 struct MaxPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "max_pool", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "max_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = MaxPool<W.with_batch(Rows)>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -19263,7 +19284,7 @@ struct AvgPool;
 /// The gradient of an average pool.
 template <Windows W, bool CountsPadding>
 struct SpreadEvenly : PoolingTo<W.input_dims()> {
-  static constexpr Traits traits{.name = "avg_pool_grad", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "avg_pool_grad", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = SpreadEvenly<W.with_batch(Rows), CountsPadding>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -19276,7 +19297,7 @@ struct SpreadEvenly : PoolingTo<W.input_dims()> {
 
 template <Windows W, bool CountsPadding>
 struct AvgPool : PoolingTo<W.output_dims(W.channels)> {
-  static constexpr Traits traits{.name = "avg_pool", .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "avg_pool", .rows = RowRule::independent};
   template <std::size_t Rows>
   using with_rows = AvgPool<W.with_batch(Rows), CountsPadding>;
   template <class Region, class Loops = PoolingFor<Region, W>>
@@ -19521,8 +19542,8 @@ struct CustomDtype<Op, T> : std::type_identity<typename Op::dtype> {};
 /// Gives a user's operation, which has only a `name`, the traits that the library's own have.
 template <class Op>
 struct Users : Op {
-  static constexpr Traits traits{.name = Op::name, .cost = division_cost};
-  static constexpr Derivative derivative{
+  static constexpr auto traits = Traits{.name = Op::name, .cost = division_cost};
+  static constexpr auto derivative = Derivative{
       .excuse = "has no derivative; give its operation a pullback, or use tf::custom_gradient", .is_plain = false};
 };
 
@@ -19801,7 +19822,7 @@ inline PrintItem print_item(const Task& operand) {
 
 /// Text as a node with no value, so that every item of a print is an operand.
 struct Text : Operation {
-  static constexpr Traits traits{.name = "text", .role = Role::scaffolding};
+  static constexpr auto traits = Traits{.name = "text", .role = Role::scaffolding};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
   static constexpr auto plan = &plan_nothing;
@@ -20248,7 +20269,8 @@ struct BracketedFormat : Payload {
 };
 
 struct Print : Alias {
-  static constexpr Traits traits{.name = "Print", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
+  static constexpr auto traits =
+      Traits{.name = "Print", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr auto infer(auto input, auto... /*items*/) { return input; }
 
   static void plan(Draft& draft, Task& task) {
@@ -20305,7 +20327,8 @@ namespace detail {
 /// Its operands are the condition, and the items to show if that is false.
 template <class ConditionDtype>
 struct Assert : Operation {
-  static constexpr Traits traits{.name = "Assert", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
+  static constexpr auto traits =
+      Traits{.name = "Assert", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto... /*operands*/) { return first_refusal(Bools<ConditionDtype>{}, NoValue{}); }
 
@@ -20439,17 +20462,20 @@ struct Assignment : Elementwise<Domain> {
 };
 
 struct Assign : Assignment<AnyDtype, false> {
-  static constexpr Traits traits{.name = "assign", .role = Role::assignment, .is_effect = true, .is_action = true};
+  static constexpr auto traits =
+      Traits{.name = "assign", .role = Role::assignment, .is_effect = true, .is_action = true};
   static auto apply(auto /*old*/, auto value) { return value; }
 };
 
 struct AssignAdd : Assignment<Numbers, true> {
-  static constexpr Traits traits{.name = "assign_add", .role = Role::update, .is_effect = true, .is_action = true};
+  static constexpr auto traits =
+      Traits{.name = "assign_add", .role = Role::update, .is_effect = true, .is_action = true};
   static auto apply(auto old, auto value) { return old + value; }
 };
 
 struct AssignSub : Assignment<Numbers, true> {
-  static constexpr Traits traits{.name = "assign_sub", .role = Role::update, .is_effect = true, .is_action = true};
+  static constexpr auto traits =
+      Traits{.name = "assign_sub", .role = Role::update, .is_effect = true, .is_action = true};
   static auto apply(auto old, auto value) { return old - value; }
 };
 
@@ -20544,9 +20570,9 @@ void require_finite(const T* data, const Layout& layout, const Origin& origin, s
 /// (S) -> (S), in its operand's memory. As in TensorFlow, its gradient is checked too, after the value itself.
 template <class T>
 struct CheckNumerics : Operation {
-  static constexpr Traits traits{
-      .name = "check_numerics", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
-  static constexpr Derivative derivative{.ties_effects = true};
+  static constexpr auto traits =
+      Traits{.name = "check_numerics", .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
+  static constexpr auto derivative = Derivative{.ties_effects = true};
   static constexpr auto infer(auto x) { return first_refusal(Floats<T>{}, x); }
 
   static auto of(const auto& x, std::string_view message, Site site) {
@@ -21445,7 +21471,7 @@ namespace detail {
 
 /// Its inputs are variables. Each is initialized at its own place in build order, so a chain of them just works.
 struct Initialize : Operation {
-  static constexpr Traits traits{.name = "initializer", .is_effect = true, .chooses_inputs = true};
+  static constexpr auto traits = Traits{.name = "initializer", .is_effect = true, .chooses_inputs = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer() { return {}; }
 
@@ -21556,11 +21582,11 @@ struct JoinedFormat : Payload {
 /// dropped.
 template <bool HasNoNode>
 struct PrintV2 : Operation {
-  static constexpr Traits traits{.name = "print",
-                                 .is_effect = true,
-                                 .is_action = true,
-                                 .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands,
-                                 .rows = RowRule::passed_on};
+  static constexpr auto traits = Traits{.name = "print",
+                                        .is_effect = true,
+                                        .is_action = true,
+                                        .tracing = HasNoNode ? Tracing::unknown : Tracing::as_operands,
+                                        .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*items*/) { return {}; }
   static void plan(Draft& draft, Task& task) { Printer<JoinedFormat>::plan(draft, task, 0); }
@@ -21740,7 +21766,7 @@ namespace typeflow::detail {
 /// operand's rows are passed on: `with_rows_like` gives the result its own.
 template <bool Gathers, std::size_t Width, class To>
 struct MoveLiveRows : Computed {
-  static constexpr Traits traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::passed_on};
+  static constexpr auto traits = Traits{.name = Gathers ? "gather" : "scatter_add", .rows = RowRule::passed_on};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(auto /*picks*/, X, auto /*positions*/) {
     return {};
@@ -21816,7 +21842,7 @@ using IndexUpTo = std::conditional_t<(Count <= INT32_MAX), std::int32_t, std::in
 /// 0, 1, 2 and so on, in the spec `S`.
 template <class S>
 struct Iota : Computed {
-  static constexpr Traits traits{.name = "range"};
+  static constexpr auto traits = Traits{.name = "range"};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
 
@@ -21923,7 +21949,7 @@ template <class S>
 /// `Into` with an `upto` axis has only that one, and the number of its live rows is a second operand.
 template <class User, class Into, std::size_t Depth, class To>
 struct Locate : Computed {
-  static constexpr Traits traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = User::name, .is_effect = true, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   using Position = IndexUpTo<dims_of<Into>.size(0, Depth)>;
 
@@ -21980,10 +22006,10 @@ concept first_axis_of = std::same_as<Table, RowTable<1, dims_of<S>[0], dims_of<S
 /// Gathers rows of a RowTable or, the other way round, adds rows into one. Each is the other's derivative.
 template <bool Gathers, class Table, class To>
 struct MoveRows : Computed {
-  static constexpr Traits traits{
-      .name = Gathers ? "gather" : "scatter_add",
-      .role = !Gathers && first_axis_of<Table, To> ? Role::scattered_rows : Role::computation,
-      .rows = RowRule::counted};
+  static constexpr auto traits =
+      Traits{.name = Gathers ? "gather" : "scatter_add",
+             .role = !Gathers && first_axis_of<Table, To> ? Role::scattered_rows : Role::computation,
+             .rows = RowRule::counted};
   template <class X>
   static constexpr Spec<typename X::dtype, To> infer(X, auto /*positions*/) {
     return {};
@@ -22029,7 +22055,7 @@ TYPEFLOW_PER_TARGET auto gather_unchecked(const X& x, const Positions& positions
 }
 
 struct IndexedBy : Composite {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
 };
 
 struct GatherWords {
@@ -22042,7 +22068,7 @@ struct GatherWords {
 
 template <int Axis, std::size_t BatchDims = 0>
 struct Gather : IndexedBy {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
 
   template <class T, class S, class Index, class Picks>
   static constexpr auto infer(Spec<T, S>, Spec<Index, Picks>) {
@@ -22130,7 +22156,7 @@ struct GatherNd : IndexedBy {
 
 template <class To>
 struct ScatterNd : IndexedBy {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
 
   template <class Indices, class T, class S>
   static constexpr auto infer(Indices, Spec<T, S>) {
@@ -22194,11 +22220,11 @@ struct ScatterWords : std::conditional_t<TakesTuples, TupleWords<false>, GatherW
 /// A variable's memory, the checked positions of rows of `Width` elements, and a row for each or one scalar for all.
 template <class Whole, bool TakesTuples, std::size_t Width>
 struct AssignRows : Computed {
-  static constexpr Traits traits{.name = ScatterWords<Whole, TakesTuples>::name,
-                                 .role = Role::update,
-                                 .is_effect = true,
-                                 .is_action = true,
-                                 .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = ScatterWords<Whole, TakesTuples>::name,
+                                        .role = Role::update,
+                                        .is_effect = true,
+                                        .is_action = true,
+                                        .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto variable, auto /*positions*/, auto /*updates*/) { return variable; }
 
@@ -22229,7 +22255,7 @@ struct AssignRows : Computed {
 /// Each index picks a row along the first axis of the variable or, if it `TakesTuples`, along the first few.
 template <class Whole, bool TakesTuples>
 struct Scatter : ShapeRule {
-  static constexpr Traits traits{.own_dtype = {1}, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.own_dtype = {1}, .rows = RowRule::counted};
 
   /// A plain index is a tuple of one.
   template <class Index, std::size_t... Extents>
@@ -22307,61 +22333,61 @@ namespace typeflow {
 namespace detail {
 
 struct Exp : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "exp", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "exp", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::exp(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * out; }
 };
 
 struct Expm1 : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "expm1", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "expm1", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::expm1(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * exp(x); }
 };
 
 struct Log : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "log", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "log", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::log(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / x; }
 };
 
 struct Log1p : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "log1p", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "log1p", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::log1p(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / (1 + x); }
 };
 
 struct Sin : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sin", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "sin", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::sin(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * cos(x); }
 };
 
 struct Cos : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "cos", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "cos", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::cos(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return -grad * sin(x); }
 };
 
 struct Tan : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "tan", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "tan", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::tan(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * (1 + square(out)); }
 };
 
 struct Atan : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "atan", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "atan", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::atan(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / (1 + square(x)); }
 };
 
 struct Tanh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "tanh", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "tanh", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::tanh(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * (1 - square(out)); }
 };
 
 struct Erf : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "erf", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "erf", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::erf(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) {
     constexpr double two_over_root_pi = 1.1283791670955125739;
@@ -22370,7 +22396,7 @@ struct Erf : Elementwise<Floats> {
 };
 
 struct Sigmoid : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sigmoid", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "sigmoid", .cost = transcendental_cost};
   static auto apply(auto x) { return simd::sigmoid(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad * (out * (1 - out)); }
 };
@@ -22396,13 +22422,13 @@ namespace typeflow {
 namespace detail {
 
 struct Relu : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "relu"};
+  static constexpr auto traits = Traits{.name = "relu"};
   static auto apply(auto x) { return simd::maximum(x, 0); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return where(out > 0, grad, 0); }
 };
 
 struct Relu6 : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "relu6", .cost = 2};
+  static constexpr auto traits = Traits{.name = "relu6", .cost = 2};
   static auto apply(auto x) { return simd::minimum(Relu::apply(x), 6); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
     return where(out > 0 && out < 6, grad, 0);
@@ -22410,7 +22436,7 @@ struct Relu6 : Elementwise<Numbers> {
 };
 
 struct LeakyRelu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "leaky_relu", .cost = 3};
+  static constexpr auto traits = Traits{.name = "leaky_relu", .cost = 3};
   static auto apply(auto x, auto alpha) { return select(x > 0, x, x * alpha); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x, const auto& alpha) {
     return std::tuple{where(x > 0, grad, grad * alpha), where(x > 0, 0, grad * x)};
@@ -22418,11 +22444,11 @@ struct LeakyRelu : Elementwise<Floats> {
 };
 
 struct Prelu : LeakyRelu {
-  static constexpr Traits traits{.name = "prelu", .cost = LeakyRelu::traits.cost};
+  static constexpr auto traits = Traits{.name = "prelu", .cost = LeakyRelu::traits.cost};
 };
 
 struct Elu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "elu", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "elu", .cost = transcendental_cost};
   static auto apply(auto x) { return select(x < 0, simd::expm1(x), x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
     return where(out < 0, grad * (out + 1), grad);
@@ -22430,7 +22456,7 @@ struct Elu : Elementwise<Floats> {
 };
 
 struct Selu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "selu", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "selu", .cost = transcendental_cost};
   static constexpr double scale = 1.0507009873554804934;
   static constexpr double alpha = 1.6732632423543772848;
   static auto apply(auto x) { return select(x < 0, scale * alpha * simd::expm1(x), scale * x); }
@@ -22441,13 +22467,13 @@ struct Selu : Elementwise<Floats> {
 
 /// log(1 + exp(x)), in a form that neither overflows nor loses the negative tail.
 struct Softplus : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "softplus", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "softplus", .cost = transcendental_cost};
   static auto apply(auto x) { return Relu::apply(x) + simd::log1p(simd::exp_of_negative(-simd::abs(x))); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sigmoid(x); }
 };
 
 struct Softsign : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "softsign", .cost = division_cost + 2};
+  static constexpr auto traits = Traits{.name = "softsign", .cost = division_cost + 2};
   static auto apply(auto x) { return x / (1 + simd::abs(x)); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / square(1 + abs(x)); }
 };
@@ -22540,7 +22566,7 @@ namespace detail {
 
 /// The gate is the normal distribution's.
 struct Gelu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "gelu", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "gelu", .cost = 2 * transcendental_cost};
   static constexpr double root_of_half = 0.70710678118654752440;
   static constexpr double peak_density = 0.39894228040143267794;
 
@@ -22552,7 +22578,7 @@ struct Gelu : Elementwise<Floats> {
 
 /// The usual formula has (1 + tanh(u)) / 2. That is sigmoid(2u), which keeps its digits in the negative tail.
 struct ApproximateGelu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "gelu", .cost = transcendental_cost + 4};
+  static constexpr auto traits = Traits{.name = "gelu", .cost = transcendental_cost + 4};
   static constexpr double linear = 1.59576912160573071176;  // 2 sqrt(2 / pi)
   static constexpr double cubic = 0.044715 * linear;
 
@@ -22567,7 +22593,7 @@ template <bool Approximate>
 using GeluOp = std::conditional_t<Approximate, ApproximateGelu, Gelu>;
 
 struct Silu : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "silu", .cost = transcendental_cost + 1};
+  static constexpr auto traits = Traits{.name = "silu", .cost = transcendental_cost + 1};
   static auto apply(auto x) { return Multiply::apply(x, simd::sigmoid(x)); }
   static auto pullback(const auto& grad, const auto& out, const auto& x) {
     const auto gate = sigmoid(x);
@@ -22577,7 +22603,7 @@ struct Silu : Elementwise<Floats> {
 
 /// A straight line, held between 0 and 1.
 struct HardSigmoid : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "hard_sigmoid", .cost = 3};
+  static constexpr auto traits = Traits{.name = "hard_sigmoid", .cost = 3};
   static auto apply(auto x, auto alpha, auto beta) {
     return simd::at_most(simd::at_least(Multiply::apply(x, alpha) + beta, 0), 1);
   }
@@ -22587,7 +22613,7 @@ struct HardSigmoid : Elementwise<Floats> {
 };
 
 struct HardSwish : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "hard_swish", .cost = 4};
+  static constexpr auto traits = Traits{.name = "hard_swish", .cost = 4};
   template <class P>
   static auto apply(P x) {
     return Multiply::apply(x, HardSigmoid::apply(x, P(1.0 / 6), P(0.5)));
@@ -22645,11 +22671,11 @@ namespace typeflow {
 namespace detail {
 
 struct Identity : PassThrough {
-  static constexpr Traits traits{.name = "identity", .cost = 0};
+  static constexpr auto traits = Traits{.name = "identity", .cost = 0};
 };
 
 struct StopGradient : PassThrough {
-  static constexpr Traits traits{.name = "stop_gradient", .cost = 0};
+  static constexpr auto traits = Traits{.name = "stop_gradient", .cost = 0};
   static constexpr Derivative derivative = passes_no_gradient;
 };
 
@@ -22669,22 +22695,22 @@ namespace typeflow {
 namespace detail {
 
 struct LogicalAnd : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_and"};
+  static constexpr auto traits = Traits{.name = "logical_and"};
   static auto apply(auto x, auto y) { return x & y; }
 };
 
 struct LogicalOr : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_or"};
+  static constexpr auto traits = Traits{.name = "logical_or"};
   static auto apply(auto x, auto y) { return x | y; }
 };
 
 struct LogicalXor : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_xor"};
+  static constexpr auto traits = Traits{.name = "logical_xor"};
   static auto apply(auto x, auto y) { return x ^ y; }
 };
 
 struct LogicalNot : Test<Bools> {
-  static constexpr Traits traits{.name = "logical_not"};
+  static constexpr auto traits = Traits{.name = "logical_not"};
   static auto apply(auto x) { return !x; }
 };
 
@@ -22716,13 +22742,13 @@ namespace typeflow {
 namespace detail {
 
 struct Sqrt : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sqrt", .cost = division_cost};
+  static constexpr auto traits = Traits{.name = "sqrt", .cost = division_cost};
   static auto apply(auto x) { return simd::sqrt(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return 0.5 * grad / out; }
 };
 
 struct Rsqrt : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "rsqrt", .cost = 2 * division_cost};
+  static constexpr auto traits = Traits{.name = "rsqrt", .cost = 2 * division_cost};
   static auto apply(auto x) { return 1 / simd::sqrt(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) {
     return -0.5 * grad * (out * square(out));
@@ -22731,7 +22757,7 @@ struct Rsqrt : Elementwise<Floats> {
 
 /// 0^0 is 1, and a negative base with a fractional exponent gives NaN.
 struct Pow : Elementwise<Numbers> {
-  static constexpr Traits traits{.name = "pow", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "pow", .cost = 2 * transcendental_cost};
   static auto apply(auto x, auto y) { return simd::pow(x, y); }
   /// The exponent's gradient is zero where the base is not positive.
   static auto pullback(const auto& grad, const auto& out, const auto& x, const auto& y) {
@@ -22740,10 +22766,10 @@ struct Pow : Elementwise<Numbers> {
 };
 
 struct IntegerPow : Pow {
-  static constexpr Traits traits{.name = "pow",
-                                 .cost = Pow::traits.cost,
-                                 .is_effect = true,
-                                 .fault = "Integers to negative integer powers are not allowed"};
+  static constexpr auto traits = Traits{.name = "pow",
+                                        .cost = Pow::traits.cost,
+                                        .is_effect = true,
+                                        .fault = "Integers to negative integer powers are not allowed"};
   static auto faults(auto /*x*/, auto y) { return y < 0; }
 };
 
@@ -22766,18 +22792,18 @@ namespace typeflow {
 namespace detail {
 
 struct Floor : Stepwise<Floats> {
-  static constexpr Traits traits{.name = "floor"};
+  static constexpr auto traits = Traits{.name = "floor"};
   static auto apply(auto x) { return simd::floor(x); }
 };
 
 struct Ceil : Stepwise<Floats> {
-  static constexpr Traits traits{.name = "ceil"};
+  static constexpr auto traits = Traits{.name = "ceil"};
   static auto apply(auto x) { return simd::ceil(x); }
 };
 
 /// Halves go to the even side. Integers stay as they are.
 struct Round : Stepwise<Numbers> {
-  static constexpr Traits traits{.name = "round"};
+  static constexpr auto traits = Traits{.name = "round"};
   template <class T>
   static auto apply(simd::Pack<T> x) {
     if constexpr (std::floating_point<T>) x = simd::round(x);
@@ -22803,19 +22829,19 @@ namespace typeflow {
 namespace detail {
 
 struct Asin : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "asin", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "asin", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::asin(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / sqrt((1 - x) * (1 + x)); }
 };
 
 struct Acos : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "acos", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "acos", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::acos(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& x) { return -Asin::pullback(grad, out, x); }
 };
 
 struct Atan2 : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "atan2", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "atan2", .cost = 2 * transcendental_cost};
   static auto apply(auto y, auto x) { return simd::atan2(y, x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& y, const auto& x) {
     const auto scaled = grad / (square(x) + square(y));
@@ -22824,31 +22850,31 @@ struct Atan2 : Elementwise<Floats> {
 };
 
 struct Sinh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sinh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "sinh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::sinh(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * cosh(x); }
 };
 
 struct Cosh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "cosh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "cosh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::cosh(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad * sinh(x); }
 };
 
 struct Asinh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "asinh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "asinh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::asinh(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad / cosh(out); }
 };
 
 struct Acosh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "acosh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "acosh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::acosh(x); }
   static auto pullback(const auto& grad, const auto& out, const auto& /*x*/) { return grad / sinh(out); }
 };
 
 struct Atanh : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "atanh", .cost = 2 * transcendental_cost};
+  static constexpr auto traits = Traits{.name = "atanh", .cost = 2 * transcendental_cost};
   static auto apply(auto x) { return simd::atanh(x); }
   static auto pullback(const auto& grad, const auto& /*out*/, const auto& x) { return grad / ((1 - x) * (1 + x)); }
 };
@@ -23046,7 +23072,7 @@ TYPEFLOW_PER_TARGET auto hot_places(const X& indices) {
 
 template <std::size_t Depth, int Axis>
 struct OneHot : Composite {
-  static constexpr Traits traits{.own_dtype = {0}, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = {0}, .rows = RowRule::independent};
 
   template <class Indices>
   static constexpr auto infer(Indices indices, auto...) {
@@ -23110,7 +23136,7 @@ struct SegmentWords : GatherWords {
 
 template <std::size_t Count>
 struct SegmentSum : IndexedBy {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::combined};
 
   template <class T, class S, class Id, class Ids>
   static constexpr auto infer(Spec<T, S>, Spec<Id, Ids>) {
@@ -23335,7 +23361,7 @@ namespace detail {
 
 /// (...,N,N), (...,N,K) -> (...,N,K). The batch axes broadcast.
 struct MatrixSolve : Computed {
-  static constexpr Traits traits{.name = "matrix_solve", .is_effect = true};
+  static constexpr auto traits = Traits{.name = "matrix_solve", .is_effect = true};
 
   template <class T, class A, class U, class B>
   static constexpr auto infer(Spec<T, A>, Spec<U, B>) {
@@ -23388,7 +23414,7 @@ struct MatrixSolve : Computed {
 
 /// (...,N,N) -> (...,N,N)
 struct Cholesky : Computed {
-  static constexpr Traits traits{.name = "cholesky", .is_effect = true};
+  static constexpr auto traits = Traits{.name = "cholesky", .is_effect = true};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S> x) {
@@ -23734,7 +23760,7 @@ TYPEFLOW_PER_TARGET auto less_maximum(const auto& x) {
 }
 
 struct Softmax : RowByRow {
-  static constexpr Traits traits{.name = "softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
   template <class Region>
   static constexpr KernelInfo kernel{&softmax_kernel<Region>};
 
@@ -23750,7 +23776,8 @@ struct Softmax : RowByRow {
 };
 
 struct LogSoftmax : RowByRow {
-  static constexpr Traits traits{.name = "log_softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "log_softmax", .fuses = Fusing::elementwise, .rows = RowRule::independent};
   template <class Region>
   static constexpr KernelInfo kernel{&log_softmax_kernel<Region>};
 
@@ -23837,8 +23864,8 @@ constexpr auto loss_for_each_row(Spec<T, S>) {
 }
 
 struct SoftmaxCrossEntropy : Computed {
-  static constexpr Traits traits{
-      .name = "softmax_cross_entropy_with_logits", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "softmax_cross_entropy_with_logits", .fuses = Fusing::elementwise, .rows = RowRule::independent};
 
   template <class Labels, class Logits>
   static constexpr auto infer(Labels, Logits logits) {
@@ -23857,7 +23884,7 @@ struct SoftmaxCrossEntropy : Computed {
 };
 
 struct SparseSoftmaxCrossEntropy : Composite {
-  static constexpr Traits traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.own_dtype = all_of_the_operands, .rows = RowRule::independent};
   static constexpr std::string_view name = "sparse_softmax_cross_entropy_with_logits";
 
   template <class Index, class Labels, class T, class S>
@@ -23887,7 +23914,7 @@ struct SparseSoftmaxCrossEntropy : Composite {
 
 /// A primitive, since a composition of kinked parts would have the wrong slope at 0.
 struct SigmoidCrossEntropy : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "sigmoid_cross_entropy_with_logits", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "sigmoid_cross_entropy_with_logits", .cost = transcendental_cost};
 
   template <class Labels, class Logits>
   static constexpr auto infer(Labels, Logits logits) {
@@ -23912,7 +23939,7 @@ constexpr bool can_weigh(const Dims& weights, const Dims& losses) {
 
 /// A loss that is the mean of one for each element. Its further operands are scalar options, and weights.
 struct MeanLoss : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class Labels, class X, class... Weights>
   static constexpr auto infer(Labels, X, Weights...) {
@@ -23951,7 +23978,7 @@ struct MeanSquaredError : MeanLoss {
 
 /// Half the square of an error up to `delta`, and from there on a straight line.
 struct Huber : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "huber_loss", .cost = 6};
+  static constexpr auto traits = Traits{.name = "huber_loss", .cost = 6};
   static auto apply(auto error, auto delta) {
     const auto slope = simd::at_least(simd::at_most(error, delta), -delta);
     return Multiply::apply(slope, error - 0.5 * slope);
@@ -23976,7 +24003,7 @@ auto make_huber_loss(Site site, double delta, const Labels& labels, const X& pre
 }
 
 struct L2Loss : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class X>
   static constexpr auto infer(X) {
@@ -24078,7 +24105,8 @@ struct Moments {
 };
 
 struct LayerNormalize : RowByRow {
-  static constexpr Traits traits{.name = "layer_norm", .fuses = Fusing::elementwise, .rows = RowRule::independent};
+  static constexpr auto traits =
+      Traits{.name = "layer_norm", .fuses = Fusing::elementwise, .rows = RowRule::independent};
 
   template <class X, class Gain, class Bias>
   static constexpr auto infer(X x, Gain, Bias, auto... /*epsilon*/) {
@@ -24343,7 +24371,7 @@ std::tuple_element_t<Index, std::tuple<Specs...>> spec_at(TypeList<Specs...>);
 
 template <class Op, std::size_t Index>
 struct RawResult : Operation {
-  static constexpr Traits traits{.name = Op::traits.name, .role = Role::scaffolding, .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = Op::traits.name, .role = Role::scaffolding, .rows = RowRule::counted};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr auto infer(auto /*kernel*/, auto... operands) {
     return decltype(spec_at<Index>(Op::infer(operands...))){};
@@ -24358,8 +24386,8 @@ struct RawResult : Operation {
 /// Its operands are the `Count` raw results, and then those of `Op`.
 template <class Op, std::size_t Index, std::size_t Count, bool IsFloat>
 struct OneResult : Operation {
-  static constexpr Traits traits{.name = Op::traits.name, .chooses_inputs = true, .rows = RowRule::counted};
-  static constexpr Derivative derivative{.operands = IsFloat ? OperandSet::from(Count) : no_operands};
+  static constexpr auto traits = Traits{.name = Op::traits.name, .chooses_inputs = true, .rows = RowRule::counted};
+  static constexpr auto derivative = Derivative{.operands = IsFloat ? OperandSet::from(Count) : no_operands};
   static constexpr auto infer(auto... inputs) { return std::get<Index>(std::tuple{inputs...}); }
 
   static void demand(Demand& demand, Task& task) { demand.require_only_operand(task, Index); }
@@ -24397,7 +24425,7 @@ auto OneResult<Op, Index, Count, IsFloat>::pullback(const auto& grad, const auto
 /// Applies `Op`, and gives a std::tuple of nodes or of Arrays.
 template <gives_several_results Op>
 struct SeveralResults : Composite {
-  static constexpr Traits traits{.own_dtype = Op::traits.own_dtype, .rows = Op::traits.rows};
+  static constexpr auto traits = Traits{.own_dtype = Op::traits.own_dtype, .rows = Op::traits.rows};
 
   static constexpr auto infer(auto... operands) {
     if constexpr (refusal<decltype(Op::infer(operands...))>) {
@@ -24542,7 +24570,7 @@ namespace detail {
 
 template <std::size_t K>
 struct TopK {
-  static constexpr Traits traits{.name = "top_k", .rows = RowRule::counted};
+  static constexpr auto traits = Traits{.name = "top_k", .rows = RowRule::counted};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
@@ -24612,7 +24640,7 @@ struct SearchReduce : Reduce<R, Axes, To> {
 /// Two vectorized passes: one finds the extreme, and the other the least position that holds it.
 template <class R, int Axis, class Output>
 struct ArgExtreme : Composite {
-  static constexpr Traits traits{.rows = RowRule::combined};
+  static constexpr auto traits = Traits{.rows = RowRule::combined};
 
   template <class T, class S>
   static constexpr auto infer(Spec<T, S>) {
@@ -24737,7 +24765,7 @@ namespace detail {
 /// From [0, 1) to the standard normal distribution within two deviations, by inverting its CDF. Newton's method on erf
 /// comes from the inside and never overshoots, since erf is concave there.
 struct TruncatedQuantile : Elementwise<Floats> {
-  static constexpr Traits traits{.name = "truncated_normal", .cost = transcendental_cost};
+  static constexpr auto traits = Traits{.name = "truncated_normal", .cost = transcendental_cost};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr double root_two = 1.4142135623730950488;
   static constexpr double half_root_pi = 0.88622692545275801365;
@@ -24988,7 +25016,7 @@ namespace detail {
 /// The linear recurrence of kernels/recurrence.hpp. Its derivative is the same recurrence in the other direction.
 template <int Axis, bool Flipped>
 struct Recur : Computed {
-  static constexpr Traits traits{.name = "cumprod_grad", .own_dtype = {2}, .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = "cumprod_grad", .own_dtype = {2}, .rows = RowRule::independent};
 
   static constexpr auto infer(auto factors, auto /*terms*/, auto /*mode*/) { return factors; }
   template <class Region>
@@ -25004,9 +25032,9 @@ struct Recur : Computed {
 /// Running sums or products. The second operand holds the options, which do not change the result's type.
 template <class R, int Axis, bool Flipped = false>
 struct Cumulate : Computed {
-  static constexpr Traits traits{.name = std::same_as<R, Summing> ? "cumsum" : "cumprod",
-                                 .own_dtype = OperandSet::from(1),
-                                 .rows = RowRule::independent};
+  static constexpr auto traits = Traits{.name = std::same_as<R, Summing> ? "cumsum" : "cumprod",
+                                        .own_dtype = OperandSet::from(1),
+                                        .rows = RowRule::independent};
   static constexpr bool mixes_rows(const Dims& dims) { return axis_index(Axis, dims.rank) == 0; }
 
   template <class T, class S>
@@ -25659,7 +25687,7 @@ namespace detail {
 
 template <FixedString Name, class S>
 struct Placeholder : Operation {
-  static constexpr Traits traits{.name = "placeholder", .feed_name = Name.view(), .needs_feed = true};
+  static constexpr auto traits = Traits{.name = "placeholder", .feed_name = Name.view(), .needs_feed = true};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static constexpr auto plan = &plan_missing_feed;
@@ -25667,7 +25695,7 @@ struct Placeholder : Operation {
 
 template <FixedString Name>
 struct PlaceholderWithDefault : Alias {
-  static constexpr Traits traits{.name = "placeholder_with_default", .feed_name = Name.view()};
+  static constexpr auto traits = Traits{.name = "placeholder_with_default", .feed_name = Name.view()};
   static constexpr auto infer(auto value) { return value; }
 };
 
@@ -26249,7 +26277,7 @@ namespace detail {
 /// What the body is traced on. The index keeps arguments of one spec apart as types.
 template <std::size_t Index, class S>
 struct Argument : Operation {
-  static constexpr Traits traits{.name = "argument", .tracing = Tracing::starts};
+  static constexpr auto traits = Traits{.name = "argument", .tracing = Tracing::starts};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr S infer() { return {}; }
   static void plan(Draft& draft, Task& task) {
@@ -26269,13 +26297,14 @@ struct Argument : Operation {
 
 /// The same, when the function is called on nodes.
 struct PassedArgument : Alias {
-  static constexpr Traits traits{.name = "argument", .tracing = Tracing::starts};
+  static constexpr auto traits = Traits{.name = "argument", .tracing = Tracing::starts};
   static constexpr auto infer(auto value) { return value; }
 };
 
 /// A result of such a call, which runs the call's effects.
 struct CallResult : After {
-  static constexpr Traits traits{.name = "control_dependencies", .first_control_operand = 1, .tracing = Tracing::ends};
+  static constexpr auto traits =
+      Traits{.name = "control_dependencies", .first_control_operand = 1, .tracing = Tracing::ends};
 };
 
 /// Calls `body`, gathering the effects that it builds. Each result runs them all, and so does a function around it.
@@ -26898,6 +26927,9 @@ auto feed(const X&, Given&&) -> decltype(message_of(detail::FeedVerdict<X, Given
 // A call returns a reference to results that the callable owns, so that it allocates nothing. Yet `f(3) - f(2)` needs
 // two results at once. So each call takes a slot that is free, and holds it with a temporary argument, which C++
 // destroys at the end of the caller's whole expression. The next statement finds the first slot free again.
+//
+// Inside `std::invoke`, and so `std::ref` and the like, the caller's expression ends before the result is used. So the
+// call after such a one passes over its slot.
 namespace typeflow::detail {
 
 /// A link of a callable's chain of slots. It does not know the results' type, so it is compiled once for all callables.
@@ -26909,10 +26941,10 @@ struct ResultSlot : Payload {
     return !slot.is_taken;
   }
 
-  /// Adds a slot from `make` to the chain if all are taken.
-  [[gnu::noinline]] ResultSlot& first_free(ResultSlot* (*make)()) {
-    ResultSlot* slot = this;
-    for (; slot->is_taken; slot = slot->next.get()) {
+  /// The slot for the call that follows the one in `latest`. It is a new one from `make` if no other will do.
+  [[gnu::noinline]] ResultSlot& choose_after(const ResultSlot& latest, ResultSlot* (*make)()) {
+    ResultSlot* slot = latest.was_wrapped && latest.next ? latest.next.get() : this;
+    for (; slot->is_taken || (slot == &latest && latest.was_wrapped); slot = slot->next.get()) {
       if (!slot->next) slot->next.reset(make());
     }
     return *slot;
@@ -26929,6 +26961,8 @@ struct ResultSlot : Payload {
   }
 
   bool is_taken = false;
+  /// Its last call came through a wrapper of the standard library.
+  bool was_wrapped = false;
   /// Set if the callable died while the slot was taken.
   std::shared_ptr<Payload> orphaned_owner;
   std::unique_ptr<ResultSlot> next;
@@ -26937,7 +26971,8 @@ struct ResultSlot : Payload {
 /// The temporary that holds a slot.
 class SlotLease {
  public:
-  SlotLease() = default;
+  /// Only the standard library's functions have names that start with two underscores.
+  [[gnu::always_inline]] explicit SlotLease(const char* caller) : is_wrapped_(caller[0] == '_' && caller[1] == '_') {}
   SlotLease(const SlotLease&) = delete;
   SlotLease& operator=(const SlotLease&) = delete;
   [[gnu::always_inline]] ~SlotLease() {
@@ -26949,6 +26984,7 @@ class SlotLease {
 
   void take(ResultSlot& slot) {
     slot.is_taken = true;
+    slot.was_wrapped = is_wrapped_;
     slot_ = &slot;
   }
 
@@ -26957,6 +26993,7 @@ class SlotLease {
     std::shared_ptr<Payload>().swap(slot.orphaned_owner);
   }
 
+  bool is_wrapped_;
   ResultSlot* slot_ = nullptr;
 };
 
@@ -27073,8 +27110,9 @@ class Callable<Result(Inputs...)> {
 
   /// Reads the inputs in place and allocates nothing. The result is valid until the end of the expression, whatever
   /// other calls that holds, and after it until the next call.
-  [[gnu::always_inline]] const Result& operator()(const detail::CallArgument<Inputs>&... values,
-                                                  detail::SlotLease&& lease = {}) const {
+  [[gnu::always_inline]] const Result& operator()(
+      const detail::CallArgument<Inputs>&... values,
+      detail::SlotLease&& lease = detail::SlotLease(__builtin_FUNCTION())) const {
     Prepared& call = prepared();
     Slot& slot = call.free_slot();
     lease.take(slot);
@@ -27116,14 +27154,14 @@ class Callable<Result(Inputs...)> {
 
     /// The plan stays pointed at `current` for as long as that is the first free slot.
     [[gnu::always_inline]] Slot& free_slot() {
-      if (first_slot.is_first_free(*current)) [[likely]]
+      if (!current->was_wrapped && first_slot.is_first_free(*current)) [[likely]]
         return *current;
       return choose_slot();
     }
 
     [[gnu::noinline]] Slot& choose_slot() {
       plan.check_idle();
-      auto* const slot = static_cast<Slot*>(&first_slot.first_free(&Slot::make));
+      auto* const slot = static_cast<Slot*>(&first_slot.choose_after(*current, &Slot::make));
       detail::point_outputs_at(plan, slot->results);
       // An input that was safe to read in place may lie in this slot, so each is looked at anew.
       for (detail::Port& port : plan.feeds) port.address = nullptr;
@@ -27167,7 +27205,7 @@ class Callable<Result(Inputs...)> {
     }
 
     Slot first_slot;
-    Slot* current = nullptr;
+    Slot* current = &first_slot;
     detail::Preparation preparation;
     detail::Plan plan;
     std::tuple<Inputs...> copies{};
@@ -28078,7 +28116,7 @@ constexpr bool may_be_sparse(const NodeType& gradient, int sums = sums_above_a_v
 /// `Rule::is_linear` says that one at a time comes to the same.
 template <class Rule, std::size_t Variables>
 struct UpdateRows : Computed {
-  static constexpr Traits traits{
+  static constexpr auto traits = Traits{
       .name = "sparse update", .role = Role::update, .is_effect = true, .is_action = true, .rows = RowRule::passed_on};
   static constexpr Derivative derivative = passes_no_gradient;
   static constexpr NoValue infer(auto... /*operands*/) { return {}; }

@@ -1,5 +1,6 @@
 // What C++ leaves open around a run: the order of arguments, shared results, callbacks, moves and the processor's mode.
 #include <cfenv>
+#include <functional>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -78,6 +79,31 @@ TEST_CASE("each call in an expression has its own result") {
 
   std::optional dying = large;
   CHECK([&](const Large& result) { return dying.reset(), result[0]; }((*dying)(9)) == 9);
+}
+
+TEST_CASE("calls through the standard wrappers have their own results too") {
+  const auto x = tf::placeholder<"x", float>();
+  tf::Session sess;
+  const auto f = sess.make_callable(x * x, x);
+  const auto sum = [](const auto&... results) { return (results[0] + ...); };
+  for (int start = 0; start != 3; ++start) {
+    CHECK(std::invoke(f, 3) - std::invoke(f, 2) == 5.f);
+    CHECK(std::apply(f, std::tuple{3}) - f(2) == 5.f);
+    CHECK(f(3) - std::bind_front(std::ref(f), 2)() == 5.f);
+    CHECK(sum(std::ref(f)(1), std::ref(f)(2), std::ref(f)(3)) == 14);
+    CHECK(std::ref(f)(std::ref(f)(3)) == 81.f);
+  }
+}
+
+TEST_CASE("a callback may not assign a variable that its run shares") {
+  const auto v = tf::Variable(1);
+  tf::Session owner;
+  owner.run(tf::variables_initializer(v));
+  tf::Session borrower = owner.share(v);
+  borrower.redirect_prints([&](std::string_view) { owner.run(tf::assign(v, 2)); });
+  CHECK_THROWS_WITH(borrower.run(marked(v * 10, "y")), contains("change it after"));
+  CHECK(owner.run(v) == 1);
+  CHECK(owner.run(tf::assign(v, 3)) == 3);
 }
 
 TEST_CASE("calls made while an outer expression holds a result leave it alone, and may read it") {

@@ -76,7 +76,7 @@ class Plan : public Payload {
   Span<Step> precomputed_steps;
   Prologue* initialization_checks = nullptr;
   Prologue* precomputation = nullptr;
-  /// The Session's own variables that the steps use, and those of them that they assign.
+  /// The variables that the steps use, and those of them that they assign.
   Span<NodeState*> variables;
   Span<NodeState*> assigned_variables;
   FloatModeSwitch float_mode;
@@ -126,12 +126,12 @@ class Interruption {
   [[gnu::noinline]] explicit Interruption(Plan& plan) : plan_(plan) {
     plan.float_mode.leave();
     plan.is_interrupted_ = true;
-    for (NodeState* variable : plan.variables) ++variable->interrupted_runs;
+    for (NodeState* variable : plan.variables) variable->interrupted_runs.fetch_add(1);
   }
   Interruption(const Interruption&) = delete;
   Interruption& operator=(const Interruption&) = delete;
   [[gnu::noinline]] ~Interruption() {
-    for (NodeState* variable : plan_.variables) --variable->interrupted_runs;
+    for (NodeState* variable : plan_.variables) variable->interrupted_runs.fetch_add(-1);
     // Another plan may have precomputed from these just now, and the rest of this run may assign them.
     for (NodeState* variable : plan_.assigned_variables) ++variable->version;
     plan_.is_interrupted_ = false;

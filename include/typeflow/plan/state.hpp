@@ -10,6 +10,7 @@
 #include <typeflow/core/allocation.hpp>
 #include <typeflow/graph/node.hpp>
 #include <typeflow/plan/node_cache.hpp>
+#include <typeflow/system/bare_metal.hpp>
 
 namespace typeflow::detail {
 
@@ -20,8 +21,8 @@ struct NodeState : Payload {
   bool initialized = false;
   /// It goes up whenever the value may change, which tells plans that what they computed from it is stale.
   std::uint64_t version = 0;
-  /// How many runs that use the variable have stopped for a callback.
-  std::uint32_t interrupted_runs = 0;
+  /// How many runs that use the variable have stopped for a callback. Sessions that share it count here too.
+  Atomic<int> interrupted_runs{0};
   /// How often a Print's condition has held, or a random node has drawn.
   std::uint64_t count = 0;
   /// For a variable that another session lends: the state there, which stands in for this one.
@@ -72,8 +73,6 @@ class State : public Allocated {
     return state;
   }
 
-  bool is_lent(Node& variable) { return own(variable, variable.type->layout->bytes).lent != nullptr; }
-
   bool is_bound(Node& variable) { return of(variable, variable.type->layout->bytes).value.is_view(); }
 
   bool knows(const Node& node) const { return nodes_.find({0, node.identity}) != nullptr; }
@@ -90,7 +89,7 @@ class State : public Allocated {
       fail_at(variable.origin, {"it is bound to weights that can only be read; initialize the other variables with "
                                 "tf::variables_initializer, or streams with reset_streams"});
     }
-    if (!is_lent(variable)) return;
+    if (own(variable, variable.type->layout->bytes).lent == nullptr) return;
     fail_at(variable.origin, {"this Session shares it and can only read it; set it in the Session that shared it, "
                               "and initialize the others here with tf::variables_initializer"});
   }

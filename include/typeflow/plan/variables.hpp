@@ -24,7 +24,6 @@ struct VariableUse {
   std::size_t bytes;
   InitializationChecks* checks;
   VariableUse* next = nullptr;
-  bool is_lent = false;
   bool belongs_to_stream = false;
   bool is_assigned = false;
   /// No run can do without its value.
@@ -51,7 +50,6 @@ class InitializationChecks : public Prologue {
     const std::size_t bytes = variable.type->layout->bytes;
     NodeState& state = draft.state.of(variable, bytes);
     auto& use = draft.plan.records.make<VariableUse>(&state, &variable.origin, bytes, this);
-    use.is_lent = draft.state.is_lent(variable);
     *end_ = &use;
     end_ = &use.next;
     ++count_;
@@ -140,17 +138,16 @@ class InitializationChecks : public Prologue {
   }
 
   [[gnu::cold]] void list_variables(Plan& plan) {
-    NodeState** const own = plan.records.zeroed<NodeState*>(count_).data();
+    plan.variables = plan.records.zeroed<NodeState*>(count_);
+    NodeState** used = plan.variables.data();
     NodeState** const assigned = plan.records.zeroed<NodeState*>(count_).data();
-    std::size_t own_count = 0;
     std::size_t assigned_count = 0;
     for (VariableUse* variable = first_; variable != nullptr; variable = variable->next) {
-      if (!variable->is_lent) own[own_count++] = variable->state;
+      *used++ = variable->state;
       if (!variable->is_assigned) continue;
       assigned[assigned_count++] = variable->state;
       if (can_undo_) variable->saved_value = AlignedBytes(variable->bytes);
     }
-    plan.variables = {own, own_count};
     plan.assigned_variables = {assigned, assigned_count};
   }
 

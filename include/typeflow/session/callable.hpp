@@ -128,8 +128,9 @@ class Callable<Result(Inputs...)> {
 
   /// Reads the inputs in place and allocates nothing. The result is valid until the end of the expression, whatever
   /// other calls that holds, and after it until the next call.
-  [[gnu::always_inline]] const Result& operator()(const detail::CallArgument<Inputs>&... values,
-                                                  detail::SlotLease&& lease = {}) const {
+  [[gnu::always_inline]] const Result& operator()(
+      const detail::CallArgument<Inputs>&... values,
+      detail::SlotLease&& lease = detail::SlotLease(__builtin_FUNCTION())) const {
     Prepared& call = prepared();
     Slot& slot = call.free_slot();
     lease.take(slot);
@@ -171,14 +172,14 @@ class Callable<Result(Inputs...)> {
 
     /// The plan stays pointed at `current` for as long as that is the first free slot.
     [[gnu::always_inline]] Slot& free_slot() {
-      if (first_slot.is_first_free(*current)) [[likely]]
+      if (!current->was_wrapped && first_slot.is_first_free(*current)) [[likely]]
         return *current;
       return choose_slot();
     }
 
     [[gnu::noinline]] Slot& choose_slot() {
       plan.check_idle();
-      auto* const slot = static_cast<Slot*>(&first_slot.first_free(&Slot::make));
+      auto* const slot = static_cast<Slot*>(&first_slot.choose_after(*current, &Slot::make));
       detail::point_outputs_at(plan, slot->results);
       // An input that was safe to read in place may lie in this slot, so each is looked at anew.
       for (detail::Port& port : plan.feeds) port.address = nullptr;
@@ -222,7 +223,7 @@ class Callable<Result(Inputs...)> {
     }
 
     Slot first_slot;
-    Slot* current = nullptr;
+    Slot* current = &first_slot;
     detail::Preparation preparation;
     detail::Plan plan;
     std::tuple<Inputs...> copies{};
