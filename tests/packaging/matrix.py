@@ -56,7 +56,7 @@ FULL = [
     *(f"{target},O0,files,recorded,models" for target in (*PLATFORMS, "clang,libc++", "no-simd")),
     *(f"{target},{libraries}" for target in ("armv7", "riscv", "windows", "wasm", "wasm-simd", "no-simd")
       for libraries in ("standalone", "fast-math,newest-libraries")),
-    "windows,dll", "windows,avx2", "clang,armv7", "clang,no-simd",
+    "windows,dll", "windows,avx2", "wasm-simd,recorded", "clang,armv7", "clang,no-simd",
 ]
 
 
@@ -81,8 +81,8 @@ class Cell:
 
     def include_flags(self, folder: Path) -> list[str]:
         """Only the libraries are linked into `folder`, as a cross compiler must not see the rest of /usr/include."""
-        is_newest = "newest-libraries" in self.words
-        roots = [f"{NEWEST_LIBRARIES}/include"] if is_newest else [*INCLUDE_PATH, "/usr/include"]
+        newest = [f"{NEWEST_LIBRARIES}/include"] if "newest-libraries" in self.words else []
+        roots = [*newest, *INCLUDE_PATH, "/usr/include"]
         if "standalone" in self.words:
             run(sys.executable, "-B", ROOT / "tools/amalgamate.py", "--output", folder, "--bundle", *roots)
             return [f"-I{folder}"]
